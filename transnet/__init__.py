@@ -1,0 +1,8 @@
+"""Gene networks of one tissue that borrow strength from related tissues."""
+
+from importlib.metadata import version
+
+from transnet import datasets, get, ggm, io, pl, pp, tl
+
+__version__ = version("transnet")
+__all__ = ["datasets", "get", "ggm", "io", "pl", "pp", "tl"]
