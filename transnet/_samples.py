@@ -11,18 +11,22 @@ from anndata import AnnData
 from scipy import sparse
 
 from transnet._messages import unknown
+from transnet._storage import Block, blocks
 
 Label = str | int | float
 ALL_SAMPLES = "all"
-CHUNK_VALUES = 2**23
+
+
+def in_memory(column: Any) -> pd.Series:
+    """A column of `obs` or `var` as a Series, also where `read_lazy` left it on disk."""
+    return column if isinstance(column, pd.Series) else column.compute().to_series()
 
 
 def obs_column(adata: AnnData, name: str) -> pd.Series:
     """A column of `obs`, in memory."""
     if name not in adata.obs.columns:
         raise unknown("obs column", name, adata.obs.columns)
-    column = adata.obs[name]
-    return column if isinstance(column, pd.Series) else column.compute().to_series()
+    return in_memory(adata.obs[name])
 
 
 def as_labels(labels: Label | Iterable[Label]) -> list[str]:
@@ -66,23 +70,33 @@ def matrix(adata: AnnData, layer: str | None = None) -> Any:
     return stored
 
 
+def locate(adata: AnnData, layer: str | None = None) -> tuple[Any, np.ndarray, np.ndarray]:
+    """The matrix that holds the values of `adata`, and the rows and columns that `adata` has in it."""
+    if not adata.is_view:
+        return matrix(adata, layer), np.arange(adata.n_obs), np.arange(adata.n_vars)
+    # Asking a view for its X would copy, or read from disk, all of it.
+    stored, rows, columns = locate(adata._adata_ref, layer)
+    return stored, np.ravel(rows[adata._oidx]), np.ravel(columns[adata._vidx])
+
+
+def read_blocks(
+    adata: AnnData, rows: np.ndarray, columns: np.ndarray | None = None, layer: str | None = None
+) -> Iterator[Block]:
+    """Yield `rows` by `columns`, some rows at a time, in the stored type. Sparse data come as CSR."""
+    stored, stored_rows, stored_columns = locate(adata, layer)
+    return blocks(stored, stored_rows[rows], stored_columns if columns is None else stored_columns[columns])
+
+
 def read_chunks(
     adata: AnnData, rows: np.ndarray, columns: np.ndarray | None = None, layer: str | None = None
 ) -> Iterator[np.ndarray]:
-    """Yield `rows` (ascending) by `columns` as dense float64 arrays, a bounded number of values at a time."""
-    stored = matrix(adata, layer)
-    step = max(CHUNK_VALUES // max(adata.n_vars, 1), 1)
-    for start in range(0, len(rows), step):
-        chunk = stored[rows[start : start + step]]
-        if columns is not None:
-            chunk = chunk[:, columns]
-        if hasattr(chunk, "compute"):
-            chunk = chunk.compute()
-        yield np.array(chunk.toarray() if sparse.issparse(chunk) else chunk, dtype=np.float64, order="C")
+    """Yield `rows` by `columns` as dense float64 arrays, a bounded number of values at a time."""
+    for block in read_blocks(adata, rows, columns, layer):
+        yield np.asarray(block.toarray() if sparse.issparse(block) else block, dtype=np.float64, order="C")
 
 
 def read_values(
     adata: AnnData, rows: np.ndarray, columns: np.ndarray | None = None, layer: str | None = None
 ) -> np.ndarray:
-    """`rows` (ascending) by `columns` as one dense float64 array that the caller owns."""
+    """`rows` by `columns` as one dense float64 array that the caller owns."""
     return np.concatenate(list(read_chunks(adata, rows, columns, layer)))

@@ -1,1 +1,7 @@
-"""."""
+"""Prepare expression data for a network."""
+
+from transnet.pp._drop_missing import drop_missing
+from transnet.pp._filter_genes import filter_genes
+from transnet.pp._select_gene_set import select_gene_set
+
+__all__ = ["drop_missing", "filter_genes", "select_gene_set"]

@@ -1,0 +1,1 @@
+"""Gene sets: where they come from, and which genes of the data they name."""

@@ -1,0 +1,101 @@
+"""The Gene Ontology with one organism's annotations, and the human table that the package carries."""
+
+from __future__ import annotations
+
+import json
+import lzma
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import cache
+from importlib.resources import files
+from typing import Any
+
+from transnet._messages import listing, logger, unknown
+
+GO_ID = re.compile(r"GO[:_ ]\s*(\d+)", re.IGNORECASE)
+
+
+def go_id(text: str) -> str | None:
+    """The GO id in `text`, if it has one.
+
+    >>> go_id("neuron differentiation (go_0030182)")
+    'GO:0030182'
+    """
+    found = GO_ID.search(text)
+    return f"GO:{found[1]}" if found else None
+
+
+def wording(name: str) -> str:
+    """The name of a set or term without case, or the difference between spaces, hyphens and underscores."""
+    return re.sub(r"[\s_-]+", " ", name).strip().casefold()
+
+
+@dataclass(frozen=True, eq=False)
+class Ontology(Mapping[str, list[str]]):
+    """Maps each GO id to the genes that are annotated to it or to a descendant."""
+
+    source: str
+    release: str
+    names: dict[str, str] = field(repr=False)
+    children: dict[str, list[str]] = field(repr=False)
+    replacements: dict[str, list[str]] = field(repr=False)
+    obsolete: dict[str, str] = field(repr=False)
+    annotations: dict[str, list[str]] = field(repr=False)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.names)
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    def __getitem__(self, term: str) -> list[str]:
+        if term not in self.names:
+            raise KeyError(term)
+        seen, waiting = {term}, [term]
+        while waiting:
+            new = set(self.children.get(waiting.pop(), ())) - seen
+            seen |= new
+            waiting += new
+        return sorted({gene for found in seen for gene in self.annotations.get(found, ())})
+
+    def find(self, query: str) -> str:
+        """The current id of the term that has this id or name, now or formerly."""
+        term = go_id(query) or self._named(query)
+        if term in self.names:
+            return term
+        successors = self.replacements.get(term, [])
+        if len(successors) == 1 and successors[0] in self.names:
+            logger.warning(f"{term} has been replaced by {successors[0]} ({self.names[successors[0]]}).")
+            return successors[0]
+        if term in self.obsolete:
+            hint = f"Consider {listing(successors)}." if successors else "Choose a current term."
+            raise ValueError(f"{term} ({self.obsolete[term]}) is obsolete in GO release {self.release}. {hint}")
+        raise ValueError(f"{unknown('GO id', term, self.names)} This is GO release {self.release}.")
+
+    def _named(self, query: str) -> str:
+        terms = {wording(name).removeprefix("obsolete "): term for term, name in (self.obsolete | self.names).items()}
+        if wording(query) not in terms:
+            raise unknown("GO term", query, sorted(self.names.values(), key=len))
+        return terms[wording(query)]
+
+
+@cache
+def _human_table() -> dict[str, Any]:
+    return json.loads(lzma.decompress(files(__package__).joinpath("human_go.json.xz").read_bytes()))
+
+
+@cache
+def human_ontology() -> Ontology:
+    return Ontology(**{key: value for key, value in _human_table().items() if key != "ensembl"})
+
+
+@cache
+def human_translations() -> dict[str, list[str]]:
+    """The Ensembl ids of each human symbol and the symbols of each id, by upper-case name."""
+    translations: dict[str, list[str]] = {}
+    for symbol, ids in _human_table()["ensembl"].items():
+        translations[symbol.upper()] = ids
+        for ensembl_id in ids:
+            translations.setdefault(ensembl_id, []).append(symbol)
+    return translations

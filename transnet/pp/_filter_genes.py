@@ -1,0 +1,89 @@
+"""Remove genes that carry too little signal in a group."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+import numpy as np
+from anndata import AnnData
+
+from transnet._messages import listing, logger
+from transnet._samples import Label
+from transnet.pp._groups import chosen_groups
+from transnet.pp._moments import gene_moments
+from transnet.pp._removal import Cause, remove
+
+
+def filter_genes(
+    adata: AnnData,
+    groupby: str | None = None,
+    *,
+    groups: Label | Iterable[Label] | None = None,
+    min_expression: float | None = None,
+    min_fraction: float | None = None,
+    min_variance: float | None = None,
+    layer: str | None = None,
+    copy: bool = False,
+) -> AnnData | None:
+    """Remove the genes that are constant, or fall below a limit, in any group.
+
+    Limits are on the scale of the data as they stand. Missing values are left out of each gene's statistics.
+
+    Parameters
+    ----------
+    adata
+        Samples by genes.
+    groupby
+        The column of `obs` that holds the groups. Samples without a label, and groups of one sample, are kept and
+        not looked at.
+    groups
+        Look at these groups only, such as the target, so that a gene which a source lacks is kept. The genes are
+        removed from all groups.
+    min_expression
+        The least mean of a gene in each group.
+    min_fraction
+        The least fraction of each group's samples in which a gene is above zero.
+    min_variance
+        The least variance of a gene in each group.
+    layer
+        Look at this layer instead of `X`.
+    copy
+        Return a copy instead of changing `adata`.
+
+    Returns
+    -------
+    `None`, or the copy. If anything is removed, adds to these fields:
+
+    `uns["removed_genes"]`
+        The arrays `gene`, `step`, `reason` and `group` (the first group that gave a reason).
+    `obs["library_size"]`
+        If `X` holds counts, their sum before any gene was removed.
+    """
+    if min_fraction is not None and not 0 <= min_fraction <= 1:
+        raise ValueError(f"min_fraction is a fraction from 0 to 1, not {min_fraction}.")
+    for option, limit in (("min_expression", min_expression), ("min_variance", min_variance)):
+        if limit is not None and np.isnan(limit):
+            raise ValueError(f"{option} is not a number.")
+    chosen = chosen_groups(adata, groupby, groups)
+    single = [group for group, rows in chosen.items() if len(rows) == 1]
+    if len(single) == len(chosen):
+        raise ValueError(f"Each group has only one sample ({listing(single)}), so no gene varies within a group.")
+    if single:
+        logger.warning(f"filter_genes does not look at groups of one sample: {listing(single)}.")
+    genes: dict[int, Cause] = {}
+    for group, rows in chosen.items():
+        if group in single:
+            continue
+        found = gene_moments(adata, rows, layer)
+        failing = {"without values": found.present == 0, "constant": ~found.varies}
+        if min_expression is not None:
+            failing[f"with a mean below {min_expression:g}"] = found.mean < min_expression
+        if min_fraction is not None:
+            fraction = found.detected / np.maximum(found.present, 1)
+            failing[f"detected in under {100 * min_fraction:g}% of the samples"] = fraction < min_fraction
+        if min_variance is not None:
+            failing[f"with a variance below {min_variance:g}"] = found.variance < min_variance
+        for reason, failed in failing.items():
+            for column in np.flatnonzero(failed).tolist():
+                genes.setdefault(column, Cause(reason, group))
+    return remove(adata, "filter_genes", genes, {}, copy)

@@ -1,0 +1,49 @@
+"""Keep the genes of a set."""
+
+from __future__ import annotations
+
+from anndata import AnnData
+
+from transnet._gene_sets.lookup import Query, Source, look_up
+from transnet._gene_sets.matching import RECORD, Matcher
+from transnet._subset import replace, subset
+
+
+def select_gene_set(
+    adata: AnnData, gene_set: Query, *, source: Source | None = None, copy: bool = False
+) -> AnnData | None:
+    """Keep the genes of a GO term, a named set or a list.
+
+    Genes are matched on `var_names` and on the symbol and id columns of `var`, without Ensembl versions. Human
+    symbols and Ensembl ids find each other. The genes keep their order.
+
+    Parameters
+    ----------
+    adata
+        Samples by genes. Of a backed object, only the set's genes are loaded.
+    gene_set
+        A list of symbols or Ensembl ids; a file with one such list; a GO id or name, which includes the term's
+        descendants by `is_a` and `part_of`; or the name of a set in `source`.
+    source
+        Where to find `gene_set`: a GMT file, a GAF and an OBO file as a pair, or a mapping from names to genes such
+        as :func:`transnet.io.read_gene_sets` returns. By default, the package's human GO table.
+    copy
+        Return a copy instead of changing `adata`.
+
+    Returns
+    -------
+    `None`, or the copy. Sets these fields:
+
+    `uns["gene_set"]`
+        `name`, `source`, `go_id` and `go_release` (empty where they do not apply); the set's `genes`; those that are
+        `missing` from the data; and those that are `repeated`, matching more than one gene of the data.
+    `obs["library_size"]`
+        If `X` holds counts, their sum before any gene was removed.
+    """
+    columns, record = Matcher(look_up(gene_set, source)).select(adata)
+    kept = subset(adata, columns=columns)
+    kept.uns[RECORD] = record
+    if copy:
+        return kept
+    replace(adata, kept)
+    return None
