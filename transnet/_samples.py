@@ -40,16 +40,17 @@ def _label_text(label: object) -> str:
     return str(int(label)) if isinstance(label, float | np.floating) and float(label).is_integer() else str(label)
 
 
+def rows_by_label(labels: pd.Series) -> dict[str, np.ndarray]:
+    column = pd.Categorical(labels)
+    rows = {_label_text(label): np.flatnonzero(column.codes == k) for k, label in enumerate(column.categories)}
+    return {label: found for label, found in rows.items() if len(found) and label.strip()}
+
+
 def group_rows(
     adata: AnnData, groupby: str | None, groups: Label | Iterable[Label] | None = None
 ) -> dict[str, np.ndarray]:
     """The rows of each group that has samples, by label as text. Samples without a label are in no group."""
-    if groupby is None:
-        rows = {ALL_SAMPLES: np.arange(adata.n_obs)}
-    else:
-        column = pd.Categorical(obs_column(adata, groupby))
-        rows = {_label_text(label): np.flatnonzero(column.codes == k) for k, label in enumerate(column.categories)}
-        rows = {label: found for label, found in rows.items() if len(found) and label.strip()}
+    rows = {ALL_SAMPLES: np.arange(adata.n_obs)} if groupby is None else rows_by_label(obs_column(adata, groupby))
     if groups is None:
         return rows
     wanted = as_labels(groups)

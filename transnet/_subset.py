@@ -34,7 +34,8 @@ def subset(adata: AnnData, rows: np.ndarray | None = None, columns: np.ndarray |
     rows = np.arange(adata.n_obs) if rows is None else rows
     columns = np.arange(adata.n_vars) if columns is None else columns
     part = _assemble(adata, rows, columns) if adata.isbacked or is_lazy(adata) else adata[rows, :][:, columns].copy()
-    if len(columns) < adata.n_vars and part.X is not None and (sizes := library_sizes(adata, rows)) is not None:
+    needs_sizes = len(columns) < adata.n_vars and part.X is not None and LIBRARY_SIZE not in part.obs
+    if needs_sizes and (sizes := library_sizes(read_blocks(adata, rows))) is not None:
         part.obs[LIBRARY_SIZE] = sizes
     return part
 

@@ -11,6 +11,10 @@ from pathlib import Path
 FilePath = str | os.PathLike[str]
 
 
+class CutShortError(ValueError):
+    """A file ends before it should."""
+
+
 def existing(path: FilePath) -> Path:
     path = Path(path).expanduser()
     if not path.exists():
@@ -39,6 +43,6 @@ def lines(path: FilePath) -> Generator[str]:
     except UnicodeDecodeError:
         raise ValueError(f"{path.name} is not UTF-8 text. Save it with the encoding UTF-8.") from None
     except EOFError:
-        raise ValueError(f"{path.name} is cut short after {count} lines. Download or copy it again.") from None
+        raise CutShortError(f"{path.name} is cut short after {count} lines. Download or copy it again.") from None
     except (OSError, zlib.error) as error:
         raise ValueError(f"Cannot read {path.name}: {error}") from error

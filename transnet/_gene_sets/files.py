@@ -7,6 +7,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from io import StringIO
 from pathlib import Path
 
 from transnet._gene_sets.ontology import Ontology, human_ontology
@@ -68,10 +69,10 @@ def _read_list(path: Path) -> dict[str, list[str]]:
 def _read_obo(path: Path) -> Ontology:
     import obonet
 
-    text = list(lines(path))
-    if not any(line.startswith("[Term]") for line in text):
+    text = "\n".join(lines(path))
+    if "[Term]" not in text:
         raise ValueError(f"{path.name} is not an OBO file: it has no [Term].")
-    graph = obonet.read_obo(iter(text), ignore_obsolete=False)
+    graph = obonet.read_obo(StringIO(text), ignore_obsolete=False)
     names, obsolete, replacements, children = {}, {}, {}, defaultdict(list)
     for term, tags in graph.nodes(data=True):
         replacements.update({old: [term] for old in tags.get("alt_id", ())})

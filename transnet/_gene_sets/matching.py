@@ -84,5 +84,5 @@ class Matcher:
         if len(foreign) > len(alike) / 2:
             raise ValueError(
                 f"The data's symbols ({listing(foreign, 3)}) are not spelled as human ones, and the built-in GO table "
-                "is human. Give your organism's annotations, as in source=tn.io.download_go('mgi') for mouse."
+                "is human. Give your organism's annotations, as in source=tn.io.download_go('mouse')."
             )

@@ -1,1 +1,8 @@
-"""."""
+"""Read expression data and gene sets, and write networks."""
+
+from transnet.io._download_go import download_go
+from transnet.io._read_expression import read_expression
+from transnet.io._read_gene_sets import read_gene_sets
+from transnet.io._read_gtex import read_gtex
+
+__all__ = ["download_go", "read_expression", "read_gene_sets", "read_gtex"]

@@ -79,7 +79,7 @@ def filter_genes(
         if min_expression is not None:
             failing[f"with a mean below {min_expression:g}"] = found.mean < min_expression
         if min_fraction is not None:
-            fraction = found.detected / np.maximum(found.present, 1)
+            fraction = found.positive / np.maximum(found.present, 1)
             failing[f"detected in under {100 * min_fraction:g}% of the samples"] = fraction < min_fraction
         if min_variance is not None:
             failing[f"with a variance below {min_variance:g}"] = found.variance < min_variance

@@ -14,14 +14,15 @@ class Moments(NamedTuple):
     """For each gene, over its values that are not missing."""
 
     present: np.ndarray
-    detected: np.ndarray
+    positive: np.ndarray
+    zero: np.ndarray
     mean: np.ndarray
     variance: np.ndarray
     varies: np.ndarray
 
 
 def gene_moments(adata: AnnData, rows: np.ndarray, layer: str | None) -> Moments:
-    present, detected, mean, squares = np.zeros((4, adata.n_vars))
+    present, positive, zero, mean, squares = np.zeros((5, adata.n_vars))
     lowest, highest = np.full(adata.n_vars, np.inf), np.full(adata.n_vars, -np.inf)
     for chunk in read_chunks(adata, rows, layer=layer):
         finite = np.isfinite(chunk)
@@ -32,7 +33,8 @@ def gene_moments(adata: AnnData, rows: np.ndarray, layer: str | None) -> Moments
         squares += np.square(chunk - chunk_mean).sum(axis=0, where=finite) + shift**2 * present * weight
         mean += shift * weight
         present += count
-        detected += np.sum(finite & (chunk > 0), axis=0)
+        positive += np.sum(finite & (chunk > 0), axis=0)
+        zero += np.sum(chunk == 0, axis=0)
         lowest = np.minimum(lowest, chunk.min(axis=0, where=finite, initial=np.inf))
         highest = np.maximum(highest, chunk.max(axis=0, where=finite, initial=-np.inf))
-    return Moments(present, detected, mean, squares / np.maximum(present - 1, 1), highest > lowest)
+    return Moments(present, positive, zero, mean, squares / np.maximum(present - 1, 1), highest > lowest)

@@ -1,0 +1,83 @@
+"""The current release of the Gene Ontology, cached on disk."""
+
+from __future__ import annotations
+
+import re
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from transnet._messages import logger, unknown
+from transnet._text import FilePath, lines
+
+ANNOTATIONS = {
+    "human": "HUMAN-uniprot",
+    "mouse": "MOUSE-mod",
+    "rat": "RAT-mod",
+    "zebrafish": "DANRE-mod",
+    "fly": "DROME-mod",
+    "worm": "CAEEL-mod",
+    "yeast": "YEAST-mod",
+}
+
+
+def download_go(
+    organism: str = "human",
+    *,
+    cache_dir: FilePath | None = None,
+    refresh: bool = False,
+    url: str = "https://current.geneontology.org",
+) -> tuple[Path, Path]:
+    """Download the current Gene Ontology with an organism's annotations, or find them in the cache.
+
+    Parameters
+    ----------
+    organism
+        `"human"`, `"mouse"`, `"rat"`, `"zebrafish"`, `"fly"`, `"worm"` or `"yeast"`, or the name of a file in GO's
+        `annotations/gaf` folder, such as `"ECOLI-uniprot"`.
+    cache_dir
+        Where to keep the files. By default the user's cache folder.
+    refresh
+        Download again. Otherwise the cached release is used for good, so that an analysis can be repeated.
+    url
+        The root of a GO release, or of a mirror.
+
+    Returns
+    -------
+    The paths of the GAF and the OBO file: the pair that `source=` of :func:`transnet.pp.select_gene_set` takes.
+    """
+    import pooch
+
+    name = ANNOTATIONS.get(organism.casefold(), organism.removesuffix(".gaf.gz"))
+    if not re.fullmatch(r"\w+-\w+", name):
+        raise unknown("organism", organism, ANNOTATIONS)
+    root = url.rstrip("/")
+    cache = Path(pooch.os_cache("transnet") if cache_dir is None else cache_dir).expanduser()
+    # Each organism has its own copy of the ontology, so that a pair is always of one release.
+    folder = cache / re.sub(r"\W+", "_", root.partition("://")[2]) / name
+    gaf, obo = folder / f"{name}.gaf.gz", folder / "go-basic.obo"
+    if refresh or not (gaf.exists() and obo.exists()):
+        folder.mkdir(parents=True, exist_ok=True)
+        with TemporaryDirectory(dir=folder) as scratch:
+            new_gaf = _fetch(f"{root}/annotations/gaf/{gaf.name}", Path(scratch), start="!")
+            new_obo = _fetch(f"{root}/ontology/{obo.name}", Path(scratch), start="format-version")
+            new_gaf.replace(gaf)
+            new_obo.replace(obo)
+    logger.info(f"GO is cached in {folder}.")
+    return gaf, obo
+
+
+def _fetch(url: str, folder: Path, start: str) -> Path:
+    import pooch
+
+    path = folder / url.rpartition("/")[2]
+    logger.warning(f"Downloading {url}")
+    try:
+        pooch.HTTPDownloader(timeout=60)(url, path, None)
+    except OSError as error:
+        raise OSError(f"Cannot download {url}: {error}. Human GO terms also work offline, without source=.") from error
+    text = lines(path)
+    first = next(text, "")
+    # Reading to the end proves that a gzipped file is whole.
+    if not sum(1 for _ in text) or not first.startswith(start):
+        raise ValueError(f"{url} is not a GO file: it starts with {first[:40]!r}.")
+    return path

@@ -1,0 +1,27 @@
+"""Gene sets from files."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+from transnet._gene_sets.files import read_sets
+from transnet._text import FilePath
+
+
+def read_gene_sets(path: FilePath, ontology: FilePath | None = None) -> Mapping[str, list[str]]:
+    """Read gene sets, for `source=` of :func:`transnet.pp.select_gene_set`.
+
+    Parameters
+    ----------
+    path
+        A `.gmt` file, as from MSigDB or Enrichr; a `.gaf` file of GO annotations for any organism; or any other file
+        as one list of genes: GRP, plain text, or a table with a column such as `gene` or `symbol`. It may be gzipped.
+    ontology
+        The OBO file that goes with a GAF file. By default the terms of the package's own GO release.
+
+    Returns
+    -------
+    The genes of each set, by name. For a GAF file the names are GO ids, a term has the genes of its descendants by
+    `is_a` and `part_of`, and `NOT` annotations are skipped.
+    """
+    return read_sets(path, ontology)
