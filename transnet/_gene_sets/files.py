@@ -15,7 +15,7 @@ from transnet._messages import listing, logger
 from transnet._symbols import ID_COLUMNS, SYMBOL_COLUMNS, spelling
 from transnet._text import FilePath, lines, suffix
 
-GENE_HEADERS = (*SYMBOL_COLUMNS, *ID_COLUMNS, "gene")
+GENE_HEADERS = (*SYMBOL_COLUMNS, *ID_COLUMNS, "gene", "genelist")
 GAF_COLUMNS = 15
 
 
@@ -57,6 +57,9 @@ def _read_list(path: Path) -> dict[str, list[str]]:
     if len(content) > 1 and re.match(r">|#\s*https?:", content[1]) and not content[0].startswith("#"):
         name, content = content[0].strip(), content[2:]
     content = [line for line in content if not line.lstrip().startswith(("#", ">"))]
+    # R's write.csv calls a vector "x".
+    if content and content[0] in ('"x"', '"","x"'):
+        content[0] = content[0].replace("x", "gene")
     for number, line in enumerate(content):
         delimiter = max("\t,;", key=line.count)
         header = [spelling(cell) for cell in next(csv.reader([line], delimiter=delimiter))]
@@ -87,7 +90,7 @@ def _read_obo(path: Path) -> Ontology:
     for child, parent, relation in graph.edges(keys=True):
         if relation in ("is_a", "part_of", "BFO:0000050"):
             children[parent].append(child)
-    release = graph.graph.get("data-version", "unknown").removeprefix("releases/")
+    release = graph.graph.get("data-version", "unknown").removeprefix("releases/").partition("/")[0]
     return Ontology(path.name, release, names, dict(children), replacements, obsolete, {})
 
 

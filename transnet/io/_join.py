@@ -14,13 +14,13 @@ from transnet._samples import read_values
 from transnet._symbols import unversioned
 
 
-def join(parts: dict[str, AnnData], groupby: str) -> AnnData:
+def join(parts: dict[str, AnnData], groupby: str, whole_files: bool) -> AnnData:
     """All samples by all genes. A gene that a file lacks is NaN there."""
     keys = {group: _gene_keys(part.var_names) for group, part in parts.items()}
     var = pd.concat([part.var.assign(_name=part.var_names).set_axis(keys[group]) for group, part in parts.items()])
     files_per_gene = var.index.value_counts()
     var = var[~var.index.duplicated()]
-    if len(parts) > 1 and len(var) and files_per_gene.max() == 1:
+    if whole_files and len(parts) > 1 and files_per_gene.max() == 1:
         raise ValueError("No gene is in more than one of the files. Do they all name genes in the same way?")
     if partial := int(np.sum(files_per_gene < len(parts))):
         logger.warning(f"{partial} of the {len(var)} genes are not in every file, and are NaN where they are absent.")

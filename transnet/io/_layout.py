@@ -12,12 +12,13 @@ from transnet._gene_sets.ontology import human_translations
 from transnet._messages import listing
 from transnet._symbols import ENSEMBL_ID, ID_COLUMNS, SYMBOL_COLUMNS, spelling
 from transnet.io._sample_table import loosely
-from transnet.io._table import MISSING, NUMBER, Table
+from transnet.io._table import GCT_VERSIONS, MISSING, NUMBER, Table
 
 Axis = Literal["rows", "columns"]
 
 GENE_HEADERS = {*SYMBOL_COLUMNS, *ID_COLUMNS, "gene", "feature", "probe", "probeid", "protein", "hugosymbol"}
 SAMPLE_HEADERS = {"sample", "sampleid", "samplename", "sampid", "cell", "cellid", "barcode"}
+NAME_HEADERS = GENE_HEADERS | SAMPLE_HEADERS | {"name"}
 # Columns that are no expression values even where they hold numbers.
 GENE_ANNOTATIONS = GENE_HEADERS | {
     *("name", "description", "chr", "chrom", "chromosome", "start", "end", "strand", "length", "genelength"),
@@ -41,20 +42,25 @@ class Layout:
 
 
 def find_layout(table: Table, genes_in: Axis | None, sample_ids: Container[str], groupby: str | None) -> Layout:
-    is_gct = bool(table.above) and table.above[0].cells[0] in ("#1.2", "#1.3")
-    is_bed = [spelling(cell) for cell in table.header[1:3]] in (["start", "end"], ["chromstart", "chromend"])
+    is_gct = bool(table.above) and table.above[0].cells[0] in GCT_VERSIONS
+    position = [spelling(cell).removeprefix("chrom") for cell in table.header[1:3]]
+    is_bed = position == ["start", "end"] and spelling(table.header[0]).startswith("chr") and len(table.header) > 3
     if (is_gct or is_bed) and genes_in == "columns":
         raise ValueError(f"{table.name} is a GCT or BED file, which has genes in rows. Leave out genes_in=.")
     if is_gct:
         layout = _gct_layout(table)
     elif is_bed:
-        layout = _split(table, "rows", {0, 1, 2, 3}, GENE_ANNOTATIONS)
-        layout.name_column = 3
+        _require_names(table, 3)
+        layout = _split(table, "rows", name_column=3, leading=4)
     else:
         _require_header(table)
-        genes_in = genes_in or _orientation(table, sample_ids)
-        names = GENE_ANNOTATIONS if genes_in == "rows" else SAMPLE_ANNOTATIONS | {spelling(groupby or "group")}
-        layout = _split(table, genes_in, {_first_column(table)}, names)
+        names = _name_column(table)
+        _require_names(table, names)
+        layout = _split(table, genes_in or _orientation(table, names, sample_ids), names)
+        if layout.genes_in == "columns":
+            labels = [k for k in layout.value_columns if table.header[k] == groupby]
+            layout.annotation_columns = sorted(layout.annotation_columns + labels)
+            layout.value_columns = [k for k in layout.value_columns if k not in labels]
     if not layout.value_columns:
         raise ValueError(f"{table.name} has no columns of numbers. Its header was read as {listing(table.header)}.")
     if unnamed := [k + 1 for k in layout.value_columns if not table.header[k]]:
@@ -69,8 +75,9 @@ def _gct_layout(table: Table) -> Layout:
     # Version 1.2 has one annotation of the genes and none of the samples.
     n_genes, n_samples, n_gene_fields, n_sample_fields = map(int, sizes if len(sizes) == 4 else [*sizes[:2], "1", "0"])
     fields = [row.cells for row in islice(table.rows, n_sample_fields)]
-    table.preview = table.preview[n_sample_fields:]
-    layout = _split(table, "rows", set(range(1 + n_gene_fields)), GENE_ANNOTATIONS, by_content=False)
+    if n_sample_fields:
+        table.read_ahead()
+    layout = _split(table, "rows", _name_column(table), leading=1 + n_gene_fields, by_content=False)
     # GTEx's own 1.3 files count Name and Description among the samples.
     if n_samples not in (len(layout.value_columns), len(table.header) - 1 - n_gene_fields):
         raise ValueError(f"{table.name} declares {n_samples} samples but has {len(layout.value_columns)}.")
@@ -81,17 +88,19 @@ def _gct_layout(table: Table) -> Layout:
     return layout
 
 
-def _split(table: Table, genes_in: Axis, leading: set[int], names: Container[str], by_content: bool = True) -> Layout:
-    annotations: list[int] = []
-    values: list[int] = []
+def _split(table: Table, genes_in: Axis, name_column: int, leading: int = 0, by_content: bool = True) -> Layout:
+    """Tell annotations from values. The format makes the `leading` columns annotations."""
+    titles = GENE_ANNOTATIONS if genes_in == "rows" else SAMPLE_ANNOTATIONS
+    layout = Layout(genes_in, name_column, [], [])
     for k, title in enumerate(table.header):
-        if not title and not any(cells[k] for cells in table.preview):
+        is_empty = not title and not any(cells[k] for cells in table.preview)
+        is_index = k < name_column and spelling(title) in ("", "id", "x", "index") and _counts_rows(table, k)
+        if is_empty or is_index:
             continue
-        is_annotation = k in leading or spelling(title) in names or (by_content and _is_text(table, k))
-        (annotations if is_annotation else values).append(k)
-    if not annotations:
-        raise ValueError(f"{table.name} has no column of names.")
-    return Layout(genes_in, _name_column(table, annotations), annotations, values)
+        is_annotation = k < leading or k == name_column or spelling(title) in titles
+        is_annotation = is_annotation or (by_content and _is_text(table, k))
+        (layout.annotation_columns if is_annotation else layout.value_columns).append(k)
+    return layout
 
 
 def _first_column(table: Table) -> int:
@@ -108,16 +117,34 @@ def _is_word(cell: str) -> bool:
     return not NUMBER.fullmatch(cell) and not cell.startswith("#") and any(letter.isalpha() for letter in cell)
 
 
-def _name_column(table: Table, annotations: list[int]) -> int:
-    """The first column, unless it only counts the rows, as R and pandas do."""
-    first = annotations[0]
-    numbers = [cells[first] for cells in table.preview]
-    counts_rows = any(numbers == [str(start + k) for k in range(len(numbers))] for start in (0, 1))
-    named = [k for k in annotations if spelling(table.header[k]) in GENE_HEADERS | SAMPLE_HEADERS | {"name"}]
-    if counts_rows and first not in named and first + 1 in annotations:
-        following = [cells[first + 1] for cells in table.preview]
-        return first + 1 if first + 1 in named or len(set(following)) == len(following) else first
+def _name_column(table: Table) -> int:
+    """The first column, unless it counts the rows or holds something else and another is titled as the names."""
+    first = _first_column(table)
+    title = spelling(table.header[first])
+    titled = [k for k, found in enumerate(table.header) if spelling(found) in NAME_HEADERS]
+    if first in titled:
+        return first
+    if _counts_rows(table, first):
+        following = [cells[first + 1] for cells in table.preview] if first + 1 < len(table.header) else []
+        is_names = following and _is_text(table, first + 1) and len(set(following)) == len(following)
+        return first + 1 if is_names or first + 1 in titled else titled[0] if titled else first
+    is_text = _is_text(table, first)
+    if titled and title not in ("", "id") and (not is_text or title in GENE_ANNOTATIONS | SAMPLE_ANNOTATIONS):
+        return titled[0]
     return first
+
+
+def _counts_rows(table: Table, column: int) -> bool:
+    """Whether a column is the row numbers that R and pandas write."""
+    numbers = [cells[column] for cells in table.preview]
+    return any(numbers == [str(start + k) for k in range(len(numbers))] for start in (0, 1))
+
+
+def _require_names(table: Table, column: int) -> None:
+    if all(re.fullmatch(r"-?\d+[.,]\d+", cells[column]) for cells in table.preview[:5]):
+        raise ValueError(
+            f"{table.name} has no names: column {column + 1} holds values, such as {table.preview[0][column]}."
+        )
 
 
 def _require_header(table: Table) -> None:
@@ -127,10 +154,9 @@ def _require_header(table: Table) -> None:
         raise ValueError(f"{table.name} has no header: its first row is {listing(table.header, 3)}. Add the names.")
 
 
-def _orientation(table: Table, sample_ids: Container[str]) -> Axis:
+def _orientation(table: Table, name_column: int, sample_ids: Container[str]) -> Axis:
     """Ask the sample table, then the names themselves, then the title of the names."""
-    first = _first_column(table)
-    labels = [k for k in range(len(table.header)) if k == first or _is_text(table, k)]
+    labels = [name_column, *(k for k in range(len(table.header)) if k != name_column and _is_text(table, k))]
     across = [title for k, title in enumerate(table.header) if k not in labels and title]
     down = [[cells[k] for cells in table.preview] for k in labels]
     titles = {spelling(table.header[k]) for k in labels}
@@ -139,7 +165,7 @@ def _orientation(table: Table, sample_ids: Container[str]) -> Axis:
         return sum(loosely(name) in sample_ids for name in names) / max(len(names), 1)
 
     for evidence in (
-        sample_share(across) - sample_share(down[0] if len(down) == 1 else max(down[:2], key=sample_share)),
+        sample_share(across) - sample_share(down[0]),
         max(map(_gene_share, down[:2])) - _gene_share(across),
         bool(titles & (GENE_HEADERS | {"description"})) - bool(titles & SAMPLE_ANNOTATIONS),
     ):

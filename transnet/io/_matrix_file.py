@@ -45,13 +45,15 @@ def read_matrix_file(path: Path, request: Request) -> AnnData:
         raise CutShortError(f"{error} It declares {layout.declared_rows} genes.") from None
 
 
-def _read_genes_in_rows(table: Table, layout: Layout, request: Request, decimal: str) -> AnnData:
+def _read_genes_in_rows(table: Table, layout: Layout, request: Request, decimal: str | None) -> AnnData:
     names = _plain.index(table.header[k] for k in layout.value_columns)
     annotations = pd.DataFrame(list(layout.sample_annotations.values()), columns=names, dtype=object).T
     annotations.columns = column_names(list(layout.sample_annotations))
     obs, chosen = _samples(typed(annotations), table, request)
     columns = [layout.value_columns[k] for k in chosen]
-    parts, labels, sizes, n_genes, negative = [], [], np.zeros(len(obs)), 0, False
+    # A bytearray grows in place, where joining arrays would hold the values twice.
+    kept = bytearray()
+    labels, sizes, n_genes, negative = [], np.zeros(len(obs)), 0, False
     for batch, batch_labels in _labelled_batches(table, layout, request):
         values = parse(batch, table, columns, decimal)
         n_genes += len(batch)
@@ -60,15 +62,16 @@ def _read_genes_in_rows(table: Table, layout: Layout, request: Request, decimal:
             negative = negative or has_negatives(values)
             wanted = [k for k, cells in enumerate(batch_labels) if request.genes.may_match(cells)]
             values, batch_labels = values[wanted], [batch_labels[k] for k in wanted]
-        parts.append(values.astype(request.dtype))
+        kept += values.astype(request.dtype).tobytes()
         labels += batch_labels
-    adata = AnnData(_stack(parts).T, obs=obs, var=_genes(_annotations(labels, table, layout), table))
+    by_gene = np.frombuffer(kept, request.dtype).reshape(len(labels), len(obs))
+    adata = AnnData(by_gene.T, obs=obs, var=_genes(_annotations(labels, table, layout), table))
     if request.genes is not None and not negative:
         _keep_library_sizes(adata, sizes, n_genes)
     return adata
 
 
-def _read_genes_in_columns(table: Table, layout: Layout, request: Request, decimal: str) -> AnnData:
+def _read_genes_in_columns(table: Table, layout: Layout, request: Request, decimal: str | None) -> AnnData:
     names = [table.header[k] for k in layout.value_columns]
     wanted = [k for k, name in enumerate(names) if request.genes is None or request.genes.may_match([name])]
     parts, labels, sizes, negative = [], [], [], False
@@ -80,7 +83,7 @@ def _read_genes_in_columns(table: Table, layout: Layout, request: Request, decim
         labels += batch_labels
     obs, chosen = _samples(_annotations(labels, table, layout), table, request)
     var = _genes(pd.DataFrame(index=_plain.index(names[k] for k in wanted)), table)
-    adata = AnnData(_stack(parts)[chosen], obs=obs, var=var)
+    adata = AnnData(np.concatenate(parts)[chosen], obs=obs, var=var)
     if request.genes is not None and not negative:
         _keep_library_sizes(adata, np.concatenate(sizes)[chosen], len(names))
     return adata
@@ -116,24 +119,12 @@ def _labelled_batches(table: Table, layout: Layout, request: Request) -> Iterato
         warn(f"{message}.")
 
 
-def _stack(parts: list[np.ndarray]) -> np.ndarray:
-    """Concatenate, freeing each part on the way so that the values are never in memory twice."""
-    stop = sum(map(len, parts))
-    whole = np.empty((stop, parts[0].shape[1]), parts[0].dtype)
-    while parts:
-        part = parts.pop()
-        whole[stop - len(part) : stop] = part
-        stop -= len(part)
-    return whole
-
-
 def _annotations(labels: list[list[str]], table: Table, layout: Layout) -> pd.DataFrame:
     titles = column_names([table.header[k] for k in layout.annotation_columns])
     frame = pd.DataFrame(labels, columns=titles, dtype=object)
     position = layout.annotation_columns.index(layout.name_column)
     frame.index = _plain.index(frame.pop(titles[position]))
-    counts_rows = position == 1
-    return typed(frame.iloc[:, 1:] if counts_rows else frame)
+    return typed(frame)
 
 
 def _samples(obs: pd.DataFrame, table: Table, request: Request) -> tuple[pd.DataFrame, np.ndarray]:

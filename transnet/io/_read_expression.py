@@ -121,5 +121,6 @@ def _read_tissues(paths: Mapping[str, FilePath], request: Request) -> AnnData:
         )
     groupby = request.groupby or "tissue"
     chosen = list(files) if request.groups is None else matching(request.groups, files, groupby)
-    whole_file = replace(request, groupby=None, groups=None)
-    return join({group: read_matrix_file(files[group], whole_file) for group in chosen}, groupby)
+    all_samples = replace(request, groupby=None, groups=None)
+    parts = {group: read_matrix_file(files[group], all_samples) for group in chosen}
+    return join(parts, groupby, whole_files=request.genes is None)

@@ -6,7 +6,7 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import chain, islice
 from pathlib import Path
 from statistics import median_high
@@ -17,6 +17,7 @@ from transnet._messages import listing, unknown
 from transnet._text import existing, lines, suffix
 
 PREVIEW_ROWS = 60
+GCT_VERSIONS = ("#1.2", "#1.3")
 MISSING = frozenset(["", "NA", "na", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NAN", "NULL", "null", "-", "."])
 NUMBER = re.compile(r"[-+]?(?:[\d.,]*\d[\d.,]*(?:e[-+]?\d+)?|inf(?:inity)?)", re.IGNORECASE)
 
@@ -38,8 +39,18 @@ class Table:
     delimiter: str
     above: list[Row]
     header: list[str]
-    preview: list[list[str]]
     rows: Iterator[Row]
+    preview: list[list[str]] = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.read_ahead()
+
+    def read_ahead(self) -> None:
+        """Put the cells of the next rows in `preview`, without using them up."""
+        if not (ahead := list(islice(self.rows, PREVIEW_ROWS))):
+            raise ValueError(f"{self.name} has no rows of data below its header.")
+        self.preview = [(row.cells + [""] * len(self.header))[: len(self.header)] for row in ahead]
+        self.rows = chain(ahead, self.rows)
 
 
 def open_table(path: Path, sheet: str | None = None) -> Table:
@@ -59,12 +70,8 @@ def open_table(path: Path, sheet: str | None = None) -> Table:
     if len(top) < 2:
         raise ValueError(f"{path.name} has no rows of data.")
     start, header = _header(top)
-    body = [row for row in top[start + 1 :] if not _is_remark(row)]
-    if not body:
-        raise ValueError(f"{path.name} has no rows of data below its header.")
-    preview = [(row.cells + [""] * len(header))[: len(header)] for row in body]
-    rest = (row for row in rows if not _is_remark(row))
-    return Table(path.name, delimiter, top[:start], header, preview, chain(body, rest))
+    body = (row for row in chain(top[start + 1 :], rows) if not _is_remark(row))
+    return Table(path.name, delimiter, top[:start], header, body)
 
 
 def _is_remark(row: Row) -> bool:
@@ -140,16 +147,21 @@ def _header(top: list[Row]) -> tuple[int, list[str]]:
     width = median_high(len(cells) for cells in rows[len(rows) // 2 :])
     wide = [k for k, cells in enumerate(rows) if len(cells) >= width and sum(map(bool, cells)) >= width / 2]
     start = wide[0] if wide else 0
-    # Only the last remark, as in BED's "#chr", can be the header. GCT's line of dimensions never is.
-    while start + 1 < len(rows) and (
-        (_is_remark(top[start]) and (_is_remark(top[start + 1]) or not _is_data(rows, start + 1)))
-        or (start == 1 and rows[0][0] in ("#1.2", "#1.3"))
-    ):
+    while start + 1 < len(rows) and _precedes_header(top, rows, start):
         start += 1
     # R's write.table leaves out the header of the row names.
-    if start and len(top[start - 1].cells) == width - 1 and _is_data(rows, start) and rows[0][0][:3] != "#1.":
+    if start and len(top[start - 1].cells) == width - 1 and _is_data(rows, start) and rows[0][0] not in GCT_VERSIONS:
         return start - 1, ["", *rows[start - 1]]
     return start, rows[start]
+
+
+def _precedes_header(top: list[Row], rows: list[list[str]], k: int) -> bool:
+    if k == 1 and rows[0][0] in GCT_VERSIONS:
+        return True
+    # The last remark can be the header, as BED's "#chr" is. Gaps mark a row of headings over groups of columns.
+    if _is_remark(top[k]) and _is_remark(top[k + 1]):
+        return True
+    return (_is_remark(top[k]) or "" in rows[k][1:]) and all(rows[k + 1][1:]) and not _is_data(rows, k + 1)
 
 
 def _is_data(rows: list[list[str]], k: int) -> bool:

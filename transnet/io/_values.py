@@ -4,30 +4,38 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import islice
+from statistics import mode
 
 import numpy as np
 
 from transnet._text import CutShortError
-from transnet.io._table import MISSING, Row, Table
+from transnet.io._table import MISSING, NUMBER, Row, Table
 
 BATCH_CELLS = 2**23
 
 
-def decimal_mark(table: Table, columns: list[int]) -> str:
-    """The point or comma that the first rows show, unless it may separate thousands."""
-    cells = [row[k] for row in table.preview for k in columns[:500] if row[k] not in MISSING]
-    points, commas = ([cell for cell in cells if mark in cell] for mark in ".,")
-    marked = points or commas
-    if not marked or (points and table.delimiter != ";"):
+def decimal_mark(table: Table, columns: list[int]) -> str | None:
+    """The point or comma that the first rows show, or None if they have only whole numbers."""
+    cells = [row[k] for row in table.preview for k in columns[:500] if NUMBER.fullmatch(row[k].replace(" ", ""))]
+    marked = [cell for cell in cells if "." in cell or "," in cell]
+    if not marked:
+        return None
+    if clear := [cell for cell in marked if not re.fullmatch(r"-?[1-9]\d{0,2}[.,]\d{3}", cell)]:
+        return mode(map(_mark_of, clear))
+    # 1.234 is a fraction, unless the file is European and has whole numbers too.
+    if all("." in cell for cell in marked) and (table.delimiter != ";" or marked == cells):
         return "."
-    thousands = all(re.fullmatch(r"-?[1-9]\d{0,2}([.,]\d{3})+", cell) for cell in marked)
-    if thousands and (commas or len(marked) < len(cells)):
-        raise ValueError(
-            f"{table.name}: {marked[0]!r} may have a decimal mark or a separator of thousands. Pass "
-            f"decimal={'.' if points else ','!r} for the first; for the second, save the file without separators."
-        )
-    return "." if points else ","
+    raise ValueError(
+        f"{table.name}: {marked[0]!r} may be a fraction or a number of thousands. Pass the file's decimal mark as "
+        "decimal='.' or decimal=','."
+    )
+
+
+def _mark_of(cell: str) -> str:
+    last = max(".,", key=cell.rfind)
+    return last if cell.count(last) == 1 else ".,".replace(last, "")
 
 
 def batches(table: Table) -> Iterator[list[Row]]:
@@ -49,28 +57,43 @@ def _fitted(row: Row, table: Table) -> Row:
     raise ValueError(f"{found} The header may lack a name, or a cell may hold the separator.")
 
 
-def parse(batch: list[Row], table: Table, columns: list[int], decimal: str) -> np.ndarray:
+def parse(batch: list[Row], table: Table, columns: list[int], decimal: str | None) -> np.ndarray:
     """`batch` by `columns` as float64."""
+    from pyarrow import ArrowInvalid
+
+    with suppress(ArrowInvalid):
+        return _numbers(batch, columns, decimal or ".")
+    batch = _without_thousands_separators(batch, decimal)
+    try:
+        return _numbers(batch, columns, decimal or ".")
+    except ArrowInvalid as error:
+        raise ValueError(_bad_cell(batch, table, columns, decimal or ".") or f"{table.name}: {error}") from None
+
+
+def _numbers(batch: list[Row], columns: list[int], decimal: str) -> np.ndarray:
     import pyarrow as pa
     from pyarrow import csv
 
     text = "\n".join(row.text for row in batch).encode() + b"\n"
     wanted = [f"f{k}" for k in columns]
-    try:
-        parsed = csv.read_csv(
-            pa.py_buffer(text),
-            csv.ReadOptions(autogenerate_column_names=True, block_size=len(text) + 1, use_threads=False),
-            csv.ParseOptions(delimiter="\t", quote_char=False),
-            csv.ConvertOptions(
-                include_columns=wanted,
-                column_types=dict.fromkeys(wanted, pa.float64()),
-                null_values=sorted(MISSING),
-                decimal_point=decimal,
-            ),
-        )
-    except pa.ArrowInvalid as error:
-        raise ValueError(_bad_cell(batch, table, columns, decimal) or f"{table.name}: {error}") from None
+    parsed = csv.read_csv(
+        pa.py_buffer(text),
+        csv.ReadOptions(autogenerate_column_names=True, block_size=len(text) + 1, use_threads=False),
+        csv.ParseOptions(delimiter="\t", quote_char=False),
+        csv.ConvertOptions(
+            include_columns=wanted,
+            column_types=dict.fromkeys(wanted, pa.float64()),
+            null_values=sorted(MISSING),
+            decimal_point=decimal,
+        ),
+    )
     return np.array(parsed.combine_chunks().to_batches()[0].to_tensor(null_to_nan=True).to_numpy())
+
+
+def _without_thousands_separators(batch: list[Row], decimal: str | None) -> list[Row]:
+    separator = re.compile({".": "[, ]", ",": "[. ]", None: " "}[decimal])
+    grouped = re.compile(rf"(?<![^\t])-?[1-9]\d{{0,2}}({separator.pattern}\d{{3}})+(?![^\t{decimal or '.'}])")
+    return [Row(row.number, grouped.sub(lambda found: separator.sub("", found[0]), row.text)) for row in batch]
 
 
 def _bad_cell(batch: list[Row], table: Table, columns: list[int], decimal: str) -> str | None:
@@ -81,7 +104,6 @@ def _bad_cell(batch: list[Row], table: Table, columns: list[int], decimal: str) 
             if cells[k] not in MISSING and not number.fullmatch(cells[k]):
                 return (
                     f"{table.name}, line {row.number}, column {table.header[k]!r}: {cells[k]!r} is not a number. "
-                    f"Write numbers with the decimal mark {decimal!r} (or pass decimal=) and no separator of "
-                    "thousands, and missing values as NA."
+                    f"Write numbers with the decimal mark {decimal!r} (or pass decimal=), and missing values as NA."
                 )
     return None

@@ -1,0 +1,150 @@
+import gzip
+import threading
+from functools import partial
+from http.server import HTTPServer, SimpleHTTPRequestHandler
+
+import anndata as ad
+import numpy as np
+import pytest
+
+import transnet as tn
+
+OBO = """format-version: 1.2
+data-version: releases/2024-01-17
+ontology: go
+
+[Term]
+id: GO:0000001
+name: root process
+alt_id: GO:0000011
+
+[Term]
+id: GO:0000002
+name: child
+is_a: GO:0000001 ! root process
+
+[Term]
+id: GO:0000003
+name: part
+alt_id: GO:0000013
+relationship: part_of GO:0000002 ! child
+
+[Term]
+id: GO:0000004
+name: regulator
+relationship: regulates GO:0000001 ! root process
+
+[Term]
+id: GO:0000005
+name: obsolete old process
+is_obsolete: true
+replaced_by: GO:0000001
+
+[Term]
+id: GO:0000006
+name: obsolete vague process
+is_obsolete: true
+consider: GO:0000002
+"""
+ANNOTATED = [("Aa", "", 1), ("Bb", "", 2), ("Cc", "", 13), ("Dd", "", 4), ("Ee", "NOT|", 2)]
+GAF = "!gaf-version: 2.2\n" + "".join(
+    f"MGI\tMGI:1\t{gene}\t{negation}involved_in\tGO:{term:07d}" + "\tx" * 10 + "\t\t\n"
+    for gene, negation, term in ANNOTATED
+)
+
+
+def selected(gene_set, source=None):
+    adata = ad.AnnData(np.ones((1, 5)))
+    adata.var_names = [gene for gene, _, _ in ANNOTATED]
+    return tn.pp.select_gene_set(adata, gene_set, source=source, copy=True)
+
+
+@pytest.fixture
+def release(tmp_path):
+    gaf, obo = tmp_path / "annotations/gaf/MOUSE-mod.gaf.gz", tmp_path / "ontology/go-basic.obo"
+    for path, content in ((gaf, gzip.compress(GAF.encode())), (obo, OBO.encode())):
+        path.parent.mkdir(parents=True)
+        path.write_bytes(content)
+    return gaf, obo
+
+
+@pytest.fixture
+def url(release, tmp_path, monkeypatch):
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    with HTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=tmp_path)) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        yield f"http://127.0.0.1:{server.server_port}"
+        server.shutdown()
+
+
+@pytest.mark.parametrize("term", ["GO:0000001", "GO:0000011", "GO:0000005", "Root process", "old process"])
+def test_go_follows_is_a_and_part_of_and_skips_not(release, term):
+    for source in (release, release[::-1], tn.io.read_gene_sets(*release)):
+        adata = selected(term, source)
+        assert list(adata.var_names) == ["Aa", "Bb", "Cc"]
+        assert (adata.uns["gene_set"]["go_id"], adata.uns["gene_set"]["go_release"]) == ("GO:0000001", "2024-01-17")
+
+
+def test_obsolete_term_without_a_successor(release):
+    with pytest.raises(ValueError, match=r"see GO:0000002.*obsolete"):
+        selected("GO:0000006", release)
+
+
+def test_gaf_alone_uses_the_packaged_terms(release):
+    # "mitochondrion inheritance" and "mitochondrial genome maintenance" are kinds of "mitochondrion organization".
+    assert tn.io.read_gene_sets(release[0])["GO:0007005"] == ["Aa", "Bb"]
+
+
+def test_gmt_by_name_and_by_go_id(tmp_path):
+    path = tmp_path / "sets.gmt"
+    path.write_text("GOBP_CELL_CYCLE\thttp://x\tAa\tBb\tAa\r\n\r\nglia fate (GO:0021781)\t\tCc,1.0\tZz\t\r\n")
+    assert tn.io.read_gene_sets(path) == {"GOBP_CELL_CYCLE": ["Aa", "Bb"], "glia fate (GO:0021781)": ["Cc", "Zz"]}
+    assert list(selected("gobp cell cycle", path).var_names) == ["Aa", "Bb"]
+    for query in ("GO:0021781", "Glia fate"):
+        assert list(selected(query, str(path)).uns["gene_set"]["missing"]) == ["Zz"]
+    with pytest.raises(ValueError, match="Did you mean 'GOBP_CELL_CYCLE'"):
+        selected("CELL_CYCLE", path)
+    with pytest.raises(ValueError, match="holds 2 sets"):
+        selected(path)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Aa\nBb\n",
+        "\ufeff# mine\r\n Aa \r\n\r\nBb\r\nAa",
+        "Aa, Bb",
+        "MY_SET\n> What it is, in words.\nAa\nBb\n",
+        "MY_SET\n# https://example.org/MY_SET\nAa\nBb\n",
+        'My genes\nscore;Symbol\n0,5;"Aa"\n1;Bb\n',
+        '"","x"\n"1","Aa"\n"2","Bb"\n',
+    ],
+)
+def test_one_list_however_it_is_typed(tmp_path, text):
+    (tmp_path / "mine.grp").write_bytes(text.encode())
+    assert list(tn.io.read_gene_sets(tmp_path / "mine.grp").values()) == [["Aa", "Bb"]]
+    assert list(selected(str(tmp_path / "mine.grp")).var_names) == ["Aa", "Bb"]
+
+
+def test_download_is_cached_until_refreshed(url, release, tmp_path):
+    download = partial(tn.io.download_go, "mouse", cache_dir=tmp_path / "cache", url=url)
+    assert list(selected("child", download()).var_names) == ["Bb", "Cc"]
+    release[1].write_text(OBO.replace("2024-01-17", "2025-02-06"))
+    assert selected("child", download()).uns["gene_set"]["go_release"] == "2024-01-17"
+    assert selected("child", download(refresh=True)).uns["gene_set"]["go_release"] == "2025-02-06"
+
+
+def test_failed_download_keeps_the_cached_pair(url, release, tmp_path):
+    download = partial(tn.io.download_go, "mouse", cache_dir=tmp_path / "cache", url=url)
+    gaf, obo = download()
+    release[0].write_bytes(gzip.compress(b"!new\nnew\n"))
+    release[1].write_text("<html>\nLog in\n")
+    with pytest.raises(ValueError, match="not a GO file"):
+        download(refresh=True)
+    release[1].unlink()
+    with pytest.raises(OSError, match="404"):
+        download(refresh=True)
+    assert set(gaf.parent.iterdir()) == {gaf, obo}
+    assert (gzip.decompress(gaf.read_bytes()).decode(), obo.read_text()) == (GAF, OBO)
+    with pytest.raises(ValueError, match="Did you mean 'mouse'"):
+        tn.io.download_go("mous", cache_dir=tmp_path, url=url)

@@ -1,0 +1,76 @@
+from importlib.resources import files
+
+import anndata as ad
+import numpy as np
+import pytest
+
+import transnet as tn
+
+SOX2, LHX6 = "ENSG00000181449", "ENSG00000106852"
+
+
+def selected(names, gene_set, symbols=None, **options):
+    adata = ad.AnnData(np.ones((2, len(names))))
+    adata.var_names = names
+    if symbols:
+        adata.var["gene_symbols"] = symbols
+    tn.pp.select_gene_set(adata, gene_set, **options)
+    return adata
+
+
+@pytest.mark.parametrize("term", ["GO:0021953", " go_0021953", "Central nervous system neuron differentiation"])
+def test_go_term_has_its_descendants_but_not_its_regulators(term):
+    # Bioconductor lists 174 genes; B2M and HES5 are among them only through "regulates".
+    adata = selected(["ALB", "LHX6", "B2M", "HES5", "DCC"], term)
+    record = adata.uns["gene_set"]
+    assert list(adata.var_names) == ["LHX6", "DCC"]
+    assert (record["go_id"], record["go_release"]) == ("GO:0021953", "2022-07-01")
+    assert (len(record["genes"]), len(record["missing"])) == (172, 170)
+
+
+def test_alternative_id_finds_its_term():
+    assert selected(["SOX9"], "GO:0019952").uns["gene_set"]["go_id"] == "GO:0000003"
+
+
+def test_table_is_compact():
+    assert len(files("transnet._gene_sets").joinpath("human_go.json.xz").read_bytes()) < 3e6
+
+
+def test_symbols_and_ids_find_each_other():
+    assert list(selected(["x", f"{LHX6}.15"], "GO:0021953").var_names) == [f"{LHX6}.15"]
+    assert list(selected(["x", "SOX2"], [f"{SOX2}.3"]).var_names) == ["SOX2"]
+    assert list(selected(["x", f"{SOX2}.4"], [f"{SOX2}.3"]).var_names) == [f"{SOX2}.4"]
+    assert list(selected(["x", "y"], [" sox2", None], symbols=["ALB", "SOX2"]).var_names) == ["y"]
+
+
+def test_dots_and_case_tell_other_genes_apart():
+    assert list(selected(["AL627309.1", "AL627309.2", "dl", "Dl"], ["AL627309.2", "Dl"]).var_names) == [
+        "AL627309.2",
+        "Dl",
+    ]
+
+
+def test_collisions_and_dates_are_reported(caplog):
+    names = ["ENSG00000182378.14", "ENSG00000182378.14_PAR_Y", "2-Sep"]
+    adata = selected(names, ["PLCXD1", "SEPT2"])
+    assert list(adata.var_names) == names[:2]
+    assert list(adata.uns["gene_set"]["repeated"]) == ["PLCXD1"]
+    assert "lack 'SEPT2'" in caplog.text
+    assert "look like dates: '2-Sep'" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("names", "gene_set", "message"),
+    [
+        (["DCC"], "GO:0000005", "obsolete ribosomal chaperone"),
+        (["DCC"], "GO:002195", "Did you mean 'GO:002195"),
+        (["DCC"], "neuron differentiatio", "Did you mean 'neuron differentiation'"),
+        (["ALB"], "GO:0021953", "None of the 172 genes"),
+        (["Dcc", "Lhx6"], "GO:0021953", "table is human"),
+        (["DCC"], [], "empty"),
+        (["DCC"], "typo.gmt", "no file 'typo.gmt'"),
+    ],
+)
+def test_refusals(names, gene_set, message):
+    with pytest.raises(ValueError, match=message):
+        selected(names, gene_set)
