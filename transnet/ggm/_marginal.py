@@ -7,7 +7,6 @@ from typing import Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import linalg
 
 from transnet._messages import unknown
 from transnet.ggm._correlation import as_correlation, check_above
@@ -65,9 +64,11 @@ def taper_correlation(corr: ArrayLike, bandwidth: float) -> np.ndarray:
     >>> taper_correlation(np.ones((5, 5)), 4)[0].tolist()
     [1.0, 1.0, 1.0, 0.5, 0.0]
     """
+    from scipy.linalg import toeplitz
+
     matrix, _ = as_correlation(corr, "corr")
     weights = 2 - 2 * np.arange(len(matrix)) / check_above(bandwidth, "bandwidth")
-    return matrix * linalg.toeplitz(weights.clip(0, 1))
+    return matrix * toeplitz(weights.clip(0, 1))
 
 
 def leading_eigenvectors(corr: ArrayLike, n_components: int = 1, *, n_nonzero: int | None = None) -> Components:
@@ -113,7 +114,9 @@ def _check_count(count: int, name: str, genes: int) -> None:
 
 
 def _top_eigenvectors(matrix: np.ndarray, count: int) -> np.ndarray:
-    return linalg.eigh(matrix, subset_by_index=[len(matrix) - count, len(matrix) - 1])[1][:, ::-1]
+    from scipy.linalg import eigh
+
+    return eigh(matrix, subset_by_index=[len(matrix) - count, len(matrix) - 1])[1][:, ::-1]
 
 
 def _sparse_eigenvector(matrix: np.ndarray, n_nonzero: int) -> np.ndarray:
