@@ -157,3 +157,18 @@ def test_symbols_under_their_usual_spellings(column):
     assert gene_symbols(adata) is None
     adata.var[column] = ["SOX2", None, ""]
     assert list(gene_symbols(adata)) == ["SOX2", "1", "2"]
+
+
+@pytest.mark.filterwarnings("ignore:.*zarr:UserWarning")
+def test_lazy_store_keeps_its_earlier_records_and_raw(tmp_path):
+    pytest.importorskip("xarray")
+    adata = cells("csr")
+    adata.raw = adata.copy()
+    tn.pp.drop_missing(adata, "type")
+    adata.write_zarr(tmp_path / "a.zarr")
+    lazy = ad.experimental.read_lazy(tmp_path / "a.zarr")[3:]
+    tn.pp.filter_genes(lazy, "type")
+    first, *later = lazy.uns["removed_genes"]["gene"]
+    assert first == "id7"
+    assert "id5" in later
+    np.testing.assert_array_equal(lazy.raw.X.compute().toarray(), cells().X[3:])

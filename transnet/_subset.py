@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from copy import deepcopy
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -66,16 +66,9 @@ def _assemble(adata: AnnData, rows: np.ndarray, columns: np.ndarray) -> AnnData:
     # anndata allows no view of a backed view, so the annotations are cut from the parent.
     parent_rows = np.ravel(np.arange(whole.n_obs)[adata._oidx])[rows] if adata.is_view else rows
     parent_columns = np.ravel(np.arange(whole.n_vars)[adata._vidx])[columns] if adata.is_view else columns
+    slots = {slot: _loaded(getattr(whole, slot)) for slot in ("uns", "obsm", "varm")}
     annotations = AnnData(
-        obs=table(whole.obs),
-        var=table(whole.var),
-        uns=deepcopy(dict(whole.uns)),
-        **{
-            slot: {
-                key: table(value) if hasattr(value, "iloc") else value for key, value in getattr(whole, slot).items()
-            }
-            for slot in ("obsm", "varm", "obsp", "varp")
-        },
+        obs=table(whole.obs), var=table(whole.var), obsp=dict(whole.obsp), varp=dict(whole.varp), **slots
     )
     part = annotations[parent_rows, :][:, parent_columns].copy()
     if has_x:
@@ -83,7 +76,18 @@ def _assemble(adata: AnnData, rows: np.ndarray, columns: np.ndarray) -> AnnData:
     for layer in whole.layers:
         if layer is not None:
             part.layers[layer] = _matrix_part(adata, rows, columns, layer)
+    if whole.raw is not None and not whole.isbacked:
+        part.raw = AnnData(whole.raw.X[parent_rows], var=table(whole.raw.var))
     return part
+
+
+def _loaded(value: Any) -> Any:
+    """An annotation in memory. `read_lazy` leaves even the arrays in `uns` on disk."""
+    if isinstance(value, Mapping) and not hasattr(value, "iloc"):
+        return {key: _loaded(item) for key, item in value.items()}
+    if hasattr(value, "iloc") and hasattr(value, "to_memory"):
+        return table(value)
+    return value.compute() if is_dask(value) else value
 
 
 def _matrix_part(adata: AnnData, rows: np.ndarray, columns: np.ndarray, layer: str | None) -> Any:

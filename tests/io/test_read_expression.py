@@ -88,6 +88,7 @@ def test_what_pandas_writes_is_read_back_exactly(tmp_path, seed, monkeypatch):
         (CLEAN.encode("utf-16"), "not UTF-8"),
         ("", "no rows"),
         (GCT.replace("3\t3", "56200\t3"), "declares 56200 genes but has 3"),
+        ("#1.2\n1\t3\na\tb\tc\tDescription\tName\n1\t2\t3\tna\tTP53\n", "declares 3 samples but has 1"),
         (GCT[:-9], "cut short.* declares 3 genes"),
         (GCT.replace("3\t3", "3\t4"), "declares 4 samples but has 3"),
     ],

@@ -55,3 +55,18 @@ def test_wrong_order_of_steps_is_refused():
         tn.pp.hidden_factors(tn.pp.select_gene_set(confounded(), ["1", "2"], copy=True))
     with pytest.raises(ValueError, match="normalize"):
         tn.pp.hidden_factors(ad.AnnData(np.eye(300)))
+
+
+def test_factors_remove_the_edges_that_confounders_make():
+    adata = confounded(400)
+    adata.X[:, 1] += adata.X[:, 0]
+    tn.pp.hidden_factors(adata)
+    tn.pp.select_gene_set(adata, [str(k) for k in range(10)])
+
+    def strong_pairs(values):
+        precision = np.linalg.inv(np.cov(values.T))[:10, :10]
+        partial = precision / np.sqrt(np.outer(np.diag(precision), np.diag(precision)))
+        return np.argwhere(np.triu(np.abs(partial), 1) > 0.2).tolist()
+
+    assert len(strong_pairs(adata.X)) > 3
+    assert strong_pairs(np.hstack([adata.X, adata.obsm["X_hidden"]])) == [[0, 1]]

@@ -79,7 +79,8 @@ def _gct_layout(table: Table) -> Layout:
         table.read_ahead()
     layout = _split(table, "rows", _name_column(table), leading=1 + n_gene_fields, by_content=False)
     # GTEx's own 1.3 files count Name and Description among the samples.
-    if n_samples not in (len(layout.value_columns), len(table.header) - 1 - n_gene_fields):
+    miscounted = len(sizes) == 4 and n_samples == len(table.header) - 1 - n_gene_fields
+    if n_samples != len(layout.value_columns) and not miscounted:
         raise ValueError(f"{table.name} declares {n_samples} samples but has {len(layout.value_columns)}.")
     layout.declared_rows = n_genes
     for cells in fields:
