@@ -11,8 +11,8 @@ from scipy import sparse
 from scipy.special import ndtr, ndtri
 
 from transnet._messages import unknown
-from transnet.ggm._checks import check_fraction
-from transnet.ggm._correlation import CollinearError, as_semidefinite_correlation, check_above
+from transnet.ggm._checks import check_above, check_fraction
+from transnet.ggm._correlation import CollinearError, as_semidefinite_correlation
 from transnet.ggm._kernels.lasso import EXACT_FIT
 from transnet.ggm._nodewise import NodewiseLasso
 from transnet.ggm._parallel import map_blocks

@@ -70,12 +70,3 @@ def repair_correlation(corr: ArrayLike) -> np.ndarray:
     """
     repaired, sd = as_semidefinite_correlation(corr, "corr")
     return repaired * np.outer(sd, sd)
-
-
-def check_above(value: float, name: str, bound: float = 0, *, or_equal: bool = False) -> float:
-    """`value` as a float, if it is a finite number above `bound`."""
-    if not isinstance(value, int | float | np.number) or not (bound < value < np.inf or (or_equal and value == bound)):
-        raise ValueError(
-            f"{name} must be a finite number {'of at least' if or_equal else 'above'} {bound}, not {value!r}."
-        )
-    return float(value)

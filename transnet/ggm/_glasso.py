@@ -10,7 +10,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from transnet._messages import unknown, warn
-from transnet.ggm._correlation import CollinearError, check_above
+from transnet.ggm._checks import check_above
+from transnet.ggm._correlation import CollinearError
 from transnet.ggm._solver import Solver
 from transnet.ggm._weighted_glasso import WeightedGlasso
 

@@ -9,7 +9,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from transnet._messages import unknown
-from transnet.ggm._correlation import as_correlation, check_above
+from transnet.ggm._checks import check_above
+from transnet.ggm._correlation import as_correlation
 
 
 @dataclass(frozen=True)

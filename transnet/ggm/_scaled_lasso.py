@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from transnet._messages import unknown
-from transnet.ggm._correlation import CollinearError, as_semidefinite_correlation, check_above
+from transnet.ggm._checks import check_above
+from transnet.ggm._correlation import CollinearError, as_semidefinite_correlation
 from transnet.ggm._kernels.lasso import EXACT_FIT
 from transnet.ggm._nodewise import NodewiseLasso
 from transnet.ggm._solver import Solver
