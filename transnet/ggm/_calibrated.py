@@ -1,0 +1,82 @@
+"""The default pair statistic: the target's partial correlation of two genes, given the neighbours of both."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy import special
+
+from transnet.ggm._group import Group, pearson, stack, total_size
+from transnet.ggm._neighbours import find_neighbours, partial_correlations, regression, source_neighbours
+from transnet.ggm._pairs import ALL_PAIRS_UP_TO, Z_95, PairStatistics, kept_pairs, most_correlated
+from transnet.ggm._shared_donors import null_correlation
+
+_SCREENED_IN_TARGET = 1_200_000
+_SCREENED_IN_SOURCES = 500_000
+_NEARLY_ONE = 1 - 1e-9
+
+
+def calibrated_statistics(target: Group, sources: Sequence[Group]) -> tuple[PairStatistics, np.ndarray | None]:
+    """The target's statistics and, with sources, their z scores, made independent of the target's under the null."""
+    p, target_cov = target.n_genes, pearson([target])
+    given = None
+    if sources:
+        source_cov, source_size = pearson(sources), total_size(sources)
+        given = source_neighbours(source_cov, source_size, target.size, np.arange(p))
+    neighbours = find_neighbours(target_cov, target.size, given)
+    target_fit = regression(target_cov, neighbours.lists[:p])
+    source_fit = regression(source_cov, neighbours.lists[:p]) if sources else None
+
+    screened = []
+    if p > ALL_PAIRS_UP_TO:
+        screened.append(neighbours.pair_keys())
+        screened.append(most_correlated(target.rows @ target_fit, _SCREENED_IN_TARGET))
+        if sources:
+            screened.append(most_correlated(stack(sources) @ source_fit, _SCREENED_IN_SOURCES))
+    first, second = kept_pairs(p, *screened)
+    chosen = neighbours.rows_for_pairs(first, second)
+
+    partial, rank = partial_correlations(target_cov, neighbours.lists, first, second, chosen)
+    dof = target.size - 2 - rank
+    z = temper_skew(z_score(partial, dof), partial * np.sqrt(dof), target, first, second)
+    statistics = PairStatistics(first, second, partial, *fisher_interval(partial, dof), z)
+    if not sources:
+        return statistics, None
+
+    source_partial, rank = partial_correlations(source_cov, neighbours.lists, first, second, chosen)
+    source_z = z_score(source_partial, np.maximum(source_size - 2 - rank, 0.5))
+    overlap = null_correlation(target, sources, target_fit, source_fit, statistics, source_z)
+    return statistics, source_z - overlap * z
+
+
+def z_score(partial: np.ndarray, dof: np.ndarray) -> np.ndarray:
+    """The normal score of a correlation's t statistic, by Wallace's (1959) bound, which errs towards zero."""
+    return np.sign(partial) * np.sqrt(-(dof - 0.5) * np.log1p(-np.minimum(partial**2, _NEARLY_ONE)))
+
+
+def fisher(partial: np.ndarray) -> np.ndarray:
+    return np.arctanh(np.clip(partial, -_NEARLY_ONE, _NEARLY_ONE))
+
+
+def fisher_interval(partial: np.ndarray, dof: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    centre, margin = fisher(partial), Z_95 / np.sqrt(dof - 1)
+    return np.tanh(centre - margin), np.tanh(centre + margin)
+
+
+def temper_skew(z: np.ndarray, linear_z: np.ndarray, group: Group, first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """Lower z where both genes are skewed, as ties at zero leave them even after ranking.
+
+    The correlation of two rarely expressed genes counts the samples that have both, so its tail is a Poisson
+    variable's. This takes the tail of the Poisson distribution that has the permutation distribution's skewness.
+    """
+    n = group.size
+    skew = np.where(np.abs(group.skew) > 2.5 * np.sqrt(6 / n), group.skew, 0)
+    skewness = skew[first] * skew[second] * np.sign(z) / np.sqrt(n)
+    long_tailed = np.flatnonzero(skewness > 1e-3)
+    mean = skewness[long_tailed] ** -2
+    tail = special.gammainc(mean + np.abs(linear_z[long_tailed]) * np.sqrt(mean), mean)
+    bound = -special.ndtri(np.minimum(tail, 0.499))
+    tempered = z.copy()
+    tempered[long_tailed] = np.clip(z[long_tailed], -bound, bound)
+    return tempered

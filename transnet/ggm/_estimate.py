@@ -1,0 +1,31 @@
+"""What an estimator returns."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """An estimate of the target's precision matrix."""
+
+    #: For genes of unit variance, column by column as estimated: not symmetric.
+    standardised: sparse.csc_array
+    #: The genes' standard deviations.
+    scale: np.ndarray
+    #: The constant c of the penalty ``2 c sqrt(log p / n)``. For a blend of fits, their weighted mean.
+    penalty: float
+    #: How much lower the held-out column loss is with the sources than without, where the method measures that.
+    transfer_gain: float = np.nan
+
+    @classmethod
+    def from_precision(cls, precision: np.ndarray, scale: np.ndarray, penalty: float) -> Estimate:
+        return cls(sparse.csc_array(precision * scale * scale[:, None]), scale, penalty)
+
+    @property
+    def precision(self) -> np.ndarray:
+        """The estimate in the units of the input."""
+        return self.standardised.toarray() / self.scale / self.scale[:, None]

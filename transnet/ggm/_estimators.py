@@ -1,0 +1,74 @@
+"""The table of estimators: the first stage of a network."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Literal, NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from transnet.ggm._estimate import Estimate
+from transnet.ggm._glasso import glasso, multitask_glasso, scad, tune_glasso
+from transnet.ggm._group import Group, correlation
+from transnet.ggm._published import fit_authors, fit_paper
+from transnet.ggm._scaled_lasso import scaled_lasso
+from transnet.ggm._steps import penalty_level
+from transnet.ggm._transfer import fit_clime, fit_trans_clime
+
+
+class Estimator(NamedTuple):
+    fit: Callable[[Group, Sequence[Group], float | None, np.random.Generator], Estimate]
+    sources: Literal["none", "chosen", "all"]
+    # How many genes x genes matrices it holds at its peak, and how many more for each source.
+    matrices: tuple[float, float]
+    # A published variant takes the samples as they are, and comes with a test of its own.
+    own_test: str | None = None
+
+
+def _fit_scaled_lasso(
+    target: Group, sources: Sequence[Group], penalty: float | None, rng: np.random.Generator
+) -> Estimate:
+    constant = 2**-0.5 if penalty is None else penalty
+    lam = float(penalty_level(constant, target.n_genes, target.size))
+    return Estimate(
+        sparse.csc_array(scaled_lasso(correlation([target]), target.size, lam, refit=True)), target.scale, constant
+    )
+
+
+def _fit_likelihood(
+    method: Literal["glasso", "scad"],
+    target: Group,
+    sources: Sequence[Group],
+    penalty: float | None,
+    rng: np.random.Generator,
+) -> Estimate:
+    cov, unit = correlation([target]), float(penalty_level(1, target.n_genes, target.size))
+    if penalty is None:
+        fit = tune_glasso(cov, target.size, method=method)
+        return Estimate(sparse.csc_array(fit.precision), target.scale, fit.lam / unit)
+    precision = glasso(cov, penalty * unit) if method == "glasso" else scad(cov, penalty * unit)
+    return Estimate(sparse.csc_array(precision), target.scale, penalty)
+
+
+def _fit_multitask(
+    target: Group, sources: Sequence[Group], penalty: float | None, rng: np.random.Generator
+) -> Estimate:
+    groups, unit = [target, *sources], float(penalty_level(1, target.n_genes, target.size))
+    lam = None if penalty is None else penalty * unit
+    fit = multitask_glasso([correlation([group]) for group in groups], [group.size for group in groups], lam)
+    return Estimate(sparse.csc_array(fit.precision[0]), target.scale, fit.lam / unit)
+
+
+ESTIMATORS = {
+    "trans_clime": Estimator(fit_trans_clime, "chosen", (2.2, 0)),
+    "trans_clime_paper": Estimator(fit_paper, "all", (36, 0), "debiased"),
+    "trans_clime_authors": Estimator(fit_authors, "all", (24, 0), "authors"),
+    "clime": Estimator(fit_clime, "none", (1.2, 0)),
+    "pooled_clime": Estimator(fit_clime, "all", (2.2, 0)),
+    "scaled_lasso": Estimator(_fit_scaled_lasso, "none", (8, 0)),
+    "glasso": Estimator(partial(_fit_likelihood, "glasso"), "none", (10, 0)),
+    "scad": Estimator(partial(_fit_likelihood, "scad"), "none", (12, 0)),
+    "multitask_glasso": Estimator(_fit_multitask, "all", (14, 10)),
+}

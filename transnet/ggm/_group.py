@@ -1,0 +1,120 @@
+"""A group's samples, ready for any method, and the correlation matrices made of them."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from transnet.ggm._correlation import repair_correlation
+from transnet.ggm._parallel import map_threads, spans
+from transnet.ggm._rank_correlation import rank_correlation
+
+RANK_METHODS = ("spearman", "kendall")
+
+
+@dataclass(frozen=True, eq=False)
+class Group:
+    """The mean square of each column of `rows` is one, or zero for a gene that the group lacks."""
+
+    rows: np.ndarray  # centred, free of covariates, weighted and standardised
+    size: int  # independent samples, less the degrees of freedom that covariates took
+    scale: np.ndarray  # each gene's standard deviation in the units of the input
+    skew: np.ndarray  # of the columns of `rows`
+    correlation: str  # the choice made
+    donors: np.ndarray | None = None  # a code for each row, which other groups share
+    values: np.ndarray | None = None  # the samples unweighted, for rank correlations and the published methods
+    parts: np.ndarray | None = None  # where `rows` only stand for many samples, the share of those that each is from
+
+    @property
+    def n_genes(self) -> int:
+        return self.rows.shape[1]
+
+    @property
+    def nbytes(self) -> int:
+        return self.rows.nbytes
+
+    def subset(self, keep: np.ndarray) -> Group:
+        """The rows in the mask `keep`, on the whole group's scale."""
+        if keep.all():
+            return self
+        donors, values, parts = (None if a is None else a[keep] for a in (self.donors, self.values, self.parts))
+        size = round(self.size * float(keep.mean()))
+        return replace(self, rows=self.rows[keep], size=size, donors=donors, values=values, parts=parts)
+
+    def without_donors(self, donors: np.ndarray | None) -> Group:
+        return self if donors is None or self.donors is None else self.subset(~np.isin(self.donors, donors))
+
+    def without_genes(self, lacking: np.ndarray) -> Group:
+        kept = ~lacking
+        return replace(self, rows=self.rows * kept, scale=self.scale * kept, skew=self.skew * kept)
+
+    def folds(self, count: int, rng: np.random.Generator) -> np.ndarray:
+        """A random fold for each row that depends on neither the order of the rows nor the genes' units."""
+        if self.parts is not None:
+            return self.parts % count
+        rank = np.argsort(np.argsort(np.einsum("ij,ij->i", self.rows, self.rows) + self.rows.sum(axis=1)))
+        return rng.permutation(len(rank))[rank] % count
+
+
+def total_size(groups: Sequence[Group]) -> int:
+    return sum(group.size for group in groups)
+
+
+def stack(groups: Sequence[Group]) -> np.ndarray:
+    """All rows, with each group weighted by its size and each column of length one (or zero)."""
+    rows = np.concatenate([group.rows * np.sqrt(group.size / len(group.rows)) for group in groups])
+    length = np.sqrt(np.einsum("ij,ij->j", rows, rows))
+    rows /= np.where(length > 0, length, 1)
+    return rows
+
+
+def pearson(groups: Sequence[Group]) -> np.ndarray:
+    """The pooled correlation of the rows."""
+    product = gram(stack(groups))
+    np.fill_diagonal(product, 1)
+    return product
+
+
+def correlation(groups: Sequence[Group]) -> np.ndarray:
+    """The pooled correlation of the kind that the groups were prepared for."""
+    method = groups[0].correlation
+    if method not in RANK_METHODS:
+        return pearson(groups)
+    pooled, weight = np.zeros((groups[0].n_genes,) * 2), np.zeros(groups[0].n_genes)
+    for group in groups:
+        assert group.values is not None
+        varying = np.flatnonzero(np.ptp(group.values, axis=0) > 0)
+        if len(varying) > 1 and len(group.values) > 2:
+            pooled[np.ix_(varying, varying)] += group.size * rank_correlation(group.values[:, varying], method)
+            weight[varying] += group.size
+    root = np.sqrt(np.maximum(weight, 1))
+    pooled /= np.outer(root, root)
+    np.fill_diagonal(pooled, 1)
+    return repair_correlation(pooled)
+
+
+def gram(rows: np.ndarray) -> np.ndarray:
+    """`rows.T @ rows`, in strips, so that it uses our threads and can be interrupted."""
+    n, p = rows.shape
+    product = np.empty((p, p))
+    map_threads(_fill_strip, spans(p, strip_width(n, p)), rows, product, label="Correlations")
+    return product
+
+
+def strip_width(n: int, p: int) -> int:
+    return int(np.clip(5e9 // (n * p), 32, 256))
+
+
+def _fill_strip(strip: slice, rows: np.ndarray, product: np.ndarray) -> None:
+    block = rows[:, strip]
+    product[strip, strip] = block.T @ block
+    beside = block.T @ rows[:, strip.stop :]
+    product[strip, strip.stop :] = beside
+    product[strip.stop :, strip] = beside.T
+
+
+def panel(p: int, most: int = 300) -> np.ndarray:
+    """Evenly spaced genes that stand for all of them where a mean over genes is wanted."""
+    return np.arange(p) if p <= most else np.linspace(0, p - 1, most).round().astype(np.int64)

@@ -1,0 +1,116 @@
+"""Which genes to condition on when a pair is tested."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse, special
+
+from transnet.ggm._kernels.cholesky import condition_pairs
+from transnet.ggm._kernels.greedy import select_forward
+from transnet.ggm._pairs import pair_keys
+from transnet.ggm._parallel import map_blocks, spans
+from transnet.ggm._steps import refit
+
+# The chance that a gene gets a neighbour by noise alone. Such neighbours soak up the signal of true edges.
+_NOISE_LEVEL = 0.05
+# A neighbour in the sources is worth a degree of freedom if it would have this z score in the target.
+_RELEVANT_Z = 1.5
+_MOST = 30
+
+
+@dataclass(frozen=True, eq=False)
+class Neighbours:
+    """Rows of genes padded with -1: one for each gene, then one for each gene with one of its neighbours barred."""
+
+    lists: np.ndarray
+    barred: np.ndarray  # gene * p + neighbour for those later rows, ascending
+
+    @property
+    def n_genes(self) -> int:
+        return len(self.lists) - len(self.barred)
+
+    def pair_keys(self) -> np.ndarray:
+        """Those of the pairs of neighbours."""
+        return pair_keys(*np.divmod(self.barred, self.n_genes), self.n_genes)
+
+    def rows_for_pairs(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
+        return np.column_stack([self._rows_for(first, second), self._rows_for(second, first)])
+
+    def _rows_for(self, genes: np.ndarray, partners: np.ndarray) -> np.ndarray:
+        """The row that each gene uses when it is tested with its partner."""
+        keys = genes * self.n_genes + partners
+        at = np.searchsorted(self.barred, keys)
+        return np.where(np.append(self.barred, -1)[at] == keys, self.n_genes + at, genes)
+
+
+def source_neighbours(source_cov: np.ndarray, source_size: int, target_size: int, genes: np.ndarray) -> np.ndarray:
+    """Forward selection in the sources, of neighbours that are both significant there and strong enough to matter."""
+    gains = _significant_gains(source_size, len(source_cov), min(target_size // 6, source_size // 4, 25))
+    nothing = np.empty((len(genes), 0), np.int64)
+    return _select(source_cov, genes, genes, nothing, np.maximum(gains, _RELEVANT_Z**2 / target_size))
+
+
+def extend(
+    target_cov: np.ndarray, size: int, genes: np.ndarray, barred: np.ndarray, given: np.ndarray, most: int = _MOST
+) -> np.ndarray:
+    """The `given` neighbours without `barred`, and any that forward selection in the target finds beyond them."""
+    gains = _significant_gains(size, len(target_cov), min(size // 4, most, _MOST))
+    return _select(target_cov, genes, barred, given, gains)
+
+
+def find_neighbours(
+    target_cov: np.ndarray, size: int, given: np.ndarray | None = None, most: int = _MOST
+) -> Neighbours:
+    """Each gene's neighbours, and its neighbours as they would be without each of them.
+
+    A pair is tested on lists that were chosen without the other gene. Otherwise the partner hides the true neighbour
+    that it stands in for, and attracts genes that happen to flatter it: both make false edges.
+    """
+    p = len(target_cov)
+    genes = np.arange(p)
+    given = np.empty((p, 0), np.int64) if given is None else given
+    full = extend(target_cov, size, genes, genes, given, most)
+    owner, slot = np.nonzero(full >= 0)
+    keys = np.sort(owner * p + full[owner, slot])
+    without = extend(target_cov, size, keys // p, keys % p, given[keys // p], most)
+    return Neighbours(np.vstack([full, without]), keys)
+
+
+def regression(cov: np.ndarray, lists: np.ndarray) -> sparse.csc_array:
+    """Columns that turn standardised rows into each gene's residual, up to scale, given its row of `lists`."""
+    owner, slot = np.nonzero(lists >= 0)
+    support = sparse.csc_array((np.ones(len(owner)), (lists[owner, slot], owner)), shape=cov.shape)
+    return refit(support, np.arange(len(cov)), cov, cov, 0.0, ridge=1e-6)
+
+
+def partial_correlations(
+    cov: np.ndarray, lists: np.ndarray, first: np.ndarray, second: np.ndarray, chosen: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each pair's partial correlation given the union of its `chosen` rows of `lists`, and that union's rank."""
+    blocks = [(first[s], second[s], chosen[s]) for s in spans(len(first), np.clip(len(first) // 64, 2500, 20_000))]
+    parts = map_blocks(_condition_block, blocks, cov, lists, (lists >= 0).sum(axis=1), label="Testing pairs")
+    return np.concatenate([part[0] for part in parts]), np.concatenate([part[1] for part in parts])
+
+
+def _condition_block(
+    block: tuple[np.ndarray, ...], cov: np.ndarray, lists: np.ndarray, lengths: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    return condition_pairs(cov, lists, lengths, *block)
+
+
+def _significant_gains(size: int, p: int, most: int) -> np.ndarray:
+    """The squared partial correlation that the first, second, ... neighbour needs, by Bonferroni's rule."""
+    dof = size - 2 - np.arange(min(most, p - 1))
+    t = special.stdtrit(dof, _NOISE_LEVEL / (2 * p))
+    return t**2 / (t**2 + dof)
+
+
+def _select(cov: np.ndarray, genes: np.ndarray, barred: np.ndarray, given: np.ndarray, gains: np.ndarray) -> np.ndarray:
+    blocks = [(genes[s], barred[s], given[s]) for s in spans(len(genes), min(1_000_000 // len(cov), 500))]
+    return np.vstack(map_blocks(_select_block, blocks, cov, gains, label="Finding neighbours"))
+
+
+def _select_block(block: tuple[np.ndarray, ...], cov: np.ndarray, gains: np.ndarray) -> np.ndarray:
+    return select_forward(cov, *block, gains)

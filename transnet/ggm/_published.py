@@ -1,0 +1,118 @@
+"""Trans-CLIME as the paper states it, and as its authors' R code computes it."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from transnet.ggm._checks import GeneError
+from transnet.ggm._correlation import repair_correlation
+from transnet.ggm._dantzig import clime, dantzig
+from transnet.ggm._estimate import Estimate
+from transnet.ggm._group import RANK_METHODS, Group
+from transnet.ggm._loss import prediction_loss
+from transnet.ggm._parallel import map_threads
+from transnet.ggm._rank_correlation import rank_correlation
+from transnet.ggm._steps import aggregate, penalty_level, transfer_rhs
+from transnet.ggm._validation import FOLDS
+
+AUTHORS_CONSTANT = 0.5
+_PAPER_CONSTANTS = np.linspace(0.3, 1.2, 10)
+
+
+class Stages(NamedTuple):
+    """The estimates that one split of the target gives."""
+
+    clime: np.ndarray
+    transfer: np.ndarray
+    aggregated: np.ndarray
+
+
+def fit_paper(target: Group, sources: Sequence[Group], penalty: float | None, rng: np.random.Generator) -> Estimate:
+    """Equations 9 to 12, with every group in units of the target's standard deviations."""
+    samples, kind, p = _values(target) / target.scale, target.correlation, target.n_genes
+    folds = target.folds(FOLDS, rng)
+    constant = _validated_constant(samples, folds, kind) if penalty is None else penalty
+    training, held_out = samples[folds > 0], samples[folds == 0]
+    n, source_n = len(training), sum(len(source.rows) for source in sources)
+    source_cov = sum(len(s.rows) / source_n * _covariance(_values(s) / target.scale, kind, ddof=0) for s in sources)
+
+    own = _paper_clime(training, constant, kind)
+    rhs = _rhs(own, source_cov, 2 * _mean_l1_norm(own) * np.sqrt(np.log(p) / n))
+    transferred = dantzig(source_cov + np.eye(p) / source_n, rhs, penalty_level(constant, p, source_n))
+    estimate = aggregate(own, transferred, _covariance(held_out, kind, ddof=0))
+    return Estimate(sparse.csc_array(estimate), target.scale, constant)
+
+
+def fit_authors(target: Group, sources: Sequence[Group], penalty: float | None, rng: np.random.Generator) -> Estimate:
+    """The mean of the fits on the first and on the last four fifths of the target's rows."""
+    constant = AUTHORS_CONSTANT if penalty is None else penalty
+    stacked = np.vstack([_values(source) for source in sources])
+    first, last = authors_stages(_values(target), stacked, constant, target.correlation)
+    return Estimate.from_precision((first.aggregated + last.aggregated) / 2, target.scale, constant)
+
+
+def authors_stages(target: np.ndarray, sources: np.ndarray, constant: float, kind: str = "pearson") -> list[Stages]:
+    """The stages of both of the authors' splits, from the target's samples and the sources' stacked samples."""
+    n, p = target.shape
+    fitted, source_cov = round(n * 4 / 5), _covariance(sources, kind, ddof=1)
+
+    def stages(training: np.ndarray) -> Stages:
+        own = authors_programme(_covariance(target[training], kind, ddof=1), np.eye(p), constant, fitted)
+        rhs = _rhs(own, source_cov, _mean_l1_norm(own) * np.sqrt(np.log(p) / fitted))
+        transferred = authors_programme(source_cov, rhs, constant, len(sources))
+        return Stages(own, transferred, aggregate(own, transferred, _covariance(target[~training], kind, ddof=1)))
+
+    return map_threads(stages, [np.arange(n) < fitted, np.arange(n) >= n - fitted])
+
+
+def authors_programme(cov: np.ndarray, rhs: np.ndarray, constant: float, n: int) -> np.ndarray:
+    """Solve on the correlation matrix with `rhs` unchanged, return to the units of `cov`, and rescale the columns."""
+    spread = np.sqrt(np.diag(cov))
+    if (spread == 0).any():
+        raise GeneError(int(np.argmin(spread)), "is constant in the four fifths of the target that are fitted")
+    units = np.outer(spread, spread)
+    solution = dantzig(cov / units, rhs, penalty_level(constant, len(cov), n)) / units
+    reached = np.einsum("ij,ij->j", cov, solution)
+    if (reached == 0).any():
+        raise GeneError(int(np.argmin(np.abs(reached))), "gets an estimate of zero. Use a smaller penalty")
+    return solution * (np.diag(rhs) / reached)
+
+
+def _paper_clime(samples: np.ndarray, constants: float | np.ndarray, kind: str) -> np.ndarray:
+    n, p = samples.shape
+    return clime(_covariance(samples, kind, ddof=0) + np.eye(p) / n, penalty_level(constants, p, n))
+
+
+def _validated_constant(samples: np.ndarray, folds: np.ndarray, kind: str) -> float:
+    losses = np.zeros(len(_PAPER_CONSTANTS))
+    for fold in range(FOLDS):
+        test_cov = _covariance(samples[folds == fold], kind, ddof=0)
+        fits = _paper_clime(samples[folds != fold], _PAPER_CONSTANTS, kind)
+        losses += map_threads(prediction_loss, list(fits), test_cov)
+    return float(_PAPER_CONSTANTS[np.argmin(losses)])
+
+
+def _rhs(own: np.ndarray, source_cov: np.ndarray, level: float) -> np.ndarray:
+    return transfer_rhs(sparse.csc_array(own), np.arange(len(own)), source_cov, level).toarray()
+
+
+def _mean_l1_norm(estimate: np.ndarray) -> float:
+    return float(np.abs(estimate).sum(axis=0).mean())
+
+
+def _covariance(samples: np.ndarray, kind: str, *, ddof: int) -> np.ndarray:
+    if kind not in RANK_METHODS:
+        return np.cov(samples, rowvar=False, ddof=ddof)
+    spread, varying = samples.std(axis=0, ddof=ddof), np.ptp(samples, axis=0) > 0
+    corr = np.eye(len(spread))
+    corr[np.ix_(varying, varying)] = repair_correlation(rank_correlation(samples[:, varying], kind))
+    return corr * np.outer(spread, spread)
+
+
+def _values(group: Group) -> np.ndarray:
+    assert group.values is not None
+    return group.values

@@ -1,0 +1,58 @@
+"""How much of the target's noise the sources repeat, because they come from the same donors."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy import sparse
+
+from transnet.ggm._group import Group, total_size
+from transnet.ggm._pairs import PairStatistics, among, unscreened_genes
+
+
+def null_correlation(
+    target: Group,
+    sources: Sequence[Group],
+    target_fit: sparse.csc_array,
+    source_fit: sparse.csc_array,
+    statistics: PairStatistics,
+    source_z: np.ndarray,
+) -> np.ndarray | float:
+    """The slope of the sources' z on the target's where there is no edge: by pair if the donors are known."""
+    first, second = statistics.first, statistics.second
+    if target.donors is None:
+        unscreened = among(unscreened_genes(target.n_genes), first, second)
+        return bulk_slope(statistics.z[unscreened], source_z[unscreened])
+    slope = np.zeros(len(first))
+    for source in sources:
+        shared, persistence = donor_persistence(target, source, target_fit, source_fit)
+        if shared:
+            slope += shared * persistence[first] * persistence[second]
+    return slope / np.sqrt(target.size * total_size(sources))
+
+
+def shared_rows(a: Group, b: Group) -> tuple[np.ndarray, np.ndarray]:
+    """The rows, in each group, of the donors known to be in both."""
+    if a.donors is None or b.donors is None:
+        return np.empty(0, np.int64), np.empty(0, np.int64)
+    return np.intersect1d(a.donors, b.donors, return_indices=True)[1:]
+
+
+def donor_persistence(a: Group, b: Group, a_fit: sparse.csc_array, b_fit: sparse.csc_array) -> tuple[int, np.ndarray]:
+    """How many donors the groups share, and the correlation of each gene's residuals in the two over those donors."""
+    in_a, in_b = shared_rows(a, b)
+    if len(in_a) < 3:
+        return 0, np.zeros(a.n_genes)
+    left, right = a.rows[in_a] @ a_fit, b.rows[in_b] @ b_fit
+    length = np.linalg.norm(left, axis=0) * np.linalg.norm(right, axis=0)
+    return len(in_a), np.einsum("ij,ij->j", left, right) / np.maximum(length, 1e-12)
+
+
+def bulk_slope(z: np.ndarray, source_z: np.ndarray) -> float:
+    """The slope over the bulk of the pairs, from robust spreads of the sum and difference. True edges only raise it."""
+    spread, source_spread = np.median(np.abs(z)), np.median(np.abs(source_z))
+    if min(spread, source_spread) == 0:
+        return 0.0
+    together, apart = (np.median(np.abs(source_z / source_spread + sign * z / spread)) ** 2 for sign in (1, -1))
+    return float(max((together - apart) / (together + apart + 1e-12), 0) * source_spread / spread)
