@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import difflib
+import inspect
 import logging
 import warnings
 from collections.abc import Iterable
@@ -38,5 +39,5 @@ def unknown(kind: str, name: object, choices: Iterable[object]) -> ValueError:
 def warn(message: str) -> None:
     """Raise a `UserWarning` that points at the caller's own code."""
     package = str(Path(__file__).parent)
-    inside = [frame.f_code.co_filename.startswith(package) for frame, _ in walk_stack(None)]
-    warnings.warn(message, UserWarning, stacklevel=2 + [*inside, False].index(False))
+    inside = [frame.f_code.co_filename.startswith(package) for frame, _ in walk_stack(inspect.currentframe())]
+    warnings.warn(message, UserWarning, stacklevel=1 + [*inside, False].index(False))

@@ -66,7 +66,7 @@ def _assemble(adata: AnnData, rows: np.ndarray, columns: np.ndarray) -> AnnData:
     # anndata allows no view of a backed view, so the annotations are cut from the parent.
     parent_rows = np.ravel(np.arange(whole.n_obs)[adata._oidx])[rows] if adata.is_view else rows
     parent_columns = np.ravel(np.arange(whole.n_vars)[adata._vidx])[columns] if adata.is_view else columns
-    slots = {slot: _loaded(getattr(whole, slot)) for slot in ("uns", "obsm", "varm")}
+    slots = {slot: loaded(getattr(whole, slot)) for slot in ("uns", "obsm", "varm")}
     annotations = AnnData(
         obs=table(whole.obs), var=table(whole.var), obsp=dict(whole.obsp), varp=dict(whole.varp), **slots
     )
@@ -81,10 +81,10 @@ def _assemble(adata: AnnData, rows: np.ndarray, columns: np.ndarray) -> AnnData:
     return part
 
 
-def _loaded(value: Any) -> Any:
+def loaded(value: Any) -> Any:
     """An annotation in memory. `read_lazy` leaves even the arrays in `uns` on disk."""
     if isinstance(value, Mapping) and not hasattr(value, "iloc"):
-        return {key: _loaded(item) for key, item in value.items()}
+        return {key: loaded(item) for key, item in value.items()}
     if hasattr(value, "iloc") and hasattr(value, "to_memory"):
         return table(value)
     return value.compute() if is_dask(value) else value

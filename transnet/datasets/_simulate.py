@@ -1,0 +1,112 @@
+"""The simulated studies of Li, Cai & Li (2023), section 6."""
+
+from __future__ import annotations
+
+from numbers import Integral
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+from scipy import linalg
+
+from transnet import _plain
+from transnet._messages import unknown
+
+_LEAST_EIGENVALUE = 0.1
+
+
+def simulate(
+    graph: Literal["banded", "block", "random"] = "banded",
+    *,
+    n_genes: int = 200,
+    n_target: int = 150,
+    n_source: int = 300,
+    n_sources: int = 5,
+    n_informative: int | None = None,
+    divergence: float = 20.0,
+    sparsity: int = 10,
+    rng: int | np.random.Generator | None = 0,
+) -> AnnData:
+    """Gaussian samples of a target with a known network, and of sources near to it or far from it.
+
+    A source's covariance is ``(I + D) Sigma``, symmetrised and made positive definite. A tenth of the entries of D
+    are uniform within ``divergence / n_genes`` of zero for a near source. For a far one they are 0.4, added to I, as in
+    the authors' code.
+
+    Parameters
+    ----------
+    graph
+        ``"banded"`` has seven neighbours on each side, ever weaker. ``"block"`` has cliques of four genes.
+        ``"random"`` has up to `sparsity` entries in each column.
+    n_genes, n_target, n_source, n_sources
+        The numbers of genes, of the target's samples, of each source's samples, and of sources.
+    n_informative
+        How many of the sources, the first ones, are near. `None` is all.
+    divergence
+        The paper's r.
+    sparsity
+        The paper's s.
+    rng
+        A seed or generator.
+
+    Returns
+    -------
+    An AnnData with these fields:
+
+    `obs["tissue"]`
+        ``"target"``, ``"source0"``, ``"source1"`` and so on.
+    `varp["precision"]`
+        The truth: the target's precision matrix, whose nonzero entries are the edges.
+
+    Examples
+    --------
+    >>> simulate(n_genes=30, n_sources=2).shape
+    (750, 30)
+    """
+    n_informative = n_sources if n_informative is None else n_informative
+    counts = {"n_genes": (n_genes, 2), "n_target": (n_target, 1), "n_source": (n_source, 1), "sparsity": (sparsity, 1)}
+    for name, (count, least) in (counts | {"n_sources": (n_sources, 0), "n_informative": (n_informative, 0)}).items():
+        if not isinstance(count, Integral) or count < least:
+            raise ValueError(f"{name} must be a whole number of at least {least}, not {count!r}.")
+    if n_informative > n_sources:
+        raise ValueError(f"n_informative is {n_informative}, but there are only {n_sources} sources.")
+    random = np.random.default_rng(rng)
+    precision = _precision(graph, n_genes, sparsity, random)
+    cov = np.linalg.inv(precision)
+    samples = {"target": _draw(cov, n_target, random)}
+    for k in range(n_sources):
+        support = random.random(cov.shape) < 0.1
+        near = support * random.uniform(-1, 1, cov.shape) * divergence / n_genes
+        change = (near if k < n_informative else np.eye(n_genes) + 0.4 * support) @ cov
+        samples[f"source{k}"] = _draw(_lift(cov + (change + change.T) / 2, below=0.05), n_source, random)
+
+    codes = np.repeat(np.arange(len(samples)), [len(values) for values in samples.values()])
+    tissue = pd.Categorical.from_codes(codes, _plain.index(samples))
+    obs = pd.DataFrame({"tissue": tissue}, index=_plain.index(f"s{i}" for i in range(len(codes))))
+    var = pd.DataFrame(index=_plain.index(f"g{j}" for j in range(n_genes)))
+    return AnnData(np.vstack(list(samples.values())), obs=obs, var=var, varp={"precision": precision})
+
+
+def _precision(graph: str, p: int, sparsity: int, random: np.random.Generator) -> np.ndarray:
+    gene = np.arange(p)
+    lag = np.abs(gene[:, None] - gene)
+    if graph == "banded":
+        return np.where(lag <= 7, 2 * 0.6**lag, 0)
+    if graph == "block":
+        return np.where(gene[:, None] // 4 == gene // 4, 0.3 * (4 - lag), 0)
+    if graph != "random":
+        raise unknown("graph", graph, ["banded", "block", "random"])
+    dense = np.eye(p) + random.uniform(0, 0.8, (p, p)) / np.sqrt(lag + 1)
+    dense = (dense + dense.T) / 2
+    large = dense >= np.sort(dense, axis=0)[-min(sparsity, p)]
+    return _lift(dense * (large & large.T), below=_LEAST_EIGENVALUE)
+
+
+def _lift(matrix: np.ndarray, below: float) -> np.ndarray:
+    smallest = linalg.eigvalsh(matrix, subset_by_index=(0, 0))[0]
+    return matrix + (_LEAST_EIGENVALUE - smallest) * np.eye(len(matrix)) if smallest < below else matrix
+
+
+def _draw(cov: np.ndarray, n: int, random: np.random.Generator) -> np.ndarray:
+    return random.standard_normal((n, len(cov))) @ np.linalg.cholesky(cov).T

@@ -1,0 +1,57 @@
+"""Networks seen from their genes."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+
+from transnet import _store
+from transnet._samples import Label
+from transnet.get._edges import edge_rows, edges
+
+if TYPE_CHECKING:
+    import networkx as nx
+
+
+def hubs(
+    adata: AnnData, target: Label | Sequence[Label] | None = None, *, fdr: float | None = None, key: str = "transnet"
+) -> pd.DataFrame:
+    """Every gene of each target, the most connected first. The parameters are those of :func:`edges`.
+
+    Returns
+    -------
+    A table of `target`, `gene`, any `symbol`, `degree` (the number of edges) and `strength` (the sum of their
+    absolute partial correlations).
+    """
+    entry, tables = _store.read(adata, key), []
+    genes = entry.genes
+    for label, network in entry.select(target).items():
+        pairs, rows = network["pairs"], edge_rows(entry, network, fdr)
+        ends, sizes = np.r_[pairs["first"][rows], pairs["second"][rows]], np.abs(pairs["partial_corr"][rows])
+        columns = {"target": label, "gene": genes.names, **({} if genes.symbols is None else {"symbol": genes.symbols})}
+        columns["degree"] = np.bincount(ends, minlength=len(genes.names))
+        columns["strength"] = np.bincount(ends, np.tile(sizes, 2), len(genes.names)).astype(float)
+        tables.append(pd.DataFrame(columns).sort_values(["degree", "strength"], ascending=False))
+    return pd.concat(tables, ignore_index=True)
+
+
+def graph(adata: AnnData, target: Label | None = None, *, fdr: float | None = None, key: str = "transnet") -> nx.Graph:
+    """One target's network as a `networkx.Graph`. `target` may be left out if there is only one.
+
+    Every gene is a node, with its `symbol` (or its name again). An edge has the numbers of :func:`edges`, and a
+    `weight`, the absolute partial correlation.
+    """
+    import networkx as nx
+
+    entry = _store.read(adata, key)
+    label = str(entry.single(target)["target"])
+    table, result = edges(adata, label, fdr=fdr, key=key), nx.Graph(target=label)
+    names = zip(entry.genes.names, entry.genes.labels, strict=True)
+    result.add_nodes_from((name, {"symbol": symbol}) for name, symbol in names)
+    numbers = table.loc[:, "partial_corr":].assign(weight=table["partial_corr"].abs())
+    result.add_edges_from(zip(table["gene_a"], table["gene_b"], numbers.to_dict("records"), strict=True))
+    return result

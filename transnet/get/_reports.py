@@ -1,0 +1,51 @@
+"""How the sources and the methods did."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import pandas as pd
+from anndata import AnnData
+
+from transnet import _store
+from transnet._samples import Label
+from transnet.ggm._pairs import count_pairs
+
+
+def sources(adata: AnnData, target: Label | Sequence[Label] | None = None, *, key: str = "transnet") -> pd.DataFrame:
+    """A row for each source of each target, the most helpful first. It is empty for a single-study method.
+
+    Returns
+    -------
+    A table with these columns:
+
+    `target`, `source`, `n_samples`, `shared_donors`
+        The groups, the source's independent samples, and the donors in both (missing without `donor_key`).
+    `similarity`
+        From -1 to 1: the cosine between the two groups' correlations of neighbouring genes.
+    `contribution`
+        How much the target's mean log prediction error rises when this source is left out of all sources.
+    `used`, `note`
+        Whether the fit used the source, and if not, why.
+    `transfer_gain`
+        One figure for each target: how much lower the default method's loss on held-out samples is with the
+        sources than without. 0.1 is about a tenth less unexplained variance for each gene.
+    """
+    tables = []
+    for label, network in _store.read(adata, key).select(target).items():
+        columns = {"target": label, **_store.source_columns(network), "transfer_gain": float(network["transfer_gain"])}
+        tables.append(pd.DataFrame(columns).sort_values("contribution", ascending=False, kind="stable"))
+    return pd.concat(tables, ignore_index=True)
+
+
+def evaluation(adata: AnnData, *, key: str = "transnet_evaluation") -> pd.DataFrame:
+    """The result of :func:`transnet.tl.evaluate`.
+
+    Returns
+    -------
+    A table of `target`, `method`, `loss` (the mean over the folds; lower is better), `loss_se` (its standard error),
+    `n_edges`, and `edge_share` (of all pairs).
+    """
+    entry = _store.read(adata, key, "evaluation")
+    table = pd.DataFrame({name: entry.content[name] for name in ("target", "method", "loss", "loss_se", "n_edges")})
+    return table.assign(edge_share=table["n_edges"] / count_pairs(len(entry.genes.names)))

@@ -1,0 +1,125 @@
+"""Compare methods by how well they predict held-out samples."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+from numpy.typing import ArrayLike
+
+from transnet import _plain, _store
+from transnet._samples import Label, as_labels
+from transnet._subset import writable
+from transnet.ggm._checks import check_fraction
+from transnet.ggm._edge_tests import detected
+from transnet.ggm._group import Group
+from transnet.ggm._loss import prediction_loss
+from transnet.ggm._network import Recipe, fit_estimate, redo_edges
+from transnet.ggm._pairs import count_pairs
+from transnet.ggm._parallel import map_tasks, threads
+from transnet.tl._load import load
+from transnet.tl._memory import check_memory
+from transnet.tl._options import Correlation, Method, as_seed, check_count, check_has_sources
+from transnet.tl._roles import assign_roles
+from transnet.tl._study import Samples, Study
+
+
+def evaluate(
+    adata: AnnData,
+    groupby: str | None,
+    *,
+    target: Label | Iterable[Label] | None = None,
+    sources: Label | Iterable[Label] | None = None,
+    methods: Method | Iterable[Method] = ("trans_clime", "clime", "pooled_clime"),
+    n_folds: int = 5,
+    correlation: Correlation = "pearson",
+    fdr: float = 0.1,
+    donor_key: str | None = None,
+    covariates: str | Iterable[str] | None = None,
+    layer: str | None = None,
+    mask_var: str | ArrayLike | None = None,
+    key_added: str = "transnet_evaluation",
+    rng: int | np.random.Generator | None = 0,
+    n_jobs: int | None = None,
+    copy: bool = False,
+) -> AnnData | None:
+    """Measure each method's held-out loss (equation 24 of Li, Cai & Li) and count its edges, for each target.
+
+    Every method gets the same folds and tunes itself inside each. Held-out donors leave the sources too.
+    The parameters not listed here are those of :func:`network`.
+
+    Parameters
+    ----------
+    methods
+        The methods to compare.
+    n_folds
+        The number of parts into which the target's samples are split.
+    correlation
+        That of the estimates whose loss is measured. The loss is that of the values as they stand, which Pearson's
+        estimates. The edges are counted as :func:`network` finds them by default.
+
+    Returns
+    -------
+    `None`, or the copy. Sets `uns[key_added]`, which :func:`transnet.get.evaluation` and
+    :func:`transnet.pl.evaluation` read.
+    """
+    recipes, seed = [Recipe(method, correlation=correlation) for method in as_labels(methods)], as_seed(rng)
+    if not recipes:
+        raise ValueError("methods is empty.")
+    check_count(n_folds, "n_folds", 2)
+    check_fraction(fdr, "fdr", allow_one=True)
+    study = Study(adata, groupby, donor_key=donor_key, covariates=covariates, layer=layer, mask_var=mask_var)
+    _store.check_writable(adata, key_added, copy=copy)
+    roles = assign_roles(study, target, sources, uses_sources=any(r.estimator.sources != "none" for r in recipes))
+    if n_folds > (smallest := min(map(study.count, roles.targets))):
+        raise ValueError(f"n_folds is {n_folds}, but the smallest target has {smallest} independent samples.")
+    for recipe in recipes:
+        check_memory(study, roles, recipe, keep_samples=True, matrices=6)
+
+    rows = []
+    with threads(n_jobs), study.naming_genes():
+        for recipe in recipes:
+            if not rows or recipe.is_published:
+                loaded = load(study, roles, recipe, keep_samples=True)
+            check_has_sources(loaded.roles, recipe)
+            as_fitted = Recipe(recipe.method)
+            for_loss, for_edges = (
+                {label: samples.prepare(**r.preparation) for label, samples in loaded.samples.items()}
+                for r in (recipe, as_fitted)
+            )
+            for label in roles.targets:
+                others = loaded.roles.sources(label) if recipe.estimator.sources != "none" else []
+                losses = _losses(recipe, loaded.samples[label], [for_loss[s] for s in others], n_folds, seed)
+                found, qval = redo_edges(as_fitted, for_edges[label], [for_edges[s] for s in others], seed)
+                n_edges = detected(as_fitted.edge_test, found.z, qval, count_pairs(len(study.columns)), fdr).sum()
+                rows.append((label, recipe.method, losses.mean(), losses.std(ddof=1) / np.sqrt(n_folds), n_edges))
+
+    table = pd.DataFrame(rows, columns=["target", "method", "loss", "loss_se", "n_edges"])
+    content = {name: _plain.strings(table[name]) for name in ("target", "method")}
+    content |= {name: table[name].to_numpy(copy=True) for name in ("loss", "loss_se", "n_edges")}
+    params = {**study.params, "correlation": correlation, "n_folds": int(n_folds), "fdr": float(fdr), "rng": seed}
+    params["sources"] = None if sources is None else sorted(as_labels(sources))
+    adata = writable(adata, copy)
+    _store.write(adata, key_added, "evaluation", params, study.genes, content)
+    return adata if copy else None
+
+
+def _losses(recipe: Recipe, target: Samples, sources: list[Group], n_folds: int, seed: int) -> np.ndarray:
+    adjusted = target.prepare(correlation="pearson", weigh=False)
+    folds = adjusted.folds(n_folds, np.random.default_rng(seed))
+    tasks = [folds == fold for fold in range(n_folds)]
+    shared = (recipe, target, adjusted, sources, seed)
+    return np.array(map_tasks(_fold_loss, tasks, *shared, genes=adjusted.n_genes, label=recipe.method))
+
+
+def _fold_loss(
+    held_out: np.ndarray, recipe: Recipe, target: Samples, adjusted: Group, sources: list[Group], seed: int
+) -> float:
+    training, test = target.subset(~held_out).prepare(**recipe.preparation), adjusted.subset(held_out)
+    rest = [source.without_donors(test.donors) for source in sources]
+    estimate = fit_estimate(recipe, training, [source for source in rest if source.size > 1], seed)
+    spread = np.where(training.scale > 0, training.scale / adjusted.scale, 1)
+    scores = (test.rows - adjusted.rows[~held_out].mean(axis=0)) / spread
+    return prediction_loss(estimate.standardised.toarray(), scores.T @ scores / len(scores))

@@ -1,0 +1,161 @@
+"""Fit gene networks."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import asdict
+from typing import Any, Literal
+
+import numpy as np
+from anndata import AnnData
+from numpy.typing import ArrayLike
+
+from transnet import _store
+from transnet._messages import logger
+from transnet._samples import Label, as_labels
+from transnet._subset import writable
+from transnet.ggm._checks import check_fraction
+from transnet.ggm._group import Group
+from transnet.ggm._network import Network, Recipe, fit_network
+from transnet.ggm._parallel import map_tasks, threads
+from transnet.tl._load import Loaded, load
+from transnet.tl._memory import check_memory
+from transnet.tl._options import Correlation, Method, as_seed, check_has_sources
+from transnet.tl._roles import assign_roles
+from transnet.tl._study import Study
+
+
+def network(
+    adata: AnnData,
+    groupby: str | None,
+    *,
+    target: Label | Iterable[Label] | None = None,
+    sources: Label | Iterable[Label] | None = None,
+    method: Method = "trans_clime",
+    test: Literal["auto", "debiased", "ant"] = "auto",
+    correlation: Correlation = "auto",
+    fdr: float = 0.1,
+    penalty: float | None = None,
+    donor_key: str | None = None,
+    covariates: str | Iterable[str] | None = None,
+    layer: str | None = None,
+    mask_var: str | ArrayLike | None = None,
+    key_added: str = "transnet",
+    rng: int | np.random.Generator | None = 0,
+    n_jobs: int | None = None,
+    copy: bool = False,
+) -> AnnData | None:
+    """Find the genes that depend on each other, given the rest, in each target, with help from related groups.
+
+    Parameters
+    ----------
+    adata
+        Samples by genes: normalised, log-scale expression.
+    groupby
+        The column of `obs` that holds the tissues or cell types. `None` fits all samples as one group, ``"all"``.
+    target
+        A label or several. `None` is each group that has 20 independent samples, and one more for each covariate.
+    sources
+        The groups to learn from. `None` is all others. The default method chooses among them.
+    method
+        The estimator of the precision matrix: see :doc:`/choosing`.
+    test
+        ``"auto"`` is the calibrated test, or a published method's own. ``"debiased"`` is the paper's equations 18
+        and 21 with Algorithm 2, and ``"ant"`` that of Ren et al. (2015).
+    correlation
+        ``"auto"`` takes each group's normal scores unless it looks Gaussian, and is Pearson's for the published
+        methods.
+    fdr
+        The false discovery rate of the edges that :func:`transnet.get.edges` lists by default.
+    penalty
+        The constant c of the estimator's penalty ``2 c sqrt(log p / n)``. `None` chooses it from the data.
+    donor_key
+        The column of `obs` that holds the donors. One donor's samples in a group are averaged, and a donor that
+        is in several groups does not count as independent evidence.
+    covariates
+        Columns of `obs`, or keys of `obsm`, to regress out within each group. Text and categories are factors.
+    layer
+        Use this layer instead of `X`.
+    mask_var
+        Use only these genes: a Boolean mask, or the name of one in `var`.
+    key_added
+        The key of the result in `uns`.
+    rng
+        The seed of the validation folds. The default test's edges do not depend on it.
+    n_jobs
+        Threads. `None` uses every core. Inside ``joblib.parallel_config(backend="dask")`` the cluster does the work.
+    copy
+        Return a copy instead of changing `adata`.
+
+    Returns
+    -------
+    `None`, or the copy. Sets this field, which :mod:`transnet.get` and :mod:`transnet.pl` read:
+
+    `uns[key_added]`
+        A network for each target (:doc:`/stored-format`). Networks of other targets stay if they have the same
+        parameters and genes.
+
+    Examples
+    --------
+    >>> import transnet as tn
+    >>> adata = tn.datasets.simulate("block", n_genes=20)
+    >>> tn.tl.network(adata, "tissue", target="target")
+    >>> tn.get.hubs(adata).columns.tolist()
+    ['target', 'gene', 'degree', 'strength']
+    """
+    recipe, seed = Recipe(method, test, correlation, penalty), as_seed(rng)
+    check_fraction(fdr, "fdr", allow_one=True)
+    study = Study(
+        adata,
+        groupby,
+        donor_key=donor_key,
+        covariates=covariates,
+        layer=layer,
+        mask_var=mask_var,
+        by_name=not recipe.is_published,
+    )
+    _store.check_writable(adata, key_added, copy=copy)
+    sources = None if sources is None else sorted(as_labels(sources))
+    roles = assign_roles(study, target, sources, uses_sources=recipe.estimator.sources != "none")
+    check_memory(study, roles, recipe)
+    with threads(n_jobs), study.naming_genes():
+        loaded = load(study, roles, recipe)
+        check_has_sources(loaded.roles, recipe)
+        labels = list(loaded.groups)
+        tasks = [[labels.index(label) for label in (t, *loaded.roles.sources(t))] for t in roles.targets]
+        fits = map_tasks(
+            _fit, tasks, list(loaded.groups.values()), recipe, seed, genes=len(study.columns), label="Targets"
+        )
+
+    networks = [_encode(study, loaded, recipe, label, fit) for label, fit in zip(roles.targets, fits, strict=True)]
+    params = {**study.params, **asdict(recipe), "sources": sources, "fdr": float(fdr), "rng": seed}
+    adata = writable(adata, copy)
+    _store.add_networks(adata, key_added, params, study.genes, networks)
+    logger.info(f"Added {len(networks)} network(s) of {len(study.columns)} genes to uns[{key_added!r}].")
+    return adata if copy else None
+
+
+def _fit(positions: list[int], groups: list[Group], recipe: Recipe, seed: int) -> Network:
+    target, *sources = (groups[at] for at in positions)
+    return fit_network(recipe, target, sources, seed)
+
+
+def _encode(study: Study, loaded: Loaded, recipe: Recipe, target: str, fit: Network) -> dict[str, Any]:
+    report, judged, sources = fit.sources, loaded.roles.sources(target), []
+    for label, reason in loaded.roles.offered.items():
+        if label == target:
+            continue
+        row = {"source": label, "n_samples": study.count(label), "shared_donors": study.shared_donors(target, label)}
+        if reason:
+            row |= {"similarity": np.nan, "contribution": np.nan, "used": False, "note": reason}
+        else:
+            row |= {name: values[judged.index(label)] for name, values in vars(report).items()}
+            row["note"] = "" if row["used"] else "it does not help to predict the target"
+        sources.append(row)
+    facts = {
+        "target": target,
+        "n_samples": study.count(target),
+        "correlation": loaded.groups[target].correlation,
+        "test": recipe.edge_test,
+    }
+    return _store.encode_network(fit, study.order, facts, sources)

@@ -1,0 +1,111 @@
+"""How often each edge is found again in subsamples."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+import numpy as np
+from anndata import AnnData
+
+from transnet import _store
+from transnet._messages import listing
+from transnet._samples import Label
+from transnet._subset import writable
+from transnet.ggm._checks import check_fraction
+from transnet.ggm._edge_tests import detected
+from transnet.ggm._group import Group
+from transnet.ggm._network import MIN_TARGET_SIZE, Recipe, redo_edges
+from transnet.ggm._pairs import count_pairs, pair_keys
+from transnet.ggm._parallel import map_tasks, threads
+from transnet.tl._load import load
+from transnet.tl._memory import check_memory
+from transnet.tl._options import as_seed, check_count
+from transnet.tl._roles import assign_roles
+from transnet.tl._study import Samples, Study
+
+
+def stability(
+    adata: AnnData,
+    target: Label | Iterable[Label] | None = None,
+    *,
+    n_subsamples: int = 50,
+    fraction: float = 0.8,
+    key: str = "transnet",
+    rng: int | np.random.Generator | None = 0,
+    n_jobs: int | None = None,
+    copy: bool = False,
+) -> AnnData | None:
+    """Refit stored networks on subsamples of the target, and record how often each pair is an edge.
+
+    The parameters and the FDR are those of the stored fit. Donors that a subsample leaves out leave the sources too.
+
+    Parameters
+    ----------
+    adata
+        The data on which :func:`network` was run.
+    target
+        A label or several. `None` is every stored network.
+    n_subsamples
+        The number of refits.
+    fraction
+        The share of the target's independent samples in each, drawn without replacement.
+    key
+        The key of the networks in `uns`.
+    rng, n_jobs, copy
+        As in :func:`network`.
+
+    Returns
+    -------
+    `None`, or the copy. Adds to `uns[key]`, so that :func:`transnet.get.edges` has the column `stability`.
+    """
+    check_count(n_subsamples, "n_subsamples", 1)
+    check_fraction(fraction, "fraction")
+    _store.check_writable(adata, key, copy=copy)
+    entry, seed = _store.read(adata, key), as_seed(rng)
+    params, networks, p = entry.params, entry.select(target), len(entry.genes.names)
+    recipe = Recipe(params["method"], params["test"], params["correlation"], params.get("penalty"))
+    study = _stored_study(adata, entry, recipe)
+    roles = assign_roles(study, list(networks), params.get("sources"), uses_sources=recipe.estimator.sources != "none")
+    check_memory(study, roles, recipe, keep_samples=True)
+    for label, network in networks.items():
+        count, least = study.count(label), MIN_TARGET_SIZE + study.lost_to_covariates(label)
+        if count != network["n_samples"]:
+            raise ValueError(f"{label!r} has {count} samples, but was fitted on {network['n_samples']}. Fit it again.")
+        if round(fraction * count) < least:
+            raise ValueError(f"fraction={fraction} leaves {label!r} fewer than the {least} samples that it needs.")
+    stored_position = {name: at for at, name in enumerate(entry.genes.names)}
+    order = np.array([stored_position[name] for name in study.genes.names[study.order]])
+
+    updated = []
+    with threads(n_jobs), study.naming_genes():
+        loaded = load(study, roles, recipe, keep_samples=True)
+        for label, network in networks.items():
+            group, draw = loaded.groups[label], np.random.default_rng(seed)
+            n = len(group.rows)
+            tasks = [group.folds(n, draw) < round(fraction * n) for _ in range(n_subsamples)]
+            sources = [loaded.groups[source] for source in loaded.roles.sources(label)]
+            shared = (recipe, loaded.samples[label], sources, params["fdr"], params["rng"], order)
+            found = np.sort(np.concatenate(map_tasks(_edge_keys, tasks, *shared, genes=p, label="Subsamples")))
+            keys = pair_keys(network["pairs"]["first"].astype(np.int64), network["pairs"]["second"], p)
+            frequency = (found.searchsorted(keys, "right") - found.searchsorted(keys, "left")) / n_subsamples
+            updated.append({**network, "pairs": {**network["pairs"], "stability": frequency.astype(np.float32)}})
+    adata = writable(adata, copy)
+    _store.add_networks(adata, key, params, entry.genes, updated)
+    return adata if copy else None
+
+
+def _stored_study(adata: AnnData, entry: _store.Entry, recipe: Recipe) -> Study:
+    if gone := sorted(set(entry.genes.names) - set(adata.var_names)):
+        raise ValueError(f"The gene(s) {listing(gone)} were removed after the fit. Run tn.tl.network again.")
+    options = {name: entry.params.get(name) for name in ("groupby", "donor_key", "covariates", "layer")}
+    return Study(adata, **options, mask_var=adata.var_names.isin(entry.genes.names), by_name=not recipe.is_published)
+
+
+def _edge_keys(
+    keep: np.ndarray, recipe: Recipe, target: Samples, sources: list[Group], fdr: float, seed: int, order: np.ndarray
+) -> np.ndarray:
+    rest = [source.without_donors(target.subset(~keep).donors) for source in sources]
+    subsample = target.subset(keep).prepare(**recipe.preparation)
+    found, qval = redo_edges(recipe, subsample, [source for source in rest if source.size > 1], seed)
+    edges = detected(recipe.edge_test, found.z, qval, count_pairs(len(order)), fdr)
+    return pair_keys(order[found.first[edges]], order[found.second[edges]], len(order))
