@@ -48,7 +48,7 @@ def solve_path(
     solutions = []
     for at in range(len(lams)):
         here, starts = lam_of_entry == at, np.r_[0, np.cumsum(sizes[:, at])]
-        solutions.append(sparse.csc_array((values[here], index[here], starts), shape=rhs.shape))
+        solutions.append(sparse.csc_array((values[here], index[here], starts), shape=rhs.shape).sorted_indices())
     return Path(solutions, reached, np.flatnonzero(status == INFEASIBLE), np.flatnonzero(status == FAILED))
 
 

@@ -16,7 +16,7 @@ from transnet.ggm._group import RANK_METHODS, Group
 from transnet.ggm._loss import prediction_loss
 from transnet.ggm._parallel import map_threads
 from transnet.ggm._rank_correlation import rank_correlation
-from transnet.ggm._steps import aggregate, penalty_level, transfer_rhs
+from transnet.ggm._steps import penalty_level
 from transnet.ggm._validation import FOLDS
 
 AUTHORS_CONSTANT = 0.5
@@ -97,7 +97,15 @@ def _validated_constant(samples: np.ndarray, folds: np.ndarray, kind: str) -> fl
 
 
 def _rhs(own: np.ndarray, source_cov: np.ndarray, level: float) -> np.ndarray:
-    return transfer_rhs(sparse.csc_array(own), np.arange(len(own)), source_cov, level).toarray()
+    """``I + D'``, where the divergence D (equation 10) is how far `source_cov` is from inverting the `own` estimate."""
+    excess = source_cov @ own - np.eye(len(own))
+    return np.eye(len(own)) + excess - np.clip(excess, -level, level)
+
+
+def aggregate(own: np.ndarray, transferred: np.ndarray, held_out_cov: np.ndarray) -> np.ndarray:
+    """Equation 12: each column v from the estimate with the smaller ``v' S v - 2 v_j``."""
+    losses = [np.einsum("ij,ij->j", fit, held_out_cov @ fit) - 2 * np.diag(fit) for fit in (own, transferred)]
+    return np.where(losses[0] <= losses[1], own, transferred)
 
 
 def _mean_l1_norm(estimate: np.ndarray) -> float:

@@ -6,30 +6,12 @@ import numpy as np
 from scipy import sparse
 
 from transnet.ggm._kernels.cholesky import solve_on_supports
-from transnet.ggm._parallel import map_threads, spans
 from transnet.ggm._path import unit_columns
 
 
 def penalty_level(constant: float | np.ndarray, p: int, n: int) -> np.ndarray:
     """``2 c sqrt(log p / n)``"""
     return 2 * np.asarray(constant) * np.sqrt(np.log(p) / n)
-
-
-def transfer_rhs(
-    own: sparse.csc_array, genes: np.ndarray, source_cov: np.ndarray, level: float | np.ndarray
-) -> sparse.csc_array:
-    """``I + D'``, where the divergence D (equation 10) is how far `source_cov` is from inverting the `own` estimate."""
-    levels, rows = np.broadcast_to(level, len(genes)), own.T
-
-    def block(span: slice) -> sparse.csr_array:
-        product = rows[span] @ source_cov
-        diagonal = (np.arange(len(product)), genes[span])
-        product[diagonal] -= 1
-        product -= np.clip(product, -levels[span, None], levels[span, None])
-        product[diagonal] += 1
-        return sparse.csr_array(product)
-
-    return sparse.vstack(map_threads(block, spans(len(genes), 256)), format="csr").T
 
 
 def own_entries(estimate: sparse.csc_array, genes: np.ndarray) -> np.ndarray:
@@ -53,12 +35,6 @@ def refit(
     starts, index = support.indptr.astype(np.int64), support.indices.astype(np.int64)
     unit = (index == genes[_column_of_entries(support)]).astype(float)
     return _with_values(support, solve_on_supports(cov, other_cov, share, ridge, starts, index, unit))
-
-
-def aggregate(own: np.ndarray, transferred: np.ndarray, held_out_cov: np.ndarray) -> np.ndarray:
-    """Equation 12: each column v from the estimate with the smaller ``v' S v - 2 v_j``."""
-    losses = [np.einsum("ij,ij->j", fit, held_out_cov @ fit) - 2 * np.diag(fit) for fit in (own, transferred)]
-    return np.where(losses[0] <= losses[1], own, transferred)
 
 
 def _column_of_entries(estimate: sparse.csc_array) -> np.ndarray:

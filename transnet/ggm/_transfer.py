@@ -11,10 +11,10 @@ from scipy import sparse
 from transnet.ggm._estimate import Estimate
 from transnet.ggm._group import Group, correlation, total_size
 from transnet.ggm._path import solve_path, unit_columns
-from transnet.ggm._steps import penalty_level, refit, rescale, transfer_rhs
+from transnet.ggm._steps import penalty_level, refit, rescale
 from transnet.ggm._validation import HeldOutLoss, cross_validate
 
-_OWN_CONSTANTS = (1.0, 0.7, 0.5, 0.35, 0.25)
+_OWN_CONSTANTS = (0.7, 0.5, 0.35, 0.25)
 _TRANSFER_CONSTANTS = (1.0, 0.7, 0.5, 0.35)
 _CLIME_CONSTANTS = (1.2, 1.0, 0.8, 0.7, 0.6, 0.5, 0.42, 0.35, 0.3, 0.25, 0.2)
 # The extra weight of the target's covariance in the refits of the transferred supports.
@@ -55,18 +55,17 @@ def fit_clime(target: Group, sources: Sequence[Group], penalty: float | None, rn
 def _candidates(
     own: np.ndarray, transferred: np.ndarray, target: Group, sources: list[Group], genes: np.ndarray
 ) -> list[sparse.csc_array]:
-    """For each own constant, CLIME and its refit. Then for each transferred one, its support's refits."""
-    p, n = target.n_genes, target.size
-    target_cov, identity = _ridged([target]), unit_columns(p, genes)
-    fits = []
-    for fit in _path(target_cov, identity, own, n):
+    """For each own constant, CLIME and its refit. Then for each transferred one, the refits of its support."""
+    target_cov, identity = _ridged([target]), unit_columns(target.n_genes, genes)
+    own_path, fits = _path(target_cov, identity, own, target.size), []
+    for fit in own_path:
         fits += [rescale(fit, genes, target_cov), refit(fit, genes, target_cov, target_cov, 0.0, ridge=0.0)]
     if len(transferred):
-        pooled_cov, first = _ridged([target, *sources]), fits[0]
-        level = abs(first).sum(axis=0) * penalty_level(0.5, p, n)
-        rhs = transfer_rhs(first, genes, pooled_cov, level)
-        for fit in _path(pooled_cov, rhs, transferred, total_size([target, *sources])):
-            fits += [refit(fit, genes, pooled_cov, target_cov, share, ridge=0.0) for share in _TARGET_SHARES]
+        pooled_cov = _ridged([target, *sources])
+        for fit in _path(pooled_cov, identity, transferred, total_size([target, *sources])):
+            # The target's sparsest fit corrects the divergence: it adds the strong edges that the sources lack.
+            support = abs(fit) + abs(own_path[0])
+            fits += [refit(support, genes, pooled_cov, target_cov, share, ridge=0.0) for share in _TARGET_SHARES]
     return fits
 
 
