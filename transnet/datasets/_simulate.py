@@ -72,14 +72,12 @@ def simulate(
     if n_informative > n_sources:
         raise ValueError(f"n_informative is {n_informative}, but there are only {n_sources} sources.")
     random = np.random.default_rng(rng)
-    precision = _precision(graph, n_genes, sparsity, random)
+    precision = paper_precision(graph, n_genes, sparsity, random)
     cov = np.linalg.inv(precision)
-    samples = {"target": _draw(cov, n_target, random)}
+    samples = {"target": draw(cov, n_target, random)}
     for k in range(n_sources):
-        support = random.random(cov.shape) < 0.1
-        near = support * random.uniform(-1, 1, cov.shape) * divergence / n_genes
-        change = (near if k < n_informative else np.eye(n_genes) + 0.4 * support) @ cov
-        samples[f"source{k}"] = _draw(_lift(cov + (change + change.T) / 2, below=0.05), n_source, random)
+        source_cov = source_covariance(cov, divergence if k < n_informative else None, random)
+        samples[f"source{k}"] = draw(source_cov, n_source, random)
 
     codes = np.repeat(np.arange(len(samples)), [len(values) for values in samples.values()])
     tissue = pd.Categorical.from_codes(codes, _plain.index(samples))
@@ -88,7 +86,7 @@ def simulate(
     return AnnData(np.vstack(list(samples.values())), obs=obs, var=var, varp={"precision": precision})
 
 
-def _precision(graph: str, p: int, sparsity: int, random: np.random.Generator) -> np.ndarray:
+def paper_precision(graph: str, p: int, sparsity: int, random: np.random.Generator) -> np.ndarray:
     gene = np.arange(p)
     lag = np.abs(gene[:, None] - gene)
     if graph == "banded":
@@ -100,13 +98,21 @@ def _precision(graph: str, p: int, sparsity: int, random: np.random.Generator) -
     dense = np.eye(p) + random.uniform(0, 0.8, (p, p)) / np.sqrt(lag + 1)
     dense = (dense + dense.T) / 2
     large = dense >= np.sort(dense, axis=0)[-min(sparsity, p)]
-    return _lift(dense * (large & large.T), below=_LEAST_EIGENVALUE)
+    return lift(dense * (large & large.T), below=_LEAST_EIGENVALUE)
 
 
-def _lift(matrix: np.ndarray, below: float) -> np.ndarray:
+def source_covariance(cov: np.ndarray, divergence: float | None, random: np.random.Generator) -> np.ndarray:
+    """That of a source near to the target's `cov` or, with no `divergence`, far from it."""
+    p, support = len(cov), random.random(cov.shape) < 0.1
+    entries = random.uniform(-1, 1, cov.shape)
+    change = (np.eye(p) + 0.4 * support if divergence is None else support * entries * divergence / p) @ cov
+    return lift(cov + (change + change.T) / 2, below=0.05)
+
+
+def lift(matrix: np.ndarray, below: float) -> np.ndarray:
     smallest = linalg.eigvalsh(matrix, subset_by_index=(0, 0))[0]
     return matrix + (_LEAST_EIGENVALUE - smallest) * np.eye(len(matrix)) if smallest < below else matrix
 
 
-def _draw(cov: np.ndarray, n: int, random: np.random.Generator) -> np.ndarray:
+def draw(cov: np.ndarray, n: int, random: np.random.Generator) -> np.ndarray:
     return random.standard_normal((n, len(cov))) @ np.linalg.cholesky(cov).T

@@ -7,8 +7,8 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import special
 
-from transnet.ggm._group import Group, pearson, stack, total_size
-from transnet.ggm._neighbours import find_neighbours, partial_correlations, regression, source_neighbours
+from transnet.ggm._group import Group, stack
+from transnet.ggm._neighbours import Evidence, find_neighbours, partial_correlations, regression
 from transnet.ggm._pairs import ALL_PAIRS_UP_TO, Z_95, PairStatistics, kept_pairs, most_correlated
 from transnet.ggm._shared_donors import null_correlation
 
@@ -19,14 +19,10 @@ _NEARLY_ONE = 1 - 1e-9
 
 def calibrated_statistics(target: Group, sources: Sequence[Group]) -> tuple[PairStatistics, np.ndarray | None]:
     """The target's statistics and, with sources, their z scores, made independent of the target's under the null."""
-    p, target_cov = target.n_genes, pearson([target])
-    given = None
-    if sources:
-        source_cov, source_size = pearson(sources), total_size(sources)
-        given = source_neighbours(source_cov, source_size, target.size, np.arange(p))
-    neighbours = find_neighbours(target_cov, target.size, given)
-    target_fit = regression(target_cov, neighbours.lists[:p])
-    source_fit = regression(source_cov, neighbours.lists[:p]) if sources else None
+    p, own, pooled = target.n_genes, Evidence.of([target]), Evidence.of(sources) if sources else None
+    neighbours = find_neighbours(own, pooled)
+    target_fit = regression(own.cov, neighbours.lists[:p])
+    source_fit = regression(pooled.cov, neighbours.lists[:p]) if pooled else None
 
     screened = []
     if p > ALL_PAIRS_UP_TO:
@@ -37,15 +33,15 @@ def calibrated_statistics(target: Group, sources: Sequence[Group]) -> tuple[Pair
     first, second = kept_pairs(p, *screened)
     chosen = neighbours.rows_for_pairs(first, second)
 
-    partial, rank = partial_correlations(target_cov, neighbours.lists, first, second, chosen)
+    partial, rank = partial_correlations(own.cov, neighbours.lists, first, second, chosen)
     dof = target.size - 2 - rank
     z = temper_skew(z_score(partial, dof), partial * np.sqrt(dof), target, first, second)
     statistics = PairStatistics(first, second, partial, *fisher_interval(partial, dof), z)
-    if not sources:
+    if pooled is None:
         return statistics, None
 
-    source_partial, rank = partial_correlations(source_cov, neighbours.lists, first, second, chosen)
-    source_z = z_score(source_partial, np.maximum(source_size - 2 - rank, 0.5))
+    source_partial, rank = partial_correlations(pooled.cov, neighbours.lists, first, second, chosen)
+    source_z = z_score(source_partial, np.maximum(pooled.size - 2 - rank, 0.5))
     overlap = null_correlation(target, sources, target_fit, source_fit, statistics, source_z)
     return statistics, source_z - overlap * z
 

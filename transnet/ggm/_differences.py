@@ -8,7 +8,7 @@ import numpy as np
 
 from transnet.ggm._calibrated import fisher
 from transnet.ggm._group import Group, pearson
-from transnet.ggm._neighbours import find_neighbours, partial_correlations, regression, source_neighbours
+from transnet.ggm._neighbours import Evidence, Neighbours, find_neighbours, partial_correlations, regression
 from transnet.ggm._pairs import ALL_PAIRS_UP_TO, count_pairs, kept_pairs, most_correlated
 from transnet.ggm._parallel import map_blocks, spans
 from transnet.ggm._select import benjamini_hochberg, two_sided
@@ -31,10 +31,8 @@ class Differences:
 
 def compare_groups(a: Group, b: Group) -> Differences:
     """Fisher's z of the two partial correlations, both given the pair's neighbours in either group."""
-    p, smaller = a.n_genes, min(a.size, b.size)
-    common = source_neighbours(pearson([a, b]), a.size + b.size, smaller, np.arange(p))
-    cov_a, cov_b = pearson([a]), pearson([b])
-    in_a, in_b = (find_neighbours(cov, g.size, common, smaller // 5) for cov, g in ((cov_a, a), (cov_b, b)))
+    p, cov_a, cov_b = a.n_genes, pearson([a]), pearson([b])
+    in_a, in_b = _neighbours_of_both(Evidence(cov_a, a.size), Evidence(cov_b, b.size), Evidence.of([a, b]))
     fit_a, fit_b = regression(cov_a, in_a.lists[:p]), regression(cov_b, in_b.lists[:p])
     screened = []
     if p > ALL_PAIRS_UP_TO:
@@ -61,6 +59,11 @@ def compare_groups(a: Group, b: Group) -> Differences:
     variance[promising] = np.maximum(variance[promising], measured)
     z = difference / np.sqrt(variance)
     return Differences(first, second, partial_a, partial_b, z, benjamini_hochberg(two_sided(z), count_pairs(p)))
+
+
+def _neighbours_of_both(a: Evidence, b: Evidence, together: Evidence) -> list[Neighbours]:
+    # Four lists are joined for a pair, not two, so each is kept shorter.
+    return [find_neighbours(own, together, budget=min(a.size, b.size) * 4 // 5) for own in (a, b)]
 
 
 def _measured_variance(block: tuple[np.ndarray, ...], a: Group, b: Group, lists: np.ndarray) -> np.ndarray:

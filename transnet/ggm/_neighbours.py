@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse, special
 
+from transnet.ggm._group import Group, pearson, total_size
 from transnet.ggm._kernels.cholesky import condition_pairs
 from transnet.ggm._kernels.greedy import select_forward
 from transnet.ggm._pairs import pair_keys
@@ -17,7 +20,7 @@ from transnet.ggm._steps import refit
 _NOISE_LEVEL = 0.05
 # A neighbour in the sources is worth a degree of freedom if it would have this z score in the target.
 _RELEVANT_Z = 1.5
-_MOST = 30
+_MOST, _MOST_FROM_SOURCES = 30, 25
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,37 +48,42 @@ class Neighbours:
         return np.where(np.append(self.barred, -1)[at] == keys, self.n_genes + at, genes)
 
 
-def source_neighbours(source_cov: np.ndarray, source_size: int, target_size: int, genes: np.ndarray) -> np.ndarray:
-    """Forward selection in the sources, of neighbours that are both significant there and strong enough to matter."""
-    gains = _significant_gains(source_size, len(source_cov), min(target_size // 6, source_size // 4, 25))
-    nothing = np.empty((len(genes), 0), np.int64)
-    return _select(source_cov, genes, genes, nothing, np.maximum(gains, _RELEVANT_Z**2 / target_size))
+class Evidence(NamedTuple):
+    """A correlation matrix and the number of samples behind it."""
+
+    cov: np.ndarray
+    size: int
+
+    @classmethod
+    def of(cls, groups: Sequence[Group]) -> Evidence:
+        return cls(pearson(groups), total_size(groups))
 
 
-def extend(
-    target_cov: np.ndarray, size: int, genes: np.ndarray, barred: np.ndarray, given: np.ndarray, most: int = _MOST
+def select_neighbours(
+    target: Evidence, sources: Evidence | None, genes: np.ndarray, barred: np.ndarray, *, budget: int | None = None
 ) -> np.ndarray:
-    """The `given` neighbours without `barred`, and any that forward selection in the target finds beyond them."""
-    gains = _significant_gains(size, len(target_cov), min(size // 4, most, _MOST))
-    return _select(target_cov, genes, barred, given, gains)
+    """Forward selection for each gene, without its `barred` one: first in the sources, then on in the target.
+
+    The lists are kept short enough for `budget` samples, by default the target's.
+    """
+    p, budget, lists = len(target.cov), budget or target.size, np.empty((len(genes), 0), np.int64)
+    if sources is not None:
+        gains = _significant_gains(sources.size, p, min(budget // 6, sources.size // 4, _MOST_FROM_SOURCES))
+        lists = _select(sources.cov, genes, barred, lists, np.maximum(gains, _RELEVANT_Z**2 / budget))
+    return _select(target.cov, genes, barred, lists, _significant_gains(target.size, p, min(budget // 4, _MOST)))
 
 
-def find_neighbours(
-    target_cov: np.ndarray, size: int, given: np.ndarray | None = None, most: int = _MOST
-) -> Neighbours:
+def find_neighbours(target: Evidence, sources: Evidence | None, *, budget: int | None = None) -> Neighbours:
     """Each gene's neighbours, and its neighbours as they would be without each of them.
 
     A pair is tested on lists that were chosen without the other gene. Otherwise the partner hides the true neighbour
     that it stands in for, and attracts genes that happen to flatter it: both make false edges.
     """
-    p = len(target_cov)
-    genes = np.arange(p)
-    given = np.empty((p, 0), np.int64) if given is None else given
-    full = extend(target_cov, size, genes, genes, given, most)
+    p = len(target.cov)
+    full = select_neighbours(target, sources, np.arange(p), np.arange(p), budget=budget)
     owner, slot = np.nonzero(full >= 0)
     keys = np.sort(owner * p + full[owner, slot])
-    without = extend(target_cov, size, keys // p, keys % p, given[keys // p], most)
-    return Neighbours(np.vstack([full, without]), keys)
+    return Neighbours(np.vstack([full, select_neighbours(target, sources, *np.divmod(keys, p), budget=budget)]), keys)
 
 
 def regression(cov: np.ndarray, lists: np.ndarray) -> sparse.csc_array:

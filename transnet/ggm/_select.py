@@ -9,7 +9,7 @@ from scipy import special
 from transnet.ggm._checks import check_fraction
 
 # The FDR at which the sources' pairs make up the prior, and the FDR for which the weights are chosen.
-_PRIOR_LEVEL = 0.2
+_PRIOR_LEVEL = 0.1
 _DESIGN_LEVEL = 0.1
 # No prior helps a pair whose own one-sided p-value is larger.
 _OWN_EVIDENCE = 0.05

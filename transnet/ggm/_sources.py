@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from transnet.ggm._group import Group, panel, pearson, total_size
-from transnet.ggm._neighbours import extend, source_neighbours
+from transnet.ggm._group import Group, panel
+from transnet.ggm._neighbours import Evidence, select_neighbours
 from transnet.ggm._parallel import map_threads
 
 # The z score with which the best set must predict the target for any source to be used.
@@ -33,8 +33,7 @@ def choose_sources(target: Group, sources: Sequence[Group]) -> SourceReport:
     if not sources:
         return SourceReport(np.empty(0), np.empty(0), np.empty(0, bool))
     genes = panel(target.n_genes)
-    given = source_neighbours(pearson(sources), total_size(sources), target.size, genes)
-    lists = extend(pearson([target]), target.size, genes, genes, given)
+    lists = select_neighbours(Evidence.of([target]), Evidence.of(sources), genes, genes)
     members = np.column_stack([genes, lists[:, (lists >= 0).any(axis=0)]])
     own, *theirs = map_threads(_local_covariances, [target, *sources], members)
     scatter = np.array([source.size * cov for source, cov in zip(sources, theirs, strict=True)])
