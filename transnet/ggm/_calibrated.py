@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import special
 
-from transnet.ggm._group import Group, stack
+from transnet.ggm._group import Group, stack, total_size
 from transnet.ggm._neighbours import Evidence, find_neighbours, partial_correlations, regression
 from transnet.ggm._pairs import ALL_PAIRS_UP_TO, Z_95, PairStatistics, kept_pairs, most_correlated
 from transnet.ggm._shared_donors import null_correlation
@@ -41,7 +41,7 @@ def calibrated_statistics(target: Group, sources: Sequence[Group]) -> tuple[Pair
         return statistics, None
 
     source_partial, rank = partial_correlations(pooled.cov, neighbours.lists, first, second, chosen)
-    source_z = z_score(source_partial, np.maximum(pooled.size - 2 - rank, 0.5))
+    source_z = z_score(source_partial, np.maximum(total_size(sources) - 2 - rank, 0.5))
     overlap = null_correlation(target, sources, target_fit, source_fit, statistics, source_z)
     return statistics, source_z - overlap * z
 

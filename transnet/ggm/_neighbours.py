@@ -14,6 +14,7 @@ from transnet.ggm._kernels.cholesky import condition_pairs
 from transnet.ggm._kernels.greedy import select_forward
 from transnet.ggm._pairs import pair_keys
 from transnet.ggm._parallel import map_blocks, spans
+from transnet.ggm._shared_donors import design_effect
 from transnet.ggm._steps import refit
 
 # The chance that a gene gets a neighbour by noise alone. Such neighbours soak up the signal of true edges.
@@ -49,14 +50,14 @@ class Neighbours:
 
 
 class Evidence(NamedTuple):
-    """A correlation matrix and the number of samples behind it."""
+    """A correlation matrix and the number of independent samples behind it."""
 
     cov: np.ndarray
     size: int
 
     @classmethod
     def of(cls, groups: Sequence[Group]) -> Evidence:
-        return cls(pearson(groups), total_size(groups))
+        return cls(pearson(groups), round(total_size(groups) / design_effect(groups)))
 
 
 def select_neighbours(

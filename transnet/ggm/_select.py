@@ -14,7 +14,7 @@ _DESIGN_LEVEL = 0.1
 # No prior helps a pair whose own one-sided p-value is larger.
 _OWN_EVIDENCE = 0.05
 # Each weighting: the share of the error budget for the prior, and how steeply that falls with the rank in the sources.
-_WEIGHTINGS = ((0.9, 0.0), (0.75, 0.0), (0.9, 1.0), (0.5, 0.0), (0.5, 1.0), (0.0, 0.0))
+_WEIGHTINGS = ((0.95, 0.0), (0.75, 0.0), (0.95, 0.5), (0.9, 1.0), (0.5, 0.5), (0.0, 0.0))
 _FOLDS = 5
 
 
@@ -45,11 +45,9 @@ def weighted_qvalues(z: np.ndarray, prior_z: np.ndarray, n_tests: int) -> np.nda
     rank[np.argsort(-np.abs(prior_z))] = np.arange(len(z))
     evident = np.flatnonzero(pvalues <= 2 * _OWN_EVIDENCE)
     favoured = np.where((z * prior_z > 0)[evident], np.minimum(rank[evident], n_prior), n_prior)
-    options = []
+    contrary, options = rank[(rank < n_prior) & (z * prior_z <= 0)], []
     for share, steepness in _WEIGHTINGS:
-        profile = (np.arange(n_prior) + 1 + n_prior / 20) ** -steepness
-        # The prior's share is spent on one side only, which doubles it.
-        weights = 1 - share + np.append(2 * share * n_tests * profile / profile.sum(), 0)[favoured]
+        weights = 1 - share + share * n_tests * np.append(_prior_weights(n_prior, steepness, contrary), 0)[favoured]
         options.append(pvalues[evident] / weights)
 
     weighted, fold = pvalues.copy(), rank % _FOLDS
@@ -61,6 +59,17 @@ def weighted_qvalues(z: np.ndarray, prior_z: np.ndarray, n_tests: int) -> np.nda
         weighted[fold == k] /= 1 - _WEIGHTINGS[choice][0]
         weighted[evident[here]] = options[choice][here]
     return benjamini_hochberg(weighted, n_tests)
+
+
+def _prior_weights(n_prior: int, steepness: float, contrary: np.ndarray) -> np.ndarray:
+    """By rank in the sources. `contrary` holds the ranks of the pairs that have the other sign in the target."""
+    profile = (np.arange(n_prior) + 1 + n_prior / 20) ** -steepness
+    profile /= profile.sum()
+    # True edges spend no budget, and half of the others are contrary (Storey's estimate). The root takes only
+    # part of that gain, which leaves a margin for the dependence among pairs.
+    null_share = np.clip(2 * (profile[contrary].sum() + profile[0]), 0.25, 1)
+    # The budget is spent on one sign only, which doubles it.
+    return 2 * profile / np.sqrt(null_share)
 
 
 def _discoveries(pvalues: np.ndarray, level: float, n_tests: float) -> int:

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import sparse
 
-from transnet.ggm._group import Group, total_size
+from transnet.ggm._group import Group, panel, total_size
 from transnet.ggm._pairs import PairStatistics, among, unscreened_genes
 
 
@@ -46,7 +46,29 @@ def donor_persistence(a: Group, b: Group, a_fit: sparse.csc_array, b_fit: sparse
         return 0, np.zeros(a.n_genes)
     left, right = a.rows[in_a] @ a_fit, b.rows[in_b] @ b_fit
     length = np.linalg.norm(left, axis=0) * np.linalg.norm(right, axis=0)
-    return len(in_a), np.einsum("ij,ij->j", left, right) / np.maximum(length, 1e-12)
+    return len(in_a), _shrink(np.einsum("ij,ij->j", left, right) / np.maximum(length, 1e-12), len(in_a))
+
+
+def _shrink(correlations: np.ndarray, n: int) -> np.ndarray:
+    """Move the genes' correlations towards their mean by the share of their spread that is sampling noise."""
+    noise, mean = np.mean((1 - correlations**2) ** 2) / n, correlations.mean()
+    return mean + max(1 - noise / (correlations.var() + 1e-12), 0) * (correlations - mean)
+
+
+def design_effect(groups: Sequence[Group]) -> float:
+    """How many times larger the variance of a pooled correlation is because donors recur among the groups."""
+    known = [(group.donors, group.rows[:, panel(group.n_genes)]) for group in groups if group.donors is not None]
+    if len(known) < 2:
+        return 1.0
+    donors, rows = (np.concatenate(part) for part in zip(*known, strict=True))
+    by_donor = sparse.csr_array(
+        (np.ones(len(donors)), (np.unique(donors, return_inverse=True)[1], np.arange(len(donors))))
+    )
+    recurrences = (by_donor.sum(axis=1) ** 2).sum() - len(donors)
+    if not recurrences:
+        return 1.0
+    persistence = (((by_donor @ rows) ** 2).sum(axis=0) - (rows**2).sum(axis=0)) / recurrences
+    return float(1 + recurrences / total_size(groups) * np.mean(np.minimum(persistence**2, 1)))
 
 
 def bulk_slope(z: np.ndarray, source_z: np.ndarray) -> float:

@@ -13,6 +13,8 @@ from transnet.ggm._parallel import map_threads
 
 # The z score with which the best set must predict the target for any source to be used.
 _LEAST_AGREEMENT = 2.0
+# The standard errors by which a larger set may be worse than the best.
+_TOLERANCE = 2.0
 
 
 @dataclass(frozen=True)
@@ -45,7 +47,7 @@ def choose_sources(target: Group, sources: Sequence[Group]) -> SourceReport:
     losses, agreement = zip(*(_predict(pooled, own) for pooled in np.cumsum(scatter[order], axis=0)), strict=True)
     best = np.argmin(np.mean(losses, axis=1))
     excess = np.array(losses) - losses[best]
-    last = np.flatnonzero(excess.mean(axis=1) <= excess.std(axis=1) / np.sqrt(len(genes)))[-1]
+    last = np.flatnonzero(excess.mean(axis=1) <= _TOLERANCE * excess.std(axis=1) / np.sqrt(len(genes)))[-1]
 
     used = np.zeros(len(sources), bool)
     used[order[: last + 1]] = agreement[best] * np.sqrt(target.size) > _LEAST_AGREEMENT
