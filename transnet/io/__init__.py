@@ -4,5 +4,6 @@ from transnet.io._download_go import download_go
 from transnet.io._read_expression import read_expression
 from transnet.io._read_gene_sets import read_gene_sets
 from transnet.io._read_gtex import read_gtex
+from transnet.io._write_network import write_network
 
-__all__ = ["download_go", "read_expression", "read_gene_sets", "read_gtex"]
+__all__ = ["download_go", "read_expression", "read_gene_sets", "read_gtex", "write_network"]

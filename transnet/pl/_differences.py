@@ -1,0 +1,93 @@
+"""The pairs that differ between two groups."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Literal
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+
+from transnet import _store, get
+from transnet._messages import unknown
+from transnet._text import FilePath
+from transnet.pl._figure import BLUE, DARK, FONT_SIZE, GREY, RED, Canvas, counted, describe, wrapped
+from transnet.pl._graph import Panel, draw_graphs, graph_size
+from transnet.pl._labels import label_points
+from transnet.pl._layout import place
+from transnet.pl._links import Links, at_level
+from transnet.pl._network import MAX_EDGES
+from transnet.tl._options import check_count
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_KINDS = ("scatter", "network")
+
+
+def differences(
+    adata: AnnData,
+    *,
+    kind: Literal["scatter", "network"] = "scatter",
+    labels: int | None = None,
+    fdr: float | None = None,
+    key: str = "transnet_differences",
+    ax: Axes | None = None,
+    show: bool | None = None,
+    save: FilePath | None = None,
+) -> Axes:
+    """Draw the pairs whose partial correlation differs between the groups of :func:`transnet.tl.compare`.
+
+    Parameters
+    ----------
+    kind
+        ``"scatter"`` has each tested pair's partial correlation in one group against that in the other, coloured if
+        they differ. ``"network"`` has the pairs that differ as a graph, up to 5,000 of them.
+    labels
+        How many of the strongest pairs to name, by default 10, or in a graph how many hubs.
+    fdr, key
+        As in :func:`transnet.get.differences`.
+    """
+    if kind not in _KINDS:
+        raise unknown("kind", kind, _KINDS)
+    if labels is not None:
+        check_count(labels, "labels", 0)
+    entry, table = _store.read(adata, key, "differences"), get.differences(adata, fdr=fdr, key=key)
+    genes, position = entry.genes, pd.Index(entry.genes.names).get_indexer
+    links = Links(position(table["gene_a"]), position(table["gene_b"]), table["difference"].to_numpy())
+    title = f"{counted(len(table), 'difference')} {at_level(entry, fdr)}"
+
+    if kind == "network":
+        links = links.take(slice(MAX_EDGES))
+        coordinates = place([links], np.unique(links.ends), len(genes.names))
+        canvas = Canvas(ax, graph_size(coordinates, 1))
+        title += f", the strongest {MAX_EDGES:,} drawn" if len(table) > MAX_EDGES else ""
+        legend = wrapped(f"Partial correlation in {entry.params['a']} less that in {entry.params['b']}", 60)
+        draw_graphs(canvas, [Panel(title, links)], coordinates, genes.labels, legend=legend, labels=labels)
+    else:
+        canvas, points = Canvas(ax, (5, 5.4)), table[["partial_corr_a", "partial_corr_b"]].to_numpy()
+        _draw_scatter(canvas, entry, points, title)
+        named = genes.labels[links.ends[: 10 if labels is None else labels]]
+        names = [(row, "\N{EN DASH}".join(pair)) for row, pair in enumerate(named)]
+        label_points(canvas.ax, points, np.full(len(points), 3), names, size=FONT_SIZE - 2)
+    return canvas.finish(show, save)
+
+
+def _draw_scatter(canvas: Canvas, entry: _store.Entry, points: np.ndarray, title: str) -> None:
+    ax, a, b = canvas.ax, entry.params["a"], entry.params["b"]
+    x, y = entry.content["partial_corr_a"], entry.content["partial_corr_b"]
+    # One dot for all pairs that would cover each other, as there can be millions.
+    dots = np.unique(np.round((x + 1j * y) * 400)) / 400
+    handles = [ax.scatter(dots.real, dots.imag, s=6, color=GREY, linewidths=0, rasterized=True, label="other pairs")]
+    higher = points[:, 0] > points[:, 1]
+    for rows, colour, marker, group in ((higher, RED, "o", a), (~higher, BLUE, "s", b)):
+        label = wrapped(f"higher in {group}", 24)
+        handles.append(
+            ax.scatter(points[rows, 0], points[rows, 1], s=22, color=colour, marker=marker, linewidths=0, label=label)
+        )
+    ax.axline((0, 0), slope=1, color=DARK, linestyle="--", linewidth=0.8)
+    limits = min(x.min(), y.min(), 0) - 0.1, max(x.max(), y.max(), 0) + 0.1
+    ax.set(xlim=limits, ylim=limits, box_aspect=1)
+    describe(ax, title, wrapped(f"Partial correlation in {a}", 60), wrapped(f"Partial correlation in {b}", 60))
+    canvas.legend(handles, 3, drop=30)
+    canvas.settle()

@@ -1,0 +1,78 @@
+"""How the methods compare on held-out samples."""
+
+from __future__ import annotations
+
+from itertools import cycle
+from typing import TYPE_CHECKING, Literal
+
+import numpy as np
+from anndata import AnnData
+
+from transnet import get
+from transnet._messages import unknown
+from transnet._text import FilePath
+from transnet.pl._figure import MARKERS, PALETTE, Canvas, Panels, describe, name_rows, room_for
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_VALUES = ("loss", "edges")
+
+
+def evaluation(
+    adata: AnnData,
+    *,
+    value: Literal["loss", "edges"] | None = None,
+    baseline: str | None = None,
+    key: str = "transnet_evaluation",
+    ax: Panels | None = None,
+    show: bool | None = None,
+    save: FilePath | None = None,
+) -> Axes | np.ndarray:
+    """Draw each method's held-out loss and its share of pairs that are edges, as in figure 4 of Li, Cai & Li.
+
+    Parameters
+    ----------
+    adata
+        Data on which :func:`transnet.tl.evaluate` was run.
+    value
+        Draw one of the two panels only. By default both, or the loss if `ax` is a single one.
+    baseline
+        A method whose loss is subtracted from the others'. The paper divides by it, but a loss can be zero or
+        negative. Without one, bars give the standard error over the folds.
+    key
+        The key of the result in `uns`.
+    """
+    table = get.evaluation(adata, key=key)
+    targets, methods = list(dict.fromkeys(table["target"])), list(dict.fromkeys(table["method"]))
+    if value not in (*_VALUES, None):
+        raise unknown("value", value, _VALUES)
+    if baseline is not None and baseline not in methods:
+        raise unknown("baseline", baseline, methods)
+    values = [value] if value else _VALUES[: None if ax is None else np.size(np.asarray(ax, object))]
+    by_method = {method: rows.set_index("target").loc[targets] for method, rows in table.groupby("method")}
+
+    height = 1.3 + len(targets) * max(0.25, 0.08 * len(methods))
+    canvas = Canvas(ax, (3.2 + room_for(targets) / len(values), height), len(values))
+    shifts = 0.6 * ((np.arange(len(methods)) + 0.5) / len(methods) - 0.5)
+    for panel, shown in zip(canvas.axes, values, strict=True):
+        handles = []
+        for method, shift, colour, marker in zip(methods, shifts, cycle(PALETTE), cycle(MARKERS)):
+            rows, errors = by_method[method], None
+            if shown == "edges":
+                x, meaning = 100 * rows["edge_share"], "Edges (% of all pairs)"
+            elif baseline is None:
+                x, errors, meaning = rows["loss"], rows["loss_se"], "Held-out loss (lower is better)"
+            else:
+                x, meaning = rows["loss"] - by_method[baseline]["loss"], f"Held-out loss less that of {baseline}"
+            y = np.arange(len(targets)) + shift
+            handles.append(panel.errorbar(x, y, xerr=errors, fmt=marker, color=colour, ms=4, lw=1, label=method))
+        for row in range(0, len(targets), 2):
+            panel.axhspan(row - 0.5, row + 0.5, color="#F2F2F2", linewidth=0, zorder=0)
+        if shown == "edges":
+            panel.set_xlim(left=0, right=108 * table["edge_share"].max() or 1)
+        name_rows(panel, targets)
+        panel.tick_params(labelleft=panel is canvas.ax)
+        describe(panel, x=meaning)
+    canvas.legend(handles, min(len(methods), 4), drop=30)
+    return canvas.finish(show, save)

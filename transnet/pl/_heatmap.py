@@ -1,0 +1,91 @@
+"""The network as a matrix."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+from scipy import sparse
+
+from transnet import _store
+from transnet._samples import Label
+from transnet._text import FilePath
+from transnet.pl._figure import FONT_SIZE, Canvas, describe, draw_matrix, name_columns, name_rows, say, wrapped
+from transnet.pl._links import at_level, find_genes, stored_links
+from transnet.tl._options import check_count
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_SMALLEST_FONT = 4
+
+
+def heatmap(
+    adata: AnnData,
+    target: Label | None = None,
+    *,
+    genes: Iterable[str] | None = None,
+    max_genes: int = 60,
+    fdr: float | None = None,
+    key: str = "transnet",
+    ax: Axes | None = None,
+    show: bool | None = None,
+    save: FilePath | None = None,
+) -> Axes:
+    """Draw the partial correlations of one target's edges, with linked genes side by side. Other pairs are white.
+
+    Parameters
+    ----------
+    target
+        It may be left out if there is only one.
+    genes
+        These genes, by name or symbol, in this order.
+    max_genes
+        Without `genes`, take the hubs and their neighbours, up to this many. Names too small to read are left out.
+    fdr, key
+        As in :func:`transnet.get.edges`. ``fdr=1`` shows every pair.
+    """
+    entry = _store.read(adata, key)
+    label, p = str(entry.single(target)["target"]), len(entry.genes.names)
+    check_count(max_genes, "max_genes", 2)
+    links = stored_links(entry, label, fdr)[label]
+    matrix = links.matrix(p)
+    if genes is None:
+        at_hubs = np.argsort(-links.degrees(p)[links.ends].max(axis=1), kind="stable")
+        shown = pd.unique(links.ends[at_hubs].ravel())[:max_genes]
+        shown = shown[_clustered(matrix[shown][:, shown])] if len(shown) else shown
+    else:
+        shown = find_genes(entry.genes, genes)
+
+    side = float(np.clip(2 + 0.11 * len(shown), 4, 9))
+    canvas = Canvas(ax, (side + 0.8, side))
+    describe(canvas.ax, f"{wrapped(label, 45)}\nedges {at_level(entry, fdr)}, among {len(shown):,} of {p:,} genes")
+    if not len(shown):
+        say(canvas.ax, "No edge to draw")
+        return canvas.finish(show, save)
+    values = matrix[shown][:, shown].toarray()
+    np.fill_diagonal(values, np.nan)
+    draw_matrix(canvas.ax, values, "Partial correlation", signed=True, aspect="equal")
+    size = min(FONT_SIZE, 0.9 * min(canvas.ax.bbox.size) * 72 / canvas.figure.dpi / len(shown))
+    if size >= _SMALLEST_FONT:
+        name_rows(canvas.ax, entry.genes.labels[shown], size)
+        name_columns(canvas.ax, entry.genes.labels[shown], size, angle=90)
+    else:
+        canvas.ax.set(xticks=[], yticks=[])
+    return canvas.finish(show, save)
+
+
+def _clustered(matrix: sparse.csr_array) -> np.ndarray:
+    """An order by path length, where a strong edge is a short step."""
+    from scipy.cluster import hierarchy
+    from scipy.sparse.csgraph import dijkstra
+
+    steps = abs(matrix)
+    steps.data = 1 / steps.data
+    distances = dijkstra(steps)[np.triu_indices(matrix.shape[0], 1)]
+    distances[np.isinf(distances)] = 2 * np.max(distances, where=np.isfinite(distances), initial=1)
+    # The best order of the leaves is cubic in their number.
+    return hierarchy.leaves_list(hierarchy.linkage(distances, "average", optimal_ordering=matrix.shape[0] <= 300))

@@ -1,0 +1,89 @@
+"""The most connected genes."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+from anndata import AnnData
+
+from transnet import _store
+from transnet._samples import Label
+from transnet._text import FilePath
+from transnet.pl._figure import (
+    BLUE,
+    FONT_SIZE,
+    RED,
+    Canvas,
+    describe,
+    draw_matrix,
+    name_columns,
+    name_rows,
+    room_for,
+    say,
+    wrapped,
+)
+from transnet.pl._links import Links, at_level, stored_links
+from transnet.tl._options import check_count
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
+def hubs(
+    adata: AnnData,
+    target: Label | Sequence[Label] | None = None,
+    *,
+    n_genes: int = 15,
+    fdr: float | None = None,
+    key: str = "transnet",
+    ax: Axes | None = None,
+    show: bool | None = None,
+    save: FilePath | None = None,
+) -> Axes:
+    """Draw the `n_genes` genes with the most edges: bars by sign for one target, and a matrix for several.
+
+    The other parameters are those of :func:`transnet.get.hubs`.
+    """
+    entry = _store.read(adata, key)
+    check_count(n_genes, "n_genes", 1)
+    found, p = stored_links(entry, target, fdr), len(entry.genes.names)
+    degrees = np.column_stack([links.degrees(p) for links in found.values()])
+    strength = np.sum([abs(links.matrix(p)).sum(axis=0) for links in found.values()], axis=0)
+    top = np.lexsort([-strength, -degrees.sum(axis=1)])[: min(n_genes, degrees.any(axis=1).sum())]
+    names, measure = entry.genes.labels[top], f"Edges {at_level(entry, fdr)}"
+
+    if not len(top):
+        canvas = Canvas(ax, (4, 2))
+        say(canvas.ax, f"No edge {at_level(entry, fdr)}")
+    elif len(found) == 1:
+        [(label, links)] = found.items()
+        canvas = Canvas(ax, (3.4 + room_for(names), 1.4 + 0.2 * len(top)))
+        _draw_bars(canvas, links, top, p)
+        describe(canvas.ax, wrapped(label, 45), measure)
+    else:
+        slanted = 0.7 * room_for(found)
+        canvas = Canvas(ax, (2 + max(room_for(names), slanted) + 0.32 * len(found), 1 + slanted + 0.24 * len(top)))
+        _draw_grid(canvas.ax, degrees[top], measure)
+        name_columns(canvas.ax, found)
+    if len(top):
+        name_rows(canvas.ax, names)
+    return canvas.finish(show, save)
+
+
+def _draw_bars(canvas: Canvas, links: Links, genes: np.ndarray, p: int) -> None:
+    positive, negative = (links.take(signs).degrees(p)[genes] for signs in (links.value > 0, links.value <= 0))
+    bars = [
+        canvas.ax.barh(range(len(genes)), positive, color=RED, label="positive"),
+        canvas.ax.barh(range(len(genes)), negative, left=positive, color=BLUE, label="negative"),
+    ]
+    canvas.ax.locator_params(axis="x", integer=True)
+    canvas.legend(bars, 2, drop=30)
+
+
+def _draw_grid(ax: Axes, degrees: np.ndarray, measure: str) -> None:
+    draw_matrix(ax, degrees, measure, signed=False)
+    for (row, column), degree in np.ndenumerate(degrees):
+        colour = "white" if degree > 0.6 * degrees.max() else "black"
+        ax.text(column, row, str(degree), ha="center", va="center", color=colour, fontsize=FONT_SIZE - 2)

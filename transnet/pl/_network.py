@@ -1,0 +1,137 @@
+"""The network as a graph."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+from anndata import AnnData
+from numpy.typing import ArrayLike
+
+from transnet import _store
+from transnet._messages import listing
+from transnet._samples import Label
+from transnet._text import FilePath
+from transnet.pl._figure import Canvas, Panels, counted, wrapped
+from transnet.pl._graph import Panel, draw_graphs, graph_size
+from transnet.pl._layout import place
+from transnet.pl._links import Links, at_level, find_genes, stored_links
+from transnet.tl._options import check_count
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+MAX_EDGES = 5000
+
+
+def network(
+    adata: AnnData,
+    target: Label | Sequence[Label] | None = None,
+    *,
+    gene: str | Iterable[str] | None = None,
+    depth: int = 1,
+    labels: int | str | Iterable[str] | None = None,
+    isolated: bool = False,
+    pos: Mapping[str, ArrayLike] | None = None,
+    max_edges: int = MAX_EDGES,
+    fdr: float | None = None,
+    key: str = "transnet",
+    ax: Panels | None = None,
+    show: bool | None = None,
+    save: FilePath | None = None,
+) -> Axes | np.ndarray:
+    """Draw each target's network, all in one layout.
+
+    Positive partial correlations are red and negative ones blue, wider the larger they are. A gene is larger the more
+    of the drawn edges it has, and pale if it has none. A graph of over 400 edges is placed by its strongest ones, and
+    those that come out long fade.
+
+    Parameters
+    ----------
+    adata
+        Data on which :func:`transnet.tl.network` was run.
+    target
+        A label or several, each in a panel of its own. `None` is all.
+    gene
+        Draw only the neighbourhood of this gene, or these, by name or symbol.
+    depth
+        How many edges away from `gene` the neighbourhood reaches.
+    labels
+        The genes to name, or a number of hubs. By default all genes of a small graph, and 30 hubs of a large one.
+        A gene that was not asked for by name stays unnamed if there is no room.
+    isolated
+        Also draw the genes that have no edge in any panel.
+    pos
+        Coordinates by gene name, as from :func:`layout`, so that separate figures agree.
+    max_edges
+        Draw at most this many of a target's edges, the strongest. The title says if some are left out.
+    fdr, key
+        As in :func:`transnet.get.edges`.
+    ax, show, save
+        As in all of :mod:`transnet.pl`.
+    """
+    entry = _store.read(adata, key)
+    genes, p = entry.genes, len(entry.genes.names)
+    check_count(depth, "depth", 1)
+    check_count(max_edges, "max_edges", 1)
+    named = find_genes(genes, labels) if isinstance(labels, Iterable) else labels
+    if labels is not None and not isinstance(labels, Iterable):
+        check_count(labels, "labels", 0)
+
+    found = stored_links(entry, target, fdr)
+    focus = find_genes(genes, [] if gene is None else gene)
+    if gene is not None:
+        found = {label: _neighbourhood(links, focus, depth) for label, links in found.items()}
+    drawn = [links.take(slice(max_edges)) for links in found.values()]
+    shown = np.arange(p) if isolated else np.union1d(_linked(drawn), focus)
+    coordinates = place(drawn, shown, p) if pos is None else _given(pos, genes.names, shown)
+
+    panels = []
+    for (label, links), kept in zip(found.items(), drawn, strict=True):
+        edges = counted(len(links.value), "edge")
+        edges = edges if len(links.value) <= max_edges else f"strongest {max_edges:,} of {edges}"
+        summary = f"{edges} {at_level(entry, fdr)}, on {len(_linked([kept])):,} of {p:,} genes"
+        heading = label if gene is None else f"{label}, around {', '.join(genes.labels[focus])}"
+        panels.append(Panel(f"{wrapped(heading, 45)}\n{summary}", kept))
+    canvas = Canvas(ax, graph_size(coordinates, len(panels)), len(panels))
+    draw_graphs(canvas, panels, coordinates, genes.labels, legend="Partial correlation", labels=named, focus=focus)
+    return canvas.finish(show, save)
+
+
+def layout(
+    adata: AnnData, target: Label | Sequence[Label] | None = None, *, fdr: float | None = None, key: str = "transnet"
+) -> dict[str, np.ndarray]:
+    """Place the genes by the edges of these targets together, for `pos=` of :func:`network` or for networkx.
+
+    The parameters are those of :func:`transnet.get.edges`.
+
+    Returns
+    -------
+    The coordinates of every gene, by name. Genes without an edge come below the others.
+    """
+    entry = _store.read(adata, key)
+    names = entry.genes.names
+    drawn = [links.take(slice(MAX_EDGES)) for links in stored_links(entry, target, fdr).values()]
+    return dict(zip(names, place(drawn, np.arange(len(names)), len(names)), strict=True))
+
+
+def _linked(networks: Sequence[Links]) -> np.ndarray:
+    return np.unique(np.vstack([links.ends for links in networks]))
+
+
+def _neighbourhood(links: Links, genes: np.ndarray, depth: int) -> Links:
+    for _ in range(depth):
+        genes = np.union1d(genes, links.ends[np.isin(links.ends, genes).any(axis=1)])
+    return links.within(genes)
+
+
+def _given(pos: Mapping[str, ArrayLike], names: np.ndarray, shown: np.ndarray) -> np.ndarray:
+    coordinates = np.full((len(names), 2), np.nan)
+    for gene in shown:
+        coordinates[gene] = pos.get(names[gene], np.nan)
+    if len(lacking := shown[~np.isfinite(coordinates[shown]).all(axis=1)]):
+        raise ValueError(
+            f"pos has no coordinates for {listing(names[lacking])}. tn.pl.layout gives them for all genes."
+        )
+    return coordinates

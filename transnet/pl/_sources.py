@@ -1,0 +1,78 @@
+"""What each source gave to each target."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Literal
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+
+from transnet import get
+from transnet._messages import unknown
+from transnet._samples import Label
+from transnet._text import FilePath
+from transnet.pl._figure import BLUE, DARK, GREY, Canvas, describe, draw_matrix, name_columns, name_rows, room_for, say
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_MEANINGS = {"contribution": "Contribution to predicting the target", "similarity": "Similarity to the target"}
+
+
+def sources(
+    adata: AnnData,
+    target: Label | Sequence[Label] | None = None,
+    *,
+    value: Literal["contribution", "similarity"] = "contribution",
+    key: str = "transnet",
+    ax: Axes | None = None,
+    show: bool | None = None,
+    save: FilePath | None = None,
+) -> Axes:
+    """Draw how much each source helps, and whether it was used: bars for one target, and a matrix for several.
+
+    `value` is a column of :func:`transnet.get.sources`.
+    """
+    if value not in _MEANINGS:
+        raise unknown("value", value, _MEANINGS)
+    table = get.sources(adata, target, key=key)
+    n_targets, n_sources, names = table["target"].nunique(), table["source"].nunique(), room_for(table["source"])
+    if table.empty:
+        canvas = Canvas(ax, (4, 2))
+        say(canvas.ax, "This fit had no sources")
+    elif n_targets == 1:
+        canvas = Canvas(ax, (3.8 + names, 1.4 + 0.24 * n_sources))
+        _draw_bars(canvas, table.sort_values(value, ascending=False), value)
+    else:
+        canvas = Canvas(ax, (2 + names + 0.3 * n_sources, 1.8 + 0.7 * names + 0.27 * n_targets))
+        _draw_grid(canvas, table, value)
+    return canvas.finish(show, save)
+
+
+def _draw_bars(canvas: Canvas, table: pd.DataFrame, value: str) -> None:
+    from matplotlib.patches import Patch
+
+    ax, judged = canvas.ax, table[value].notna()
+    ax.barh(range(len(table)), table[value].fillna(0), color=np.where(table["used"], BLUE, GREY))
+    ax.axvline(0, color=DARK, linewidth=0.8)
+    ax.locator_params(axis="x", nbins=5)
+    name_rows(ax, table["source"].where(judged, table["source"] + " (left out)"))
+    describe(ax, table["target"].iloc[0], _MEANINGS[value])
+    canvas.legend([Patch(color=BLUE, label="used"), Patch(color=GREY, label="not used")], 2, drop=30)
+
+
+def _draw_grid(canvas: Canvas, table: pd.DataFrame, value: str) -> None:
+    ax, targets = canvas.ax, list(dict.fromkeys(table["target"]))
+    offered = set(table["source"])
+    columns = [label for label in targets if label in offered] + sorted(offered - set(targets))
+    values = table.pivot(index="target", columns="source", values=value).loc[targets, columns]
+    signed = value == "contribution" or bool((table[value] < 0).any())
+    draw_matrix(ax, values.to_numpy(float), value.capitalize(), signed=signed)
+    used = table[table["used"]]
+    spots = values.columns.get_indexer(used["source"]), values.index.get_indexer(used["target"])
+    ax.scatter(*spots, s=12, color="black", edgecolors="white", linewidths=0.5)
+    name_rows(ax, targets)
+    name_columns(ax, columns)
+    describe(ax, "A dot marks a source that was used", "Source", "Target")
