@@ -2,7 +2,7 @@
 
 from importlib.metadata import version
 
-from transnet import datasets, get, ggm, io, pl, pp, tl
+from transnet import datasets, get, ggm, io, pl, pp, r, tl
 
 __version__ = version("transnet")
-__all__ = ["datasets", "get", "ggm", "io", "pl", "pp", "tl"]
+__all__ = ["datasets", "get", "ggm", "io", "pl", "pp", "r", "tl"]

@@ -1,0 +1,73 @@
+"""The rows that both sides are given."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any, Final
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+
+from transnet import _plain
+from transnet._samples import Label, as_labels
+from transnet.ggm._network import Recipe
+from transnet.tl._load import load
+from transnet.tl._options import check_has_sources
+from transnet.tl._roles import assign_roles
+from transnet.tl._study import Samples, Study
+
+METHOD: Final = "trans_clime_authors"
+
+
+@dataclass(frozen=True)
+class Rows:
+    genes: np.ndarray
+    label: str  # of the target
+    groups: dict[str, Samples]  # the target first
+
+    @property
+    def target(self) -> np.ndarray:
+        return self.groups[self.label].values
+
+    @property
+    def sources(self) -> np.ndarray:
+        return np.vstack([samples.values for label, samples in self.groups.items() if label != self.label])
+
+    @property
+    def splits(self) -> np.ndarray:
+        """Masks of the first and of the last four fifths of the target, as in the authors' example."""
+        row, fitted = np.arange(len(self.target)), round(len(self.target) * 4 / 5)
+        return np.array([row < fitted, row[::-1] < fitted])
+
+    def to_anndata(self) -> AnnData:
+        """With the columns `group` and, if there are donors, `donor`."""
+        groups = self.groups.values()
+        obs = pd.DataFrame({"group": np.repeat(list(self.groups), [len(samples.values) for samples in groups])})
+        if donors := [samples.donors for samples in groups if samples.donors is not None]:
+            obs["donor"] = np.concatenate(donors)
+        var = pd.DataFrame(index=_plain.index(self.genes))
+        return AnnData(np.vstack([self.target, self.sources]), obs=_plain.frame(obs), var=var)
+
+
+def read_rows(
+    adata: AnnData, groupby: str, target: Label, sources: Label | Iterable[Label] | None, **options: Any
+) -> Rows:
+    """Choose and check the samples as `tn.tl.network` does for the authors' method."""
+    if target is None or len(as_labels(target)) != 1:
+        raise ValueError(f"target must be the label of one group, not {target!r}.")
+    recipe, study = Recipe(METHOD), Study(adata, groupby, by_name=False, **options)
+    if len(study.columns) < 3:
+        raise ValueError(f"The authors' threshold needs at least 3 genes, but there are {len(study.columns)}.")
+    loaded = load(study, assign_roles(study, target, sources), recipe, keep_samples=True)
+    check_has_sources(loaded.roles, recipe)
+    [label] = loaded.roles.targets
+    rows = Rows(study.genes.names, label, {at: loaded.samples[at] for at in (label, *loaded.roles.sources(label))})
+    for training in rows.splits:
+        if (constant := np.ptp(rows.target[training], axis=0) == 0).any():
+            raise ValueError(
+                f"The gene(s) {study.names(constant)} are constant in the first or the last four fifths of {label!r}, "
+                "which the authors' code fits. Remove them, such as with tn.pp.filter_genes(min_fraction=0.3)."
+            )
+    return rows

@@ -1,0 +1,115 @@
+"""Fit and test with the authors' own R functions."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+from numpy.typing import ArrayLike
+
+from transnet._messages import warn
+from transnet._samples import Label
+from transnet._text import FilePath, existing
+from transnet.ggm._checks import check_above, check_fraction
+from transnet.ggm._published import AUTHORS_CONSTANT
+from transnet.r._rows import Rows, read_rows
+from transnet.r._session import call_driver
+
+SUBSTITUTES = {"clime": "a ridge inverse", "divergence": "zero", "transfer": "a ridge inverse"}
+
+
+@dataclass(frozen=True)
+class AuthorsFit:
+    """What the authors' code computed."""
+
+    #: The mean of the two splits' estimates, genes x genes. It is not symmetric.
+    precision: pd.DataFrame = field(repr=False)
+    #: Every pair: `gene_a`, `gene_b`, `z` (with the sign of the partial correlation), `pval` and `selected`.
+    pairs: pd.DataFrame = field(repr=False)
+    #: The estimates ``"clime"``, ``"transfer"`` and ``"aggregation"``, each splits x genes x genes.
+    stages: dict[str, np.ndarray] = field(repr=False)
+    #: The programmes, of ``"clime"``, ``"divergence"`` and ``"transfer"``, that failed and were replaced.
+    fallbacks: tuple[str, ...]
+    #: The elapsed time of the fit and test, without starting R or loading packages.
+    seconds: float
+
+    @property
+    def edges(self) -> pd.DataFrame:
+        """The selected pairs, strongest first."""
+        selected = self.pairs[self.pairs["selected"]].drop(columns="selected")
+        return selected.sort_values("z", key=abs, ascending=False, ignore_index=True)
+
+
+def run_authors(
+    adata: AnnData,
+    groupby: str,
+    *,
+    target: Label,
+    code: FilePath | None = None,
+    sources: Label | Iterable[Label] | None = None,
+    fdr: float = 0.1,
+    penalty: float = AUTHORS_CONSTANT,
+    donor_key: str | None = None,
+    layer: str | None = None,
+    mask_var: str | ArrayLike | None = None,
+) -> AuthorsFit:
+    """Run the R functions of Li, Cai & Li on one target, in the order of their example. See :doc:`/cross-check`.
+
+    It warns if a programme failed, which their code replaces without stopping. `adata` is not changed.
+
+    Parameters
+    ----------
+    adata, groupby, sources, fdr, donor_key, layer, mask_var
+        As in :func:`transnet.tl.network`.
+    target
+        The label of one group.
+    code
+        The path of your copy of their CLIME-opt.R. `None` uses the installed R package TransCLIME.
+    penalty
+        The constant c of the penalty ``2 c sqrt(log p / n)``.
+
+    Raises
+    ------
+    ImportError
+        If rpy2 or an R package is missing.
+    RuntimeError
+        If R is missing, or their code stops.
+    """
+    rows = read_rows(adata, groupby, target, sources, donor_key=donor_key, layer=layer, mask_var=mask_var)
+    return run_on_rows(rows, code, penalty, fdr)
+
+
+def run_on_rows(rows: Rows, code: FilePath | None, penalty: float, fdr: float) -> AuthorsFit:
+    check_fraction(fdr, "fdr")
+    check_above(penalty, "penalty")
+    path = "" if code is None else str(existing(code).resolve())
+    found = call_driver(
+        path=path, target=rows.target, sources=rows.sources, fitted=rows.splits.T, constant=penalty, fdr=fdr
+    )
+    first, second, pval, z = found["tests"].T
+    pairs = pd.DataFrame(
+        {
+            "gene_a": rows.genes[first.astype(int) - 1],
+            "gene_b": rows.genes[second.astype(int) - 1],
+            "z": -z,
+            "pval": pval,
+            "selected": np.isin(np.arange(1, len(z) + 1), found["selected"]),
+        }
+    )
+    fallbacks = tuple(found["failed"].tolist())
+    if fallbacks:
+        warn(f"In the authors' code for {rows.label!r}, {describe_fallbacks(fallbacks)}. That is not Trans-CLIME.")
+    return AuthorsFit(
+        pd.DataFrame(found["aggregated"].mean(axis=0), index=rows.genes, columns=rows.genes),
+        pairs,
+        {"clime": found["clime"], "transfer": found["transfer"], "aggregation": found["aggregated"]},
+        fallbacks,
+        found["seconds"].item(),
+    )
+
+
+def describe_fallbacks(programmes: Iterable[str]) -> str:
+    return "; ".join(f"the {name} programme failed and {SUBSTITUTES[name]} took its place" for name in programmes)

@@ -1,0 +1,51 @@
+"""The embedded R. Only rpy2's low-level interface is used, which has no global conversion rules to disturb."""
+
+from __future__ import annotations
+
+from functools import cache
+from importlib.resources import files
+from typing import Any
+
+import numpy as np
+
+_ERRORS = {"package": ImportError, "code": ValueError, "run": RuntimeError}
+
+
+def call_driver(**arguments: str | float | np.ndarray) -> dict[str, np.ndarray]:
+    """Run `driver.R`. The arguments go in as values, never as code."""
+    driver = _driver()
+    returned = driver(**{name: _to_r(value) for name, value in arguments.items()})
+    result = {name: _from_r(value) for name, value in zip(returned.names, returned, strict=True)}
+    if "failure" in result:
+        kind, message = result["failure"]
+        raise _ERRORS[kind](str(message))
+    return result
+
+
+@cache
+def _driver() -> Any:
+    try:
+        from rpy2.situation import get_r_home
+    except ImportError as error:
+        raise ImportError("tn.r needs the Python package rpy2: pip install rpy2") from error
+    if not get_r_home():
+        raise RuntimeError("tn.r needs R, which is not on the PATH. Install R, or set R_HOME to its folder.")
+    from rpy2 import rinterface
+
+    rinterface.initr()
+    source = rinterface.parse(files(__package__).joinpath("driver.R").read_text())
+    return rinterface.baseenv["eval"](source, rinterface.baseenv["new.env"](parent=rinterface.baseenv))
+
+
+def _to_r(value: str | float | np.ndarray) -> Any:
+    from rpy2 import rinterface
+
+    if isinstance(value, str):
+        return rinterface.StrSexpVector([value])
+    numbers = rinterface.FloatSexpVector.from_memoryview(np.ravel(np.asarray(value, float), order="F").data)
+    return rinterface.baseenv["matrix"](numbers, nrow=len(value)) if isinstance(value, np.ndarray) else numbers
+
+
+def _from_r(vector: Any) -> np.ndarray:
+    shape = tuple(vector.do_slot("dim")) if "dim" in vector.list_attrs() else -1
+    return np.array(tuple(vector)).reshape(shape, order="F")
