@@ -1,0 +1,4 @@
+library(testthat)
+library(transnet)
+
+test_check("transnet")

@@ -1,0 +1,31 @@
+skip_without_python <- function() {
+  skip_if_not(reticulate::py_module_available("transnet"), "the Python package transnet is not installed")
+}
+
+small_study <- function(...) {
+  skip_without_python()
+  simulate_study("block", n_genes = 12, n_target = 60, n_source = 80, n_sources = 2, divergence = 1, ...)
+}
+
+# Run Python code on the same study, without this package in between, and return its variables.
+in_python <- function(...) {
+  skip_without_python()
+  code <- c(
+    "import transnet as tn",
+    "adata = tn.datasets.simulate('block', n_genes=12, n_target=60, n_source=80, n_sources=2, divergence=1)",
+    ...
+  )
+  reticulate::py_run_string(paste(code, collapse = "\n"), local = TRUE)
+}
+
+# A table of Python's, by way of CSV, so that no conversion is shared with the code under test.
+python_table <- function(setup, expression, ...) {
+  utils::read.csv(text = in_python(setup, paste0("csv = ", expression, ".to_csv(index=False)"))$csv, ...)
+}
+
+expect_same_edges <- function(fit, expected) {
+  expect_gt(nrow(network_edges(expected)), 0)
+  expect_equal(network_edges(fit), network_edges(expected), tolerance = 1e-6)
+}
+
+expect_refusal <- function(call, text) expect_error(call, text, fixed = TRUE, class = "transnet_error")
