@@ -92,10 +92,12 @@ def main() -> None:
 @main.command()
 @click.option("--out", type=click.Path(dir_okay=False, path_type=Path), default="network.png", help="The figure.")
 def demo(out: Path) -> None:
-    """Find a network in embedded blood cells, print its edges and draw it."""
+    """Find a network of immune genes in embedded blood cells, print its edges and draw it."""
     adata, target = tn.datasets.pbmc(), "CD14+ Monocyte"
-    _tell(f"Fitting {adata.n_vars} genes in {target} cells, with the other cell types as sources.")
-    _tell("The first run compiles the solver, which can take a minute.")
+    _tell(f"Selecting the immune genes of {adata.n_obs} blood cells")
+    tn.pp.select_gene_set(adata, "immune system process")
+    _tell(f"Fitting {adata.n_vars} genes in {target} cells, with the other cell types as sources")
+    _tell("  The first run compiles the solver, which can take a minute.")
     tn.tl.network(adata, "bulk_labels", target=target)
     edges = tn.get.edges(adata)[["gene_a", "gene_b", "partial_corr", "qval", "qval_target"]]
     click.echo(edges.to_string(index=False, float_format="{:.2g}".format))

@@ -49,7 +49,8 @@ def draw_graphs(
     genes = np.flatnonzero(np.isfinite(coordinates[:, 0]))
     for ax, panel in zip(canvas.axes, panels, strict=True):
         describe(ax, panel.title)
-        ax.set_axis_off()
+        ax.set(xticks=[], yticks=[])
+        ax.spines[:].set(visible=len(panels) > 1, color=GREY)
     if not len(genes):
         for ax in canvas.axes:
             say(ax, "No edge to draw")
@@ -62,7 +63,7 @@ def draw_graphs(
     ]
     # The side of the square that each gene has to itself, in points.
     room = np.sqrt(np.prod(canvas.ax.bbox.size) / len(genes)) * 72 / canvas.figure.dpi
-    thickest = np.clip(room / 7, 3, 5)
+    thickest = min(np.clip(room / 7, 3, 5), room / 6)
     for line, value in zip(key, _KEY_VALUES, strict=True):
         line.set_linewidth(_width(np.array(value), thickest).item())
     canvas.legend(key, len(key), title=legend)
@@ -85,9 +86,9 @@ def draw_graphs(
 
 
 def _frame(ax: Axes, points: np.ndarray) -> None:
-    """Fill the axes, but keep a few genes from spreading over all of it."""
+    """Fill the axes, with a margin for the names, which is wider the smaller the figure."""
     centre, span = (points.max(axis=0) + points.min(axis=0)) / 2, np.ptp(points, axis=0)
-    half = 0.57 * (np.maximum(span, span.max() / 2) if span.any() else np.ones(2)) * max(1, 2 / np.sqrt(len(points)))
+    half = (np.maximum(span, span.max() / 2) if span.any() else np.ones(2)) * (0.52 + 0.45 / np.sqrt(len(points)))
     ax.set(xlim=(centre[0] - half[0], centre[0] + half[0]), ylim=(centre[1] - half[1], centre[1] + half[1]))
 
 

@@ -36,7 +36,8 @@ def label_points(
     """
     per_point = ax.figure.dpi / 72
     centres, frame = ax.transData.transform(points) / per_point, ax.bbox.get_points() / per_point
-    dots = np.empty((0, 2)) if lines is None else np.linspace(lines[:, 0], lines[:, 1], 12).reshape(-1, 2)
+    lines = np.empty((0, 2, 2)) if lines is None else lines
+    dots = np.linspace(lines[:, 0], lines[:, 1], 12 if len(lines) > 100 else 40).reshape(-1, 2)
     dots = ax.transData.transform(dots) / per_point
     taken, taken_halves = np.empty((0, 2)), np.empty((0, 2))
     sides, reaches = np.tile(_SIDES, (len(_REACHES), 1)), np.repeat(_REACHES, len(_SIDES))
