@@ -28,8 +28,8 @@ def sources(adata: AnnData, target: Label | Sequence[Label] | None = None, *, ke
     `used`, `note`
         Whether the fit used the source, and if not, why.
     `transfer_gain`
-        One figure for each target: how much lower the default method's loss on held-out samples is with the
-        sources than without. 0.1 is about a tenth less unexplained variance for each gene.
+        One figure for each target: the share of the genes' unexplained variance, in held-out samples, that the
+        default method removes by using the sources.
     """
     tables = []
     for label, network in _store.read(adata, key).select(target).items():

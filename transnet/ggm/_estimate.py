@@ -18,7 +18,7 @@ class Estimate:
     scale: np.ndarray
     #: The constant c of the penalty ``2 c sqrt(log p / n)``. For a blend of fits, their weighted mean.
     penalty: float
-    #: How much lower the held-out column loss is with the sources than without, where the method measures that.
+    #: The share of the held-out residual variance that the sources remove, where the method measures that.
     transfer_gain: float = np.nan
 
     @classmethod

@@ -91,7 +91,7 @@ def regression(cov: np.ndarray, lists: np.ndarray) -> sparse.csc_array:
     """Columns that turn standardised rows into each gene's residual, up to scale, given its row of `lists`."""
     owner, slot = np.nonzero(lists >= 0)
     support = sparse.csc_array((np.ones(len(owner)), (lists[owner, slot], owner)), shape=cov.shape)
-    return refit(support, np.arange(len(cov)), cov, cov, 0.0, ridge=1e-6)
+    return refit(support, np.arange(len(cov)), cov, ridge=1e-6)
 
 
 def partial_correlations(

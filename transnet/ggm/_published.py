@@ -17,9 +17,9 @@ from transnet.ggm._loss import prediction_loss
 from transnet.ggm._parallel import map_threads
 from transnet.ggm._rank_correlation import rank_correlation
 from transnet.ggm._steps import penalty_level
-from transnet.ggm._validation import FOLDS
 
 AUTHORS_CONSTANT = 0.5
+_FOLDS = 5
 _PAPER_CONSTANTS = np.linspace(0.3, 1.2, 10)
 
 
@@ -34,7 +34,7 @@ class Stages(NamedTuple):
 def fit_paper(target: Group, sources: Sequence[Group], penalty: float | None, rng: np.random.Generator) -> Estimate:
     """Equations 9 to 12, with every group in units of the target's standard deviations."""
     samples, kind, p = _values(target) / target.scale, target.correlation, target.n_genes
-    folds = target.folds(FOLDS, rng)
+    folds = target.folds(_FOLDS, rng)
     constant = _validated_constant(samples, folds, kind) if penalty is None else penalty
     training, held_out = samples[folds > 0], samples[folds == 0]
     n, source_n = len(training), sum(len(source.rows) for source in sources)
@@ -89,7 +89,7 @@ def _paper_clime(samples: np.ndarray, constants: float | np.ndarray, kind: str) 
 
 def _validated_constant(samples: np.ndarray, folds: np.ndarray, kind: str) -> float:
     losses = np.zeros(len(_PAPER_CONSTANTS))
-    for fold in range(FOLDS):
+    for fold in range(_FOLDS):
         test_cov = _covariance(samples[folds == fold], kind, ddof=0)
         fits = _paper_clime(samples[folds != fold], _PAPER_CONSTANTS, kind)
         losses += map_threads(prediction_loss, list(fits), test_cov)

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 import numpy as np
 from scipy import sparse
 
 from transnet.ggm._kernels.cholesky import solve_on_supports
+from transnet.ggm._parallel import map_threads, spans
 from transnet.ggm._path import unit_columns
 
 
@@ -27,14 +30,32 @@ def rescale(estimate: sparse.csc_array, genes: np.ndarray, cov: np.ndarray) -> s
     return _with_values(estimate, estimate.data / reached[column])
 
 
-def refit(
-    estimate: sparse.csc_array, genes: np.ndarray, cov: np.ndarray, other_cov: np.ndarray, share: float, *, ridge: float
-) -> sparse.csc_array:
-    """Least squares on each column's support, under ``(1 - share) cov + share other_cov + ridge I``."""
+def refit(estimate: sparse.csc_array, genes: np.ndarray, cov: np.ndarray, *, ridge: float = 0.0) -> sparse.csc_array:
+    """Least squares on each column's support and its own gene, under ``cov + ridge I``."""
+    return refit_on_blends(estimate, genes, cov, cov, [0.0], ridge=ridge)[0]
+
+
+def refit_on_blends(
+    estimate: sparse.csc_array,
+    genes: np.ndarray,
+    cov: np.ndarray,
+    other_cov: np.ndarray,
+    shares: Sequence[float],
+    *,
+    ridge: float = 0.0,
+) -> list[sparse.csc_array]:
+    """`refit` under ``(1 - share) cov + share other_cov``, for each share."""
     support = sparse.csc_array(abs(estimate) + unit_columns(len(cov), genes))
     starts, index = support.indptr.astype(np.int64), support.indices.astype(np.int64)
     unit = (index == genes[_column_of_entries(support)]).astype(float)
-    return _with_values(support, solve_on_supports(cov, other_cov, share, ridge, starts, index, unit))
+
+    def solve(span: slice) -> np.ndarray:
+        bounds = starts[span.start : span.stop + 1]
+        entries = slice(bounds[0], bounds[-1])
+        arguments = (ridge, bounds - bounds[0], index[entries], unit[entries])
+        return np.array([solve_on_supports(cov, other_cov, share, *arguments) for share in shares])
+
+    return [_with_values(support, values) for values in np.hstack(map_threads(solve, spans(len(genes), 500)))]
 
 
 def _column_of_entries(estimate: sparse.csc_array) -> np.ndarray:

@@ -11,7 +11,7 @@ from scipy import sparse
 from transnet.ggm._estimate import Estimate
 from transnet.ggm._group import Group, correlation, total_size
 from transnet.ggm._path import solve_path, unit_columns
-from transnet.ggm._steps import penalty_level, refit, rescale
+from transnet.ggm._steps import penalty_level, refit, refit_on_blends, rescale
 from transnet.ggm._validation import HeldOutLoss, cross_validate
 
 _OWN_CONSTANTS = (0.7, 0.5, 0.35, 0.25)
@@ -39,7 +39,8 @@ def fit_trans_clime(
     own, transferred = (np.unique(constant[kept & family])[::-1] for family in (is_own, ~is_own))
     fits = _candidates(own, transferred, target, list(sources), np.arange(target.n_genes))
     blend = sum(weight * fit for weight, fit in zip(weights[kept], fits, strict=True) if weight > 0)
-    gain = max(loss.of(loss.best_weights(is_own)) - loss.of(weights), 0.0) if sources else 0.0
+    # The least loss is minus the precision reached, so this is the share of residual variance that the sources remove.
+    gain = max(1 - loss.of(loss.best_weights(is_own)) / loss.of(weights), 0.0) if sources else 0.0
     return Estimate(sparse.csc_array(blend), target.scale, float(np.average(constant, weights=weights)), gain)
 
 
@@ -59,13 +60,13 @@ def _candidates(
     target_cov, identity = _ridged([target]), unit_columns(target.n_genes, genes)
     own_path, fits = _path(target_cov, identity, own, target.size), []
     for fit in own_path:
-        fits += [rescale(fit, genes, target_cov), refit(fit, genes, target_cov, target_cov, 0.0, ridge=0.0)]
+        fits += [rescale(fit, genes, target_cov), refit(fit, genes, target_cov)]
     if len(transferred):
         pooled_cov = _ridged([target, *sources])
         for fit in _path(pooled_cov, identity, transferred, total_size([target, *sources])):
             # The target's sparsest fit corrects the divergence: it adds the strong edges that the sources lack.
             support = abs(fit) + abs(own_path[0])
-            fits += [refit(support, genes, pooled_cov, target_cov, share, ridge=0.0) for share in _TARGET_SHARES]
+            fits += refit_on_blends(support, genes, pooled_cov, target_cov, _TARGET_SHARES)
     return fits
 
 
@@ -88,7 +89,7 @@ def _ridged(groups: list[Group]) -> np.ndarray:
 def _path(cov: np.ndarray, rhs: sparse.csc_array, constants: np.ndarray, n: int) -> list[sparse.csc_array]:
     # From a penalty of one the solution is zero, and no multiple of that is an estimate.
     lams = np.minimum(penalty_level(constants, len(cov), n), 0.95)
-    return solve_path(cov, rhs, lams, max_support=min(max(n // 3, 2), _LARGEST_SUPPORT)).certified()
+    return solve_path(cov, rhs, lams, max_support=min(max(n // 5, 2), _LARGEST_SUPPORT)).certified()
 
 
 def _drop_small_penalties(loss: HeldOutLoss, constant: np.ndarray, is_own: np.ndarray) -> np.ndarray:

@@ -12,8 +12,8 @@ from transnet.ggm._group import Group
 from transnet.ggm._parallel import map_tasks
 from transnet.ggm._steps import own_entries
 
-FOLDS = 5
-_GENES_PER_FOLD = 50
+FOLDS = 4
+_GENES_PER_FOLD = 60
 
 # From the target, the sources and some genes, those genes' columns of each candidate.
 Candidates = Callable[[Group, list[Group], np.ndarray], list[sparse.csc_array]]
@@ -46,7 +46,7 @@ class HeldOutLoss(NamedTuple):
 def cross_validate(
     candidates: Candidates, target: Group, sources: Sequence[Group], rng: np.random.Generator
 ) -> HeldOutLoss:
-    """Five-fold validation, each fold on its own sample of genes. Held-out donors leave the sources too."""
+    """Validate each fold on its own sample of genes. Held-out donors leave the sources too."""
     p, folds = target.n_genes, target.folds(FOLDS, rng)
     genes = np.resize(rng.permutation(p), (FOLDS, min(p, _GENES_PER_FOLD)))
     tasks = [(folds == fold, genes[fold]) for fold in range(FOLDS)]

@@ -8,6 +8,7 @@ from transnet.ggm._edge_tests import EDGE_TESTS
 from transnet.ggm._group import RANK_METHODS
 from transnet.ggm._network import Recipe
 from transnet.ggm._pairs import ALL_PAIRS_UP_TO, count_pairs
+from transnet.ggm._validation import FOLDS
 from transnet.tl._load import reduced_groups
 from transnet.tl._roles import Roles
 from transnet.tl._study import Study
@@ -20,7 +21,7 @@ def check_memory(study: Study, roles: Roles, recipe: Recipe, *, keep_samples: bo
     """`matrices` is how many genes x genes matrices the caller needs, if that is more than the fit."""
     p, labels = len(study.columns), roles.labels
     reduced = set() if keep_samples else reduced_groups(study, labels, recipe)
-    rows = sum(5 * p if label in reduced else study.count(label) for label in labels)
+    rows = sum(FOLDS * p if label in reduced else study.count(label) for label in labels)
     fixed, per_source = recipe.estimator.matrices
     peak = max(fixed + per_source * (len(labels) - 1), EDGE_TESTS[recipe.edge_test].matrices, matrices)
     peak += 8 * (recipe.correlation in RANK_METHODS)
