@@ -71,6 +71,7 @@ def evaluation(
             panel.axhspan(row - 0.5, row + 0.5, color="#F2F2F2", linewidth=0, zorder=0)
         if shown == "edges":
             panel.set_xlim(left=0, right=108 * table["edge_share"].max() or 1)
+        panel.locator_params(axis="x", nbins=5)
         name_rows(panel, targets)
         panel.tick_params(labelleft=panel is canvas.ax)
         describe(panel, x=meaning)
