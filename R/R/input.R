@@ -1,6 +1,6 @@
 # Any supported input as an AnnData that Python may change, with the names of its samples, genes and obs columns.
 read_input <- function(x, assay, normalize) {
-  if (is_string(x) || inherits(x, "python.builtin.object")) {
+  if (is_string(x) || inherits(x, c("python.builtin.object", "AnnDataR6"))) {
     return(read_anndata(x, assay))
   }
   if (inherits(x, "SummarizedExperiment")) {

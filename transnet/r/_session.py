@@ -32,7 +32,8 @@ def _driver() -> Any:
         raise RuntimeError("tn.r needs R, which is not on the PATH. Install R, or set R_HOME to its folder.")
     from rpy2 import rinterface
 
-    rinterface.initr()
+    if not rinterface.embedded.isinitialized():
+        rinterface.initr()
     source = rinterface.parse(files(__package__).joinpath("driver.R").read_text())
     return rinterface.baseenv["eval"](source, rinterface.baseenv["new.env"](parent=rinterface.baseenv))
 
