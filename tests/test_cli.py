@@ -166,6 +166,12 @@ def test_the_input_is_never_overwritten(tmp_path, link):
     assert contents(tmp_path / "out") == {"network.h5ad": before}
 
 
+def test_no_output_inside_a_zarr_input():
+    os.mkdir("data.zarr")
+    assert "inside the input" in transnet("run", "data.zarr", "--out", "data.zarr/obs", code=1).stderr
+    assert not os.listdir("data.zarr")
+
+
 def test_other_files_need_overwrite_and_links_are_not_followed(tmp_path):
     (tmp_path / "precious.tsv").write_text("mine")
     os.mkdir("out")
@@ -195,6 +201,7 @@ def test_a_terminated_run_leaves_the_earlier_one(tmp_path, monkeypatch):
         (["--fdr", "10"], 2, "--fdr"),
         (["--samples", "absent.csv"], 2, "does not exist"),
         (["--out", "data.h5ad"], 2, "is a file"),
+        (["--out", "data.h5ad/out"], 1, "not a writable folder"),
         (["--pseudobulk"], 2, "needs --groupby and --donor-key"),
         (["--one-group", "--target", "Liver"], 2, "does not go with"),
     ],

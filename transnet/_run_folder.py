@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import json
+import os
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
@@ -40,6 +41,9 @@ class RunFolder:
 
     def __init__(self, path: Path, inputs: Iterable[Path], *, overwrite: bool) -> None:
         self.path, self.inputs, self.overwrite = path, list(inputs), overwrite
+        nearest = next(folder for folder in (path, *path.absolute().parents) if folder.exists())
+        if not (nearest.is_dir() and os.access(nearest, os.W_OK)):  # now, rather than after a long fit
+            raise ValueError(f"Cannot write --out, as {str(nearest)!r} is not a writable folder.")
         for source in self.inputs:
             if path.resolve().is_relative_to(source.resolve()):
                 raise ValueError(f"--out lies inside the input {str(source)!r}. Choose another folder.")

@@ -80,7 +80,8 @@ def _one_line(message: str) -> str:
     flags = {option.name: option.opts[0] for option in run.params if isinstance(option, click.Option)} | _FLAGS
     message = message.replace("escape_formulas=False", "--exact-names").replace("tn.pp.pseudobulk", "--pseudobulk")
     keyword = rf"(?<![\w'-])({'|'.join(map(str, flags))})=(?:True)?(?=(['\"])?)"
-    return " ".join(re.sub(keyword, lambda found: flags[found[1]] + " " * bool(found[2]), message).split())
+    message = re.sub(keyword, lambda found: flags[found[1]] + " " * bool(found[2]), message)
+    return " ".join(line.strip() for line in message.splitlines())
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "show_default": True})

@@ -108,7 +108,7 @@ def layout(
 
     Returns
     -------
-    The coordinates of every gene, by name. Genes without an edge come below the others.
+    The coordinates of every gene, by name. Genes without an edge fill the space that is left.
     """
     entry = _store.read(adata, key)
     names = entry.genes.names
