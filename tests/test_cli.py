@@ -215,7 +215,14 @@ def test_bad_input_ends_in_one_line(arguments, code, message):
     assert os.listdir() == ["data.h5ad"]
 
 
-def test_demo_as_a_module(tmp_path):
-    result = subprocess.run([sys.executable, "-m", "transnet", "demo"], capture_output=True, text=True, check=True)
-    assert any("HLA-DRB1" in line and "HLA-DRB5" in line for line in result.stdout.splitlines())
+def test_demo(tmp_path):
+    assert any("HLA-DRB1" in line and "HLA-DRB5" in line for line in transnet("demo").stdout.splitlines())
     assert (tmp_path / "network.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_the_module_starts_without_the_plotting_libraries():
+    command = [sys.executable, "-X", "importtime", "-m", "transnet", "--version"]
+    result = subprocess.run(command, capture_output=True, text=True, check=True)
+    assert tn.__version__ in result.stdout
+    imported = {line.split()[-1] for line in result.stderr.splitlines()}
+    assert imported & {"transnet.pl", "matplotlib", "networkx", "scanpy"} == {"transnet.pl"}

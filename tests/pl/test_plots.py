@@ -1,5 +1,3 @@
-import subprocess
-import sys
 from functools import partial
 from itertools import combinations
 from xml.etree import ElementTree
@@ -235,8 +233,3 @@ def test_bad_options(adata, plot, options, message):
 def test_too_few_axes(adata):
     with pytest.raises(ValueError, match="3 panel"):
         tn.pl.network(adata, ax=plt.subplots()[1])
-
-
-def test_import_loads_no_plotting_library():
-    code = "import sys, transnet; print(*{'matplotlib', 'networkx', 'scanpy'} & set(sys.modules))"
-    assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout == "\n"
