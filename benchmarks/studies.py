@@ -51,6 +51,7 @@ STUDIES = {
     "signed, 40% at a floor": Study("signed", margins="floored"),
     "block, rounded": Study("block", margins="rounded"),
     "empty, 95% zeros": Study("signed", absent=1.0, margins="rare"),
+    "empty, 95% zeros, 40 samples": Study("signed", absent=1.0, margins="rare", n_target=40),
     "signed, batches": Study("signed", batch=1.0),
     "signed, shared donors": Study("signed", donor_share=0.5, n_source=150),
     "half absent, shared donors": Study("signed", absent=0.5, donor_share=0.7, n_source=150),

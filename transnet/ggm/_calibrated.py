@@ -5,12 +5,13 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 import numpy as np
-from scipy import special
 
+from transnet.ggm._conditioning import partial_correlations
 from transnet.ggm._group import Group, stack, total_size
-from transnet.ggm._neighbours import Evidence, find_neighbours, partial_correlations, regression
+from transnet.ggm._neighbours import Evidence, find_neighbours, regression
 from transnet.ggm._pairs import ALL_PAIRS_UP_TO, Z_95, PairStatistics, kept_pairs, most_correlated
 from transnet.ggm._shared_donors import null_correlation
+from transnet.ggm._ties import temper
 
 _SCREENED_IN_TARGET = 1_200_000
 _SCREENED_IN_SOURCES = 500_000
@@ -35,7 +36,7 @@ def calibrated_statistics(target: Group, sources: Sequence[Group]) -> tuple[Pair
 
     partial, rank = partial_correlations(own.cov, neighbours.lists, first, second, chosen)
     dof = target.size - 2 - rank
-    z = temper_skew(z_score(partial, dof), partial * np.sqrt(dof), target, first, second)
+    z = temper(z_score(partial, dof), partial * np.sqrt(dof), target, neighbours.lists, first, second, chosen)
     statistics = PairStatistics(first, second, partial, *fisher_interval(partial, dof), z)
     if pooled is None:
         return statistics, None
@@ -58,21 +59,3 @@ def fisher(partial: np.ndarray) -> np.ndarray:
 def fisher_interval(partial: np.ndarray, dof: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     centre, margin = fisher(partial), Z_95 / np.sqrt(dof - 1)
     return np.tanh(centre - margin), np.tanh(centre + margin)
-
-
-def temper_skew(z: np.ndarray, linear_z: np.ndarray, group: Group, first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    """Lower z where both genes are skewed, as ties at zero leave them even after ranking.
-
-    The correlation of two rarely expressed genes counts the samples that have both, so its tail is a Poisson
-    variable's. This takes the tail of the Poisson distribution that has the permutation distribution's skewness.
-    """
-    n = group.size
-    skew = np.where(np.abs(group.skew) > 2.5 * np.sqrt(6 / n), group.skew, 0)
-    skewness = skew[first] * skew[second] * np.sign(z) / np.sqrt(n)
-    long_tailed = np.flatnonzero(skewness > 1e-3)
-    mean = skewness[long_tailed] ** -2
-    tail = special.gammainc(mean + np.abs(linear_z[long_tailed]) * np.sqrt(mean), mean)
-    bound = -special.ndtri(np.minimum(tail, 0.499))
-    tempered = z.copy()
-    tempered[long_tailed] = np.clip(z[long_tailed], -bound, bound)
-    return tempered

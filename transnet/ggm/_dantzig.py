@@ -118,7 +118,8 @@ def _solve_cvxpy(matrix: np.ndarray, rhs: np.ndarray, lam: float) -> np.ndarray:
     solution = np.empty((matrix.shape[1], rhs.shape[1]))
     for column in range(rhs.shape[1]):
         b.value = rhs[:, column]
-        programme.solve(solver=cp.HIGHS, warm_start=False)
+        with np.errstate(invalid="ignore"):  # cvxpy multiplies infinite bounds by zero
+            programme.solve(solver=cp.HIGHS, warm_start=False)
         if x.value is None:
             raise _infeasible(column, lam, "Use a larger penalty")
         solution[:, column] = x.value

@@ -7,15 +7,16 @@ from dataclasses import dataclass
 import numpy as np
 
 from transnet.ggm._calibrated import fisher
+from transnet.ggm._conditioning import pair_residuals, partial_correlations
 from transnet.ggm._group import Group, pearson
-from transnet.ggm._neighbours import Evidence, Neighbours, find_neighbours, partial_correlations, regression
+from transnet.ggm._neighbours import Evidence, Neighbours, find_neighbours, regression
 from transnet.ggm._pairs import ALL_PAIRS_UP_TO, count_pairs, kept_pairs, most_correlated
 from transnet.ggm._parallel import map_blocks, spans
 from transnet.ggm._select import benjamini_hochberg, two_sided
 from transnet.ggm._shared_donors import donor_persistence, shared_rows
 
 _SCREENED = 850_000
-# Pairs beyond this z under the Gaussian variance get their variance measured too.
+# Pairs beyond this z under the Gaussian variance must pass a test that measures the variance too.
 _PROMISING_Z = 2.0
 
 
@@ -48,16 +49,15 @@ def compare_groups(a: Group, b: Group) -> Differences:
     shared, persistence = donor_persistence(a, b, fit_a, fit_b)
     overlap = shared / np.sqrt(len(a.rows) * len(b.rows)) * persistence[first] * persistence[second]
     variance = variance_a + variance_b - 2 * np.minimum(overlap, 0.95) * np.sqrt(variance_a * variance_b)
-    difference = fisher(partial_a) - fisher(partial_b)
+    z = (fisher(partial_a) - fisher(partial_b)) / np.sqrt(variance)
 
-    promising = np.flatnonzero(difference**2 > _PROMISING_Z**2 * variance)
+    promising = np.flatnonzero(np.abs(z) > _PROMISING_Z)
     blocks = [
         (first[some], second[some], chosen[some], variance_a[some], variance_b[some])
         for some in (promising[span] for span in spans(len(promising), 100_000 // max(len(a.rows), len(b.rows))))
     ]
-    measured = np.concatenate(map_blocks(_measured_variance, blocks, a, b, lists, label="Measuring variances"))
-    variance[promising] = np.maximum(variance[promising], measured)
-    z = difference / np.sqrt(variance)
+    largest = np.concatenate(map_blocks(_score_test, blocks, a, b, lists, label="Checking differences"))
+    z[promising] = np.clip(z[promising], -largest, largest)
     return Differences(first, second, partial_a, partial_b, z, benjamini_hochberg(two_sided(z), count_pairs(p)))
 
 
@@ -66,24 +66,22 @@ def _neighbours_of_both(a: Evidence, b: Evidence, together: Evidence) -> list[Ne
     return [find_neighbours(own, together, budget=min(a.size, b.size) * 4 // 5) for own in (a, b)]
 
 
-def _measured_variance(block: tuple[np.ndarray, ...], a: Group, b: Group, lists: np.ndarray) -> np.ndarray:
-    """The sum of squares of each donor's influence on the difference, which assumes no distribution."""
+def _score_test(block: tuple[np.ndarray, ...], a: Group, b: Group, lists: np.ndarray) -> np.ndarray:
+    """The absolute difference over the root sum of squares of each donor's influence, which assumes no distribution.
+
+    The influences are taken at the groups' common correlation, so one that a few samples make cannot look certain.
+    """
     first, second, chosen, variance_a, variance_b = block
-    given = np.sort(lists[chosen].reshape(len(chosen), chosen.shape[1] * lists.shape[1]))
-    given[:, 1:][np.diff(given) == 0] = -1
-    given = np.sort(given)
-    given = given[:, (given >= 0).any(axis=0)]
-    on_a = _influence(a.rows, first, second, given) * np.sqrt(variance_a / len(a.rows))[:, None]
-    on_b = _influence(b.rows, first, second, given) * np.sqrt(variance_b / len(b.rows))[:, None]
-    in_a, in_b = shared_rows(a, b)
-    return (on_a**2).sum(axis=1) + (on_b**2).sum(axis=1) - 2 * (on_a[:, in_a] * on_b[:, in_b]).sum(axis=1)
+    in_a, in_b = (pair_residuals(group.rows, lists, first, second, chosen) for group in (a, b))
+    partial_a, partial_b = in_a.prod(axis=0).mean(axis=1), in_b.prod(axis=0).mean(axis=1)
+    common = (partial_a * variance_b + partial_b * variance_a) / (variance_a + variance_b)
+    on_a, on_b = _influence(in_a, common, variance_a), _influence(in_b, common, variance_b)
+    rows_a, rows_b = shared_rows(a, b)
+    variance = (on_a**2).sum(axis=1) + (on_b**2).sum(axis=1) - 2 * (on_a[:, rows_a] * on_b[:, rows_b]).sum(axis=1)
+    return np.abs(partial_a - partial_b) / np.sqrt(np.maximum(variance, 1e-12))
 
 
-def _influence(rows: np.ndarray, first: np.ndarray, second: np.ndarray, given: np.ndarray) -> np.ndarray:
-    """Pairs x samples: the influence function of Fisher's z, whose variance is one on Gaussian data."""
-    predictors, pair = rows.T[given] * (given >= 0)[:, :, None], rows.T[np.column_stack([first, second])]
-    scatter = predictors @ predictors.mT + 1e-6 * np.eye(given.shape[1])
-    residuals = pair - np.linalg.solve(scatter, predictors @ pair.mT).mT @ predictors
-    x, y = (residuals / np.sqrt((residuals**2).mean(axis=2, keepdims=True) + 1e-12)).swapaxes(0, 1)
-    r = (x * y).mean(axis=1, keepdims=True)
-    return (x * y - r * (x**2 + y**2) / 2) / np.maximum(1 - r**2, 1e-9)
+def _influence(residuals: np.ndarray, common: np.ndarray, variance: np.ndarray) -> np.ndarray:
+    """Pairs x samples: each sample's part in the correlation's departure from `common`."""
+    x, y = residuals
+    return (x * y - common[:, None] * (x**2 + y**2) / 2) * np.sqrt(variance / x.shape[1])[:, None]

@@ -21,10 +21,6 @@ class Estimate:
     #: The share of the held-out residual variance that the sources remove, where the method measures that.
     transfer_gain: float = np.nan
 
-    @classmethod
-    def from_precision(cls, precision: np.ndarray, scale: np.ndarray, penalty: float) -> Estimate:
-        return cls(sparse.csc_array(precision * scale * scale[:, None]), scale, penalty)
-
     @property
     def precision(self) -> np.ndarray:
         """The estimate in the units of the input."""

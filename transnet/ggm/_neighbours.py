@@ -10,7 +10,6 @@ import numpy as np
 from scipy import sparse, special
 
 from transnet.ggm._group import Group, pearson, total_size
-from transnet.ggm._kernels.cholesky import condition_pairs
 from transnet.ggm._kernels.greedy import select_forward
 from transnet.ggm._pairs import pair_keys
 from transnet.ggm._parallel import map_blocks, spans
@@ -92,21 +91,6 @@ def regression(cov: np.ndarray, lists: np.ndarray) -> sparse.csc_array:
     owner, slot = np.nonzero(lists >= 0)
     support = sparse.csc_array((np.ones(len(owner)), (lists[owner, slot], owner)), shape=cov.shape)
     return refit(support, np.arange(len(cov)), cov, ridge=1e-6)
-
-
-def partial_correlations(
-    cov: np.ndarray, lists: np.ndarray, first: np.ndarray, second: np.ndarray, chosen: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """Each pair's partial correlation given the union of its `chosen` rows of `lists`, and that union's rank."""
-    blocks = [(first[s], second[s], chosen[s]) for s in spans(len(first), np.clip(len(first) // 64, 2500, 20_000))]
-    parts = map_blocks(_condition_block, blocks, cov, lists, (lists >= 0).sum(axis=1), label="Testing pairs")
-    return np.concatenate([part[0] for part in parts]), np.concatenate([part[1] for part in parts])
-
-
-def _condition_block(
-    block: tuple[np.ndarray, ...], cov: np.ndarray, lists: np.ndarray, lengths: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    return condition_pairs(cov, lists, lengths, *block)
 
 
 def _significant_gains(size: int, p: int, most: int) -> np.ndarray:

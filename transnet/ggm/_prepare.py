@@ -10,6 +10,7 @@ from transnet.ggm._group import RANK_METHODS, Group
 CORRELATIONS = ("auto", "pearson", "normal_scores", *RANK_METHODS)
 # The degrees of freedom of the multivariate t whose weights are used. They matter only with few genes.
 _TAIL = 4.0
+REWEIGHTINGS = 2
 
 
 def prepare(
@@ -32,7 +33,7 @@ def prepare(
         rows = _weighted(plain, design)
     values = None
     if correlation in RANK_METHODS or not weigh:
-        values = plain * scale + (samples.mean(axis=0) if correlation == "pearson" else 0)
+        values = plain * scale + samples.mean(axis=0) if correlation == "pearson" else plain
     skew = np.einsum("ij,ij,ij->j", rows, rows, rows) / len(rows)
     return Group(rows, len(samples) - design.shape[1] + 1, scale, skew, correlation, donors, values)
 
@@ -86,8 +87,9 @@ def sample_weights(standardised: np.ndarray, design: np.ndarray) -> np.ndarray:
     The distance is Mahalanobis's, so that a sample far along a strong direction of covariance is not taken for wild.
     """
     n, p = standardised.shape
-    ridge, weights = n * shrinkage(n, p), np.ones(n)
-    for _ in range(2):
+    # A ridge of p / n on the correlation matrix fades as samples grow, and with it any bias that the weights bring.
+    ridge, weights = p, np.ones(n)
+    for _ in range(REWEIGHTINGS):
         rows = weighted_residuals(standardised, design, weights)
         if n < p:
             leverage = 1 - ridge * np.diag(np.linalg.inv(rows @ rows.T + ridge * np.eye(n)))
@@ -96,10 +98,6 @@ def sample_weights(standardised: np.ndarray, design: np.ndarray) -> np.ndarray:
         distance = leverage / (1 - leverage) / weights
         weights = tail_weights(distance, typical_distance(distance), p)
     return weights
-
-
-def shrinkage(n: int, p: int) -> float:
-    return 0.1 + p / n
 
 
 def typical_distance(distance: np.ndarray) -> float:

@@ -33,12 +33,13 @@ class Stages(NamedTuple):
 
 def fit_paper(target: Group, sources: Sequence[Group], penalty: float | None, rng: np.random.Generator) -> Estimate:
     """Equations 9 to 12, with every group in units of the target's standard deviations."""
-    samples, kind, p = _values(target) / target.scale, target.correlation, target.n_genes
+    kind, p, spread = target.correlation, target.n_genes, _spread(target)
+    samples = _values(target) / spread
     folds = target.folds(_FOLDS, rng)
     constant = _validated_constant(samples, folds, kind) if penalty is None else penalty
     training, held_out = samples[folds > 0], samples[folds == 0]
     n, source_n = len(training), sum(len(source.rows) for source in sources)
-    source_cov = sum(len(s.rows) / source_n * _covariance(_values(s) / target.scale, kind, ddof=0) for s in sources)
+    source_cov = sum(len(s.rows) / source_n * _covariance(_values(s) / spread, kind, ddof=0) for s in sources)
 
     own = _paper_clime(training, constant, kind)
     rhs = _rhs(own, source_cov, 2 * _mean_l1_norm(own) * np.sqrt(np.log(p) / n))
@@ -52,7 +53,8 @@ def fit_authors(target: Group, sources: Sequence[Group], penalty: float | None, 
     constant = AUTHORS_CONSTANT if penalty is None else penalty
     stacked = np.vstack([_values(source) for source in sources])
     first, last = authors_stages(_values(target), stacked, constant, target.correlation)
-    return Estimate.from_precision((first.aggregated + last.aggregated) / 2, target.scale, constant)
+    standardised = (first.aggregated + last.aggregated) / 2 * np.outer(_spread(target), _spread(target))
+    return Estimate(sparse.csc_array(standardised), target.scale, constant)
 
 
 def authors_stages(target: np.ndarray, sources: np.ndarray, constant: float, kind: str = "pearson") -> list[Stages]:
@@ -119,6 +121,11 @@ def _covariance(samples: np.ndarray, kind: str, *, ddof: int) -> np.ndarray:
     corr = np.eye(len(spread))
     corr[np.ix_(varying, varying)] = repair_correlation(rank_correlation(samples[:, varying], kind))
     return corr * np.outer(spread, spread)
+
+
+def _spread(group: Group) -> np.ndarray:
+    """That of the values, which are standardised unless they are the input's own."""
+    return group.scale if group.correlation == "pearson" else np.ones(group.n_genes)
 
 
 def _values(group: Group) -> np.ndarray:

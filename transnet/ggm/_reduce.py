@@ -8,7 +8,7 @@ import numpy as np
 from scipy import special
 
 from transnet.ggm._group import Group
-from transnet.ggm._prepare import prepare, rounding_error, shrinkage, standardise, tail_weights, typical_distance
+from transnet.ggm._prepare import REWEIGHTINGS, prepare, rounding_error, standardise, tail_weights, typical_distance
 from transnet.ggm._validation import FOLDS
 
 
@@ -17,13 +17,17 @@ class _Transform:
 
     def __init__(self, pilot: np.ndarray, design: np.ndarray, correlation: str) -> None:
         self.sorted = None if correlation == "pearson" else np.sort(np.ascontiguousarray(pilot.T))
-        scores = self._scores(pilot)
-        self.slopes = np.linalg.lstsq(design, scores)[0]
-        rows, scale = standardise(scores - design @ self.slopes, floor=rounding_error(scores))
-        self.scale = np.where(scale > 0, scale, np.maximum(np.abs(scores[0]), 1))
-        n, p = rows.shape
-        self.metric = np.linalg.inv(rows.T @ rows / n + shrinkage(n, p) * np.eye(p))
-        self.typical = typical_distance(self._distance(rows))
+        scores, (n, p) = self._scores(pilot), pilot.shape
+        root = np.ones((n, 1))
+        for _ in range(REWEIGHTINGS):
+            self.slopes = np.linalg.lstsq(design * root, scores * root)[0]
+            residuals = scores - design @ self.slopes
+            rows, scale = standardise(residuals * root, floor=rounding_error(scores))
+            self.scale = np.where(scale > 0, scale, np.maximum(np.abs(scores[0]), 1))
+            self.metric = np.linalg.inv(rows.T @ rows / n + p / n * np.eye(p))
+            distance = self._distance(residuals / self.scale)
+            self.typical = typical_distance(distance)
+            root = np.sqrt(tail_weights(distance, self.typical, p))[:, None]
 
     def __call__(self, samples: np.ndarray, design: np.ndarray) -> np.ndarray:
         """The weighted design and standardised samples, side by side."""
@@ -53,7 +57,7 @@ def reduce_group(
     design = np.column_stack([np.ones(n), standardise(covariates - covariates.mean(axis=0))[0]])
     transform, centre, q = _Transform(pilot, design[pilot_rows], correlation), pilot.mean(axis=0), design.shape[1]
 
-    scatter, powers = np.zeros((FOLDS, q + p, q + p)), np.zeros((3, p))
+    scatter, cubes = np.zeros((FOLDS, q + p, q + p)), np.zeros(p)
     raw_cross, raw_squares, start = np.zeros((q, p)), np.zeros(p), 0
     for chunk in chunks:
         here = design[start : start + len(chunk)]
@@ -62,11 +66,7 @@ def reduce_group(
             some = rows[(part - start) % FOLDS :: FOLDS]
             scatter[part] += some.T @ some
         genes, shifted = rows[:, q:], chunk - centre
-        powers += [
-            genes.sum(axis=0),
-            np.einsum("ij,ij->j", genes, genes),
-            np.einsum("ij,ij,ij->j", genes, genes, genes),
-        ]
+        cubes += np.einsum("ij,ij,ij->j", genes, genes, genes)
         raw_cross += here.T @ shifted
         raw_squares += np.einsum("ij,ij->j", shifted, shifted)
         start += len(chunk)
@@ -76,8 +76,7 @@ def reduce_group(
     scale = np.sqrt(np.where(left > 1e-10 * raw_squares, left, 0) / n)
     scale[scale <= rounding_error(pilot)] = 0
     rows = standardise(_residual_roots(scatter, q))[0] * (scale > 0)
-    first, second, third = powers / n
-    skew = (third - 3 * first * second + 2 * first**3) / np.maximum(second - first**2, 1e-12) ** 1.5
+    skew = cubes / n / np.maximum(np.diag(scatter.sum(axis=0))[q:] / n, 1e-12) ** 1.5
     return Group(rows, n - int(rank) + 1, scale, skew, correlation, parts=np.repeat(np.arange(FOLDS), p))
 
 

@@ -89,7 +89,8 @@ def _ridged(groups: list[Group]) -> np.ndarray:
 def _path(cov: np.ndarray, rhs: sparse.csc_array, constants: np.ndarray, n: int) -> list[sparse.csc_array]:
     # From a penalty of one the solution is zero, and no multiple of that is an estimate.
     lams = np.minimum(penalty_level(constants, len(cov), n), 0.95)
-    return solve_path(cov, rhs, lams, max_support=min(max(n // 5, 2), _LARGEST_SUPPORT)).certified()
+    # A path's cost grows with the cube of its support, and n samples cannot fit a large one.
+    return solve_path(cov, rhs, lams, max_support=max(min(n // 3, 12 + n // 10, _LARGEST_SUPPORT), 2)).certified()
 
 
 def _drop_small_penalties(loss: HeldOutLoss, constant: np.ndarray, is_own: np.ndarray) -> np.ndarray:

@@ -25,7 +25,7 @@ def _press(
     pressure: np.ndarray,
 ) -> bool:
     """Add A @ values to `product`, raise `pressure` to the share of each bound in use, and tell if all bounds hold."""
-    allowance = _ROUNDING
+    allowance = _TOLERANCE / 10
     for k in range(size):
         row, value = members[k], values[k]
         allowance += _ROUNDING * abs(value)

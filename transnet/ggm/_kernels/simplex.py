@@ -23,6 +23,8 @@ _FAR = 1e300
 _SMALLEST_PIVOT = 1e-9
 _TIE = 1e-12
 _DRIFT = 1e-10
+# Events this near to a wanted penalty are rounding errors, as when many entries reach zero together with lam.
+_SLACK = 2e-10
 # Steps without progress before Bland's rule, which cannot cycle, takes over from the largest pivot.
 _PATIENCE = 50
 
@@ -249,11 +251,11 @@ def follow_path(
     width, capacity = len(working), record.x.shape[1]
     primal, dual = _new_side(capacity + 1, width), _new_side(capacity + 1, width)
     inverse, work = np.empty((capacity + 1, capacity + 1)), np.empty((3, max(width, capacity + 1)))
-    scratch = work[0]
+    scratch, widest = work[0], 0.0
     lam, size, done, stalled, status = lams[0], np.int64(0), np.int64(0), 0, FAILED
     for c in range(width):
         primal.product[c] = -b[c]
-        lam = max(lam, abs(b[c]) / w[c])
+        lam, widest = max(lam, abs(b[c]) / w[c]), max(widest, w[c])
 
     for _ in range(10_000 + 50 * capacity * capacity):
         if _primal_direction(primal, dual, inverse, size, w, scratch) > _DRIFT:
@@ -263,7 +265,7 @@ def follow_path(
             _refine(primal, dual, inverse, size, b, w, lam, scratch)
             _primal_direction(primal, dual, inverse, size, w, scratch)
         fall, leaving, tightening, side = _first_event(primal, size, w, lam, 1.0, stalled > _PATIENCE, scratch)
-        if lam - fall <= lams[done] * (1.0 + 1e-11) + 1e-13 * lam:
+        if lam - fall <= lams[done] * (1.0 + 1e-11) + _SLACK / widest:
             _advance(primal, size, lam - lams[done])
             lam = lams[done]
             _refine(primal, dual, inverse, size, b, w, lam, scratch)

@@ -1,0 +1,60 @@
+"""The table of docs/calibration.md: FDR, power, error and coverage at a nominal FDR of 0.1, with standard errors.
+
+python benchmarks/calibration.py [--runs 30] [--first-seed 1000] [--jobs 1] [STUDY ...]
+"""
+
+from __future__ import annotations
+
+import argparse
+import logging
+import warnings
+
+import joblib
+import pandas as pd
+from studies import STUDIES, judge, simulate
+
+COMPARED = (
+    "banded",
+    "banded, 2 of 5 sources far",
+    "block",
+    "random",
+    "signed, half absent",
+    "empty",
+    "block, t5 tails",
+    "signed, shared donors",
+)
+COMPARATORS = ("trans_clime_paper", "trans_clime_authors", "clime")
+
+
+def run(name: str, seed: int) -> dict[str, dict[str, float]]:
+    logging.disable(logging.WARNING)
+    warnings.simplefilter("ignore")
+    study = STUDIES[name]
+    variants = {"default": {}}
+    if study.donor_share:
+        variants["default, no `donor_key`"] = {"donor_key": None}
+    if name in COMPARED:
+        variants |= {f"`{method}`": {"method": method} for method in COMPARATORS}
+    adata, truth = simulate(study, seed)
+    return {label: judge(study, adata, truth, n_jobs=1, **options) for label, options in variants.items()}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("studies", nargs="*", default=list(STUDIES))
+    parser.add_argument("--runs", type=int, default=30)
+    parser.add_argument("--first-seed", type=int, default=1000)
+    parser.add_argument("--jobs", type=int, default=1)
+    options = parser.parse_args()
+    print("| study | method | FDR | power | error | coverage |\n|---|---|---|---|---|---|")
+    for name in options.studies:
+        seeds = range(options.first_seed, options.first_seed + options.runs)
+        results = joblib.Parallel(options.jobs)(joblib.delayed(run)(name, seed) for seed in seeds)
+        for method in results[0]:
+            runs = pd.DataFrame([result[method] for result in results])
+            cells = [f"{v.mean():.3f} ± {v.sem():.3f}" if v.notna().any() else "" for _, v in runs.items()]
+            print("|", " | ".join([name if method == "default" else "", method, *cells]), "|", flush=True)
+
+
+if __name__ == "__main__":
+    main()

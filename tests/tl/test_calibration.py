@@ -1,0 +1,70 @@
+"""Quick, seeded versions of benchmarks/calibration.py."""
+
+import numpy as np
+import pytest
+import studies
+
+import transnet as tn
+
+# The least power of each study at 60 genes: several standard errors below its mean.
+POWER = {"banded": 0.42, "block": 0.92, "random": 0.6, "signed": 0.55, "signed, half absent": 0.45}
+
+
+def assert_fdr_holds(runs):
+    assert runs["FDR"].mean() <= 0.1 + 2 * runs["FDR"].sem()
+
+
+@pytest.mark.parametrize("name", [name for name, study in studies.STUDIES.items() if study.genes <= 200])
+def test_the_default_holds_its_fdr(name):
+    study = studies.small(name)
+    # The edges do not depend on the penalty, and a fixed one is quicker.
+    runs = studies.repeat(study, range(25 if "empty" in name else 8), penalty=1.0)
+    assert_fdr_holds(runs)
+    assert "empty" in name or runs["power"].mean() > POWER.get(name, 0.2)
+    if study.margins in ("gaussian", "messy") and "empty" not in name:
+        assert runs["coverage"].mean() > 0.92 - 2 * runs["coverage"].sem()
+
+
+@pytest.mark.parametrize("name", ["signed, shared donors", "half absent, shared donors"])
+def test_shared_donors_need_no_key(name):
+    assert_fdr_holds(studies.repeat(studies.small(name), range(12), donor_key=None, penalty=1.0))
+
+
+def test_many_samples_bring_out_no_bias():
+    assert_fdr_holds(
+        studies.repeat(studies.small("block", genes=16, n_target=20_000, sources=0), range(8), penalty=1.0)
+    )
+
+
+def test_ignored_batches_would_break_the_fdr():
+    assert studies.repeat(studies.small("signed, batches"), range(3), covariates=None)["FDR"].mean() > 0.15
+
+
+@pytest.mark.parametrize("name", ["block", "banded, all sources far", "signed, half absent", "signed, own edges"])
+def test_the_default_loses_neither_to_the_target_alone_nor_to_pooling(name):
+    default, alone, pooled = (
+        studies.repeat(studies.small(name), range(3), method=method).mean()
+        for method in ("trans_clime", "clime", "pooled_clime")
+    )
+    assert default["error"] < min(alone["error"], pooled["error"])
+    assert default["power"] > alone["power"] - 0.02
+
+
+@pytest.mark.parametrize("test", ["auto", "debiased", "ant"])
+@pytest.mark.parametrize("correlation", ["kendall", "spearman"])
+@pytest.mark.parametrize("name", ["block, log-normal", "block, t5 tails"])
+def test_copula_tests_hold_the_fdr(name, correlation, test):
+    runs = studies.repeat(
+        studies.small(name), range(8), correlation=correlation, test=test, method="clime", penalty=0.5
+    )
+    assert_fdr_holds(runs)
+    assert runs["power"].mean() > 0.6
+
+
+def test_copies_of_a_donors_sample_are_no_new_evidence(tissues):
+    tissues.obs["donor"] = tissues.obs_names
+    with pytest.warns(UserWarning, match="not unique"):
+        tripled = tissues[np.tile(np.arange(tissues.n_obs), 3)].copy()
+    for adata in (tissues, tripled):
+        tn.tl.network(adata, "tissue", target="target", donor_key="donor")
+    np.testing.assert_allclose(tn.get.edges(tripled, fdr=1)["z"], tn.get.edges(tissues, fdr=1)["z"], atol=1e-9)

@@ -1,0 +1,57 @@
+import os
+
+import joblib
+import pandas as pd
+import pytest
+from distributed import Client, LocalCluster, WorkerPlugin, get_task_stream
+
+import transnet as tn
+
+
+class DieOnce(WorkerPlugin):
+    """Ends, without a word, the process of the first worker that starts its fifth task."""
+
+    def __init__(self, marker):
+        self.marker, self.started = marker, 0
+
+    def transition(self, key, start, finish, **_):
+        self.started += finish == "executing"
+        if self.started == 5 and not self.marker.exists():
+            self.marker.touch()
+            os._exit(1)
+
+
+@pytest.fixture(scope="module")
+def client():
+    options = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
+    with LocalCluster(**options, silence_logs=50) as cluster, Client(cluster) as client:
+        yield client
+
+
+@pytest.fixture(scope="module")
+def local():
+    adata = tn.datasets.simulate("block", n_genes=160, n_sources=2, n_source=150)
+    tn.tl.network(adata, "tissue")
+    return adata
+
+
+def assert_equal_on_cluster(local, target):
+    with joblib.parallel_config(backend="dask"):
+        remote = tn.tl.network(local, "tissue", target=target, key_added="remote", copy=True)
+    pd.testing.assert_frame_equal(tn.get.edges(remote, key="remote"), tn.get.edges(local, target))
+    pd.testing.assert_frame_equal(tn.get.precision(remote, "target", key="remote"), tn.get.precision(local, "target"))
+
+
+@pytest.mark.parametrize("target", [None, "target"])
+def test_targets_and_blocks_run_on_the_workers_and_groups_are_sent_once(target, client, local):
+    with get_task_stream(client) as stream:
+        assert_equal_on_cluster(local, target)
+    sent = sum("identity" in str(task["key"]) for task in stream.data)
+    assert len({task["worker"] for task in stream.data}) == 2
+    assert sent == 3 if target is None else sent < len(stream.data) / 2
+
+
+def test_a_lost_worker_changes_nothing(client, local, tmp_path):
+    client.register_plugin(DieOnce(tmp_path / "died"))
+    assert_equal_on_cluster(local, "target")
+    assert (tmp_path / "died").exists()

@@ -1,0 +1,45 @@
+import anndata as ad
+import numpy as np
+import pytest
+import studies
+
+import transnet as tn
+
+
+def two_groups(seed, *, planted=0, donor_share=0.0, distort=lambda x: x):
+    """Cliques of four among 40 genes. In group b, the first `planted` cliques lack the edge of their first pair."""
+    rng, precision = np.random.default_rng(seed), studies.precision("block", 40, None) + 0.8 * np.eye(40)
+    other, first = precision.copy(), 4 * np.arange(planted)
+    other[first, first + 1] = other[first + 1, first] = 0
+    noise = np.sqrt(donor_share) * rng.normal(size=(200, 40)) + np.sqrt(1 - donor_share) * rng.normal(size=(2, 200, 40))
+    values = [x @ np.linalg.cholesky(np.linalg.inv(m)).T for x, m in zip(noise, (precision, other), strict=True)]
+    adata = ad.AnnData(distort(np.vstack(values)))
+    adata.obs["group"], adata.obs["donor"] = np.repeat(["a", "b"], 200), np.tile(np.arange(200), 2)
+    return adata
+
+
+def compare(adata, **options):
+    return tn.get.differences(tn.tl.compare(adata, "group", "a", "b", copy=True, **options), fdr=1)
+
+
+@pytest.mark.parametrize("distort", [lambda x: x, lambda x: np.maximum(x - 0.6, 0), lambda x: x**3])
+@pytest.mark.parametrize("donor_share", [0, 0.7])
+def test_equal_networks_rarely_differ(distort, donor_share):
+    runs = [compare(two_groups(s, donor_share=donor_share, distort=distort), donor_key="donor") for s in range(30)]
+    assert sum((table["qval"] <= 0.1).any() for table in runs) <= 6
+    assert np.mean([table["z"].std() for table in runs]) == pytest.approx(0.97, abs=0.06)
+
+
+def test_planted_differences_are_found_and_pairing_helps():
+    adata = two_groups(0, planted=8, donor_share=0.7)
+    paired, unpaired = compare(adata, donor_key="donor"), compare(adata)
+    top = paired.head(8)
+    assert set(zip(top["gene_a"], top["gene_b"], strict=True)) == {(str(g), str(g + 1)) for g in range(0, 32, 4)}
+    assert top["qval"].max() < 0.01
+    assert top["difference"].mean() == pytest.approx(-0.9 / 2, abs=0.08)
+    assert top["z"].mean() < 1.2 * unpaired.head(8)["z"].mean()
+
+
+def test_a_group_is_not_compared_with_itself():
+    with pytest.raises(ValueError, match="two groups"):
+        tn.tl.compare(two_groups(0), "group", "a", "a")

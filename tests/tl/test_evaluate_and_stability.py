@@ -1,0 +1,48 @@
+import anndata as ad
+import numpy as np
+import pytest
+
+import transnet as tn
+
+
+def test_the_loss_lies_above_the_truths_and_falls_with_transfer(tissues, tmp_path):
+    methods = ["trans_clime", "clime", "trans_clime_authors"]
+    tn.tl.evaluate(tissues, "tissue", target="target", methods=methods)
+    tissues.write_h5ad(tmp_path / "a.h5ad")
+    table = tn.get.evaluation(ad.read_h5ad(tmp_path / "a.h5ad")).set_index("method")
+    target = tissues.X[:80]
+    spread = target.std(axis=0)
+    floor = tn.ggm.prediction_loss(tissues.varp["precision"] * np.outer(spread, spread), np.corrcoef(target.T))
+    assert floor < table.loc["trans_clime", "loss"] < floor + 0.06
+    assert table["loss"].idxmin() == "trans_clime"
+    for method in methods:
+        tn.tl.network(tissues, "tissue", target="target", method=method)
+        assert table.loc[method, "n_edges"] == len(tn.get.edges(tissues))
+
+
+def test_sources_that_copy_the_targets_donors_do_not_flatter_the_loss():
+    values = np.random.default_rng(0).normal(size=(60, 20))
+    adata = ad.AnnData(np.tile(values, (6, 1)))
+    adata.obs["tissue"], adata.obs["donor"] = np.repeat(list("abcdef"), 60), np.tile(np.arange(60), 6)
+    tn.tl.evaluate(adata, "tissue", target="a", methods="pooled_clime", donor_key="donor")
+    assert tn.get.evaluation(adata)["loss"].item() >= 0.5
+
+
+def test_strong_edges_are_stable_and_non_edges_are_not(tissues):
+    tn.tl.network(tissues, "tissue", target=["target", "source0"])
+    reordered = tissues[:, ::-1].copy()
+    tn.tl.stability(reordered, "target", n_subsamples=10)
+    pairs = tn.get.edges(reordered, "target", fdr=1)
+    assert (pairs["stability"][pairs["z"].abs() > 5] == 1).all()
+    assert pairs["stability"][pairs["z"].abs() < 0.5].max() <= 0.1
+    assert pairs["stability"].between(0.1, 0.9).any()
+    assert "stability" not in tn.get.edges(reordered, "source0")
+
+
+def test_stability_needs_the_data_of_the_fit(tissues):
+    tn.tl.network(tissues, "tissue", target="target")
+    for part, message in ((tissues[:, 1:], "'g0' were removed"), (tissues[1:], "fitted on 80")):
+        with pytest.raises(ValueError, match=message):
+            tn.tl.stability(part)
+    with pytest.raises(ValueError, match="fewer than the 20"):
+        tn.tl.stability(tissues, fraction=0.1)
