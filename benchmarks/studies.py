@@ -36,6 +36,7 @@ STUDIES = {
     "banded, all sources far": Study("banded", far=5),
     "block": Study("block"),
     "block, 2 of 5 sources far": Study("block", far=2),
+    "block, all sources far": Study("block", far=5),
     "random": Study("random"),
     "signed": Study("signed"),
     "scale-free": Study("scale-free"),

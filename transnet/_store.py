@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from importlib.metadata import version
 from typing import Any
@@ -58,7 +58,7 @@ class Entry:
         """By target, in the order of fitting."""
         return {str(self.content[at]["target"]): self.content[at] for at in sorted(self.content, key=int)}
 
-    def select(self, target: Label | Sequence[Label] | None) -> dict[str, Mapping[str, Any]]:
+    def select(self, target: Label | Iterable[Label] | None) -> dict[str, Mapping[str, Any]]:
         networks = self.networks
         wanted = list(networks) if target is None else as_labels(target)
         if not wanted:

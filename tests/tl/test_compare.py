@@ -37,7 +37,7 @@ def test_planted_differences_are_found_and_pairing_helps():
     assert set(zip(top["gene_a"], top["gene_b"], strict=True)) == {(str(g), str(g + 1)) for g in range(0, 32, 4)}
     assert top["qval"].max() < 0.01
     assert top["difference"].mean() == pytest.approx(-0.9 / 2, abs=0.08)
-    assert top["z"].mean() < 1.2 * unpaired.head(8)["z"].mean()
+    assert top["z"].mean() < 1.15 * unpaired.head(8)["z"].mean()
 
 
 def test_a_group_is_not_compared_with_itself():

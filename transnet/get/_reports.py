@@ -22,7 +22,8 @@ def sources(adata: AnnData, target: Label | Sequence[Label] | None = None, *, ke
     `target`, `source`, `n_samples`, `shared_donors`
         The groups, the source's independent samples, and the donors in both (missing without `donor_key`).
     `similarity`
-        From -1 to 1: the cosine between the two groups' correlations of neighbouring genes.
+        From -1 to 1: the cosine between the two groups' correlations of neighbouring genes. The published
+        methods judge no source, so they leave this and the next missing.
     `contribution`
         How much the target's mean log prediction error rises when this source is left out of all sources.
     `used`, `note`

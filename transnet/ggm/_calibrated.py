@@ -36,8 +36,12 @@ def calibrated_statistics(target: Group, sources: Sequence[Group]) -> tuple[Pair
 
     partial, rank = partial_correlations(own.cov, neighbours.lists, first, second, chosen)
     dof = target.size - 2 - rank
-    z = temper(z_score(partial, dof), partial * np.sqrt(dof), target, neighbours.lists, first, second, chosen)
-    statistics = PairStatistics(first, second, partial, *fisher_interval(partial, dof), z)
+    gaussian_z = z_score(partial, dof)
+    z = temper(gaussian_z, partial * np.sqrt(dof), target, neighbours.lists, first, second, chosen)
+    # Where ties lowered a significant z, the interval widens with it.
+    widening = np.where(np.abs(gaussian_z) > Z_95, np.abs(gaussian_z) / np.maximum(np.abs(z), 1), 1)
+    centre, margin = fisher(partial), Z_95 * widening / np.sqrt(dof - 1)
+    statistics = PairStatistics(first, second, partial, np.tanh(centre - margin), np.tanh(centre + margin), z)
     if pooled is None:
         return statistics, None
 
@@ -54,8 +58,3 @@ def z_score(partial: np.ndarray, dof: np.ndarray) -> np.ndarray:
 
 def fisher(partial: np.ndarray) -> np.ndarray:
     return np.arctanh(np.clip(partial, -_NEARLY_ONE, _NEARLY_ONE))
-
-
-def fisher_interval(partial: np.ndarray, dof: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    centre, margin = fisher(partial), Z_95 / np.sqrt(dof - 1)
-    return np.tanh(centre - margin), np.tanh(centre + margin)

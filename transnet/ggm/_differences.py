@@ -82,6 +82,7 @@ def _score_test(block: tuple[np.ndarray, ...], a: Group, b: Group, lists: np.nda
 
 
 def _influence(residuals: np.ndarray, common: np.ndarray, variance: np.ndarray) -> np.ndarray:
-    """Pairs x samples: each sample's part in the correlation's departure from `common`."""
+    """Pairs x samples: each sample's part in the correlation's departure from `common`, centred."""
     x, y = residuals
-    return (x * y - common[:, None] * (x**2 + y**2) / 2) * np.sqrt(variance / x.shape[1])[:, None]
+    parts = x * y - common[:, None] * (x**2 + y**2) / 2
+    return (parts - parts.mean(axis=1, keepdims=True)) * np.sqrt(variance / x.shape[1])[:, None]

@@ -63,7 +63,7 @@ def _fit_multitask(
 
 ESTIMATORS = {
     "trans_clime": Estimator(fit_trans_clime, "chosen", (2.2, 0)),
-    "trans_clime_paper": Estimator(fit_paper, "all", (36, 0), "debiased"),
+    "trans_clime_paper": Estimator(fit_paper, "all", (36, 3), "debiased"),
     "trans_clime_authors": Estimator(fit_authors, "all", (24, 0), "authors"),
     "clime": Estimator(fit_clime, "none", (1.2, 0)),
     "pooled_clime": Estimator(fit_clime, "all", (2.2, 0)),

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Literal
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from transnet.ggm._correlation import repair_correlation
 from transnet.ggm._parallel import map_threads, spans
 from transnet.ggm._rank_correlation import rank_correlation
 
-RANK_METHODS = ("spearman", "kendall")
+RANK_METHODS: tuple[Literal["spearman", "kendall"], ...] = ("spearman", "kendall")
 
 
 @dataclass(frozen=True, eq=False)

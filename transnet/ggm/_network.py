@@ -72,7 +72,7 @@ class Network:
 
 
 def fit_network(recipe: Recipe, target: Group, sources: Sequence[Group], seed: int) -> Network:
-    report = choose_sources(target, sources)
+    report = _judge_sources(recipe, target, sources)
     estimate = fit_estimate(recipe, target, sources, seed, report)
     statistics, qval, qval_target = _find_edges(recipe, lambda: estimate, target, list(compress(sources, report.used)))
     if recipe.estimator.sources == "all":
@@ -94,9 +94,13 @@ def fit_estimate(
 
 def redo_edges(recipe: Recipe, target: Group, sources: Sequence[Group], seed: int) -> tuple[PairStatistics, np.ndarray]:
     """The statistics and q-values of `fit_network`, without the estimate unless the test needs it."""
-    report = choose_sources(target, sources)
+    report = _judge_sources(recipe, target, sources)
     estimate = partial(fit_estimate, recipe, target, sources, seed, report)
     return _find_edges(recipe, estimate, target, list(compress(sources, report.used)))[:2]
+
+
+def _judge_sources(recipe: Recipe, target: Group, sources: Sequence[Group]) -> SourceReport:
+    return SourceReport.unjudged(len(sources)) if recipe.is_published else choose_sources(target, sources)
 
 
 def _find_edges(

@@ -59,7 +59,7 @@ def unit_columns(p: int, columns: np.ndarray) -> sparse.csc_array:
 
 class _Columns(NamedTuple):
     counts: np.ndarray
-    index: np.ndarray
+    rows: np.ndarray
     values: np.ndarray
 
     @classmethod
@@ -72,7 +72,7 @@ def _solve_block(
     block: _Columns, matrix: np.ndarray, weights: np.ndarray, lams: np.ndarray, max_support: int
 ) -> tuple[np.ndarray, ...]:
     rhs = np.zeros((len(block.counts), len(matrix)))
-    rhs[np.repeat(np.arange(len(rhs)), block.counts), block.index] = block.values
+    rhs[np.repeat(np.arange(len(rhs)), block.counts), block.rows] = block.values
     # The kernel's tolerances assume a right-hand side of order one.
     scale = np.abs(rhs).max(axis=1, keepdims=True)
     scale[scale == 0] = 1

@@ -39,7 +39,8 @@ def fit_paper(target: Group, sources: Sequence[Group], penalty: float | None, rn
     constant = _validated_constant(samples, folds, kind) if penalty is None else penalty
     training, held_out = samples[folds > 0], samples[folds == 0]
     n, source_n = len(training), sum(len(source.rows) for source in sources)
-    source_cov = sum(len(s.rows) / source_n * _covariance(_values(s) / spread, kind, ddof=0) for s in sources)
+    covs = [_covariance(_values(source) / spread, kind, ddof=0) for source in sources]
+    source_cov = np.average(covs, axis=0, weights=[len(source.rows) for source in sources])
 
     own = _paper_clime(training, constant, kind)
     rhs = _rhs(own, source_cov, 2 * _mean_l1_norm(own) * np.sqrt(np.log(p) / n))
@@ -62,26 +63,40 @@ def authors_stages(target: np.ndarray, sources: np.ndarray, constant: float, kin
     n, p = target.shape
     fitted, source_cov = round(n * 4 / 5), _covariance(sources, kind, ddof=1)
 
-    def stages(training: np.ndarray) -> Stages:
-        own = authors_programme(_covariance(target[training], kind, ddof=1), np.eye(p), constant, fitted)
-        rhs = _rhs(own, source_cov, _mean_l1_norm(own) * np.sqrt(np.log(p) / fitted))
-        transferred = authors_programme(source_cov, rhs, constant, len(sources))
-        return Stages(own, transferred, aggregate(own, transferred, _covariance(target[~training], kind, ddof=1)))
+    splits = [np.arange(n) < fitted, np.arange(n) >= n - fitted]
+    owns = [authors_programme(_covariance(target[rows], kind, ddof=1), np.eye(p), constant, fitted) for rows in splits]
+    first, last = (_rhs(own, source_cov, _mean_l1_norm(own) * np.sqrt(np.log(p) / fitted)) for own in owns)
+    # Where neither split finds a divergence, both have the same programme.
+    differing = np.flatnonzero((first != last).any(axis=0))
+    genes = np.r_[np.arange(p), differing]
+    solved = authors_programme(source_cov, np.hstack([first, last[:, differing]]), constant, len(sources), genes)
+    transfers = [solved[:, :p], solved[:, :p].copy()]
+    transfers[1][:, differing] = solved[:, p:]
+    return [
+        Stages(own, transfer, aggregate(own, transfer, _covariance(target[~rows], kind, ddof=1)))
+        for own, transfer, rows in zip(owns, transfers, splits, strict=True)
+    ]
 
-    return map_threads(stages, [np.arange(n) < fitted, np.arange(n) >= n - fitted])
 
+def authors_programme(
+    cov: np.ndarray, rhs: np.ndarray, constant: float, n: int, genes: np.ndarray | None = None
+) -> np.ndarray:
+    """Solve on the correlation matrix with `rhs` unchanged, return to the units of `cov`, and rescale the columns.
 
-def authors_programme(cov: np.ndarray, rhs: np.ndarray, constant: float, n: int) -> np.ndarray:
-    """Solve on the correlation matrix with `rhs` unchanged, return to the units of `cov`, and rescale the columns."""
-    spread = np.sqrt(np.diag(cov))
+    `genes` is the gene of each column of `rhs`, by default all in order.
+    """
+    spread, genes = np.sqrt(np.diag(cov)), np.arange(len(cov)) if genes is None else genes
     if (spread == 0).any():
         raise GeneError(int(np.argmin(spread)), "is constant in the four fifths of the target that are fitted")
     units = np.outer(spread, spread)
-    solution = dantzig(cov / units, rhs, penalty_level(constant, len(cov), n)) / units
-    reached = np.einsum("ij,ij->j", cov, solution)
+    try:
+        solution = dantzig(cov / units, rhs, penalty_level(constant, len(cov), n)) / units[:, genes]
+    except GeneError as error:
+        raise type(error)(int(genes[error.column]), error.problem) from None
+    reached = np.einsum("ij,ij->j", cov[:, genes], solution)
     if (reached == 0).any():
-        raise GeneError(int(np.argmin(np.abs(reached))), "gets an estimate of zero. Use a smaller penalty")
-    return solution * (np.diag(rhs) / reached)
+        raise GeneError(int(genes[np.argmin(np.abs(reached))]), "gets an estimate of zero. Use a smaller penalty")
+    return solution * (rhs[genes, np.arange(len(genes))] / reached)
 
 
 def _paper_clime(samples: np.ndarray, constants: float | np.ndarray, kind: str) -> np.ndarray:

@@ -28,12 +28,13 @@ class _Transform:
             distance = self._distance(residuals / self.scale)
             self.typical = typical_distance(distance)
             root = np.sqrt(tail_weights(distance, self.typical, p))[:, None]
+        self.recentring = np.linalg.lstsq(design * root, residuals / self.scale * root)[0]
 
     def __call__(self, samples: np.ndarray, design: np.ndarray) -> np.ndarray:
         """The weighted design and standardised samples, side by side."""
         rows = (self._scores(samples) - design @ self.slopes) / self.scale
         weights = tail_weights(self._distance(rows), self.typical, rows.shape[1])
-        return np.hstack([design, rows]) * np.sqrt(weights)[:, None]
+        return np.hstack([design, rows - design @ self.recentring]) * np.sqrt(weights)[:, None]
 
     def _distance(self, rows: np.ndarray) -> np.ndarray:
         return np.einsum("ij,ij->i", rows @ self.metric, rows)

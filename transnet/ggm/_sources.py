@@ -25,6 +25,10 @@ class SourceReport:
     contribution: np.ndarray  # how much the target's loss rises without it
     used: np.ndarray
 
+    @classmethod
+    def unjudged(cls, count: int) -> SourceReport:
+        return cls(np.full(count, np.nan), np.full(count, np.nan), np.ones(count, bool))
+
 
 def choose_sources(target: Group, sources: Sequence[Group]) -> SourceReport:
     """Rank the sources by their contribution, and keep the largest leading set that is as good as the best.
@@ -33,7 +37,7 @@ def choose_sources(target: Group, sources: Sequence[Group]) -> SourceReport:
     to that set alone. The target is thus held out without being split, and nothing here is random.
     """
     if not sources:
-        return SourceReport(np.empty(0), np.empty(0), np.empty(0, bool))
+        return SourceReport.unjudged(0)
     genes = panel(target.n_genes)
     lists = select_neighbours(Evidence.of([target]), Evidence.of(sources), genes, genes)
     members = np.column_stack([genes, lists[:, (lists >= 0).any(axis=0)]])

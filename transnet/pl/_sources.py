@@ -42,6 +42,9 @@ def sources(
     if table.empty:
         canvas = Canvas(ax, (4, 2))
         say(canvas.ax, "This fit had no sources")
+    elif table[value].isna().all():
+        canvas = Canvas(ax, (4, 2))
+        say(canvas.ax, f"This fit used {table['used'].sum()} source(s) without judging them")
     elif n_targets == 1:
         canvas = Canvas(ax, (3.8 + names, 1.4 + 0.24 * n_sources))
         _draw_bars(canvas, table.sort_values(value, ascending=False), value)

@@ -78,7 +78,7 @@ def evaluate(
     for recipe in recipes:
         check_memory(study, roles, recipe, keep_samples=True, matrices=6)
 
-    rows = []
+    rows: list[tuple] = []
     with threads(n_jobs), study.naming_genes():
         for recipe in recipes:
             if not rows or recipe.is_published:

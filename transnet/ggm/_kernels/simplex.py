@@ -260,7 +260,7 @@ def follow_path(
     for _ in range(10_000 + 50 * capacity * capacity):
         if _primal_direction(primal, dual, inverse, size, w, scratch) > _DRIFT:
             if not _refactorise(primal, dual, inverse, size):
-                size = 0
+                size = np.int64(0)
                 break
             _refine(primal, dual, inverse, size, b, w, lam, scratch)
             _primal_direction(primal, dual, inverse, size, w, scratch)
