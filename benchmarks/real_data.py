@@ -1,4 +1,4 @@
-"""Checks on a real data set, where the truth is made by shuffling: the figures of docs/calibration.md and differences.md.
+"""Checks on real data, where the truth is made by shuffling: figures of docs/calibration.md and differences.md.
 
 python benchmarks/real_data.py DATA.h5ad TARGET [TARGET ...]
 

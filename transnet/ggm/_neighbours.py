@@ -17,7 +17,8 @@ from transnet.ggm._shared_donors import design_effect
 from transnet.ggm._steps import refit
 
 # The chance that a gene gets a neighbour by noise alone. Such neighbours soak up the signal of true edges.
-_NOISE_LEVEL = 0.05
+# But without sources nothing else finds the weaker neighbours, and missing those makes false edges.
+_NOISE_LEVEL, _NOISE_LEVEL_ALONE = 0.05, 0.15
 # A neighbour in the sources is worth a degree of freedom if it would have this z score in the target.
 _RELEVANT_Z = 1.5
 _MOST, _MOST_FROM_SOURCES = 30, 25
@@ -68,9 +69,12 @@ def select_neighbours(
     """
     p, budget, lists = len(target.cov), budget or target.size, np.empty((len(genes), 0), np.int64)
     if sources is not None:
-        gains = _significant_gains(sources.size, p, min(budget // 6, sources.size // 4, _MOST_FROM_SOURCES))
+        gains = _significant_gains(
+            sources.size, p, min(budget // 6, sources.size // 4, _MOST_FROM_SOURCES), _NOISE_LEVEL
+        )
         lists = _select(sources.cov, genes, barred, lists, np.maximum(gains, _RELEVANT_Z**2 / budget))
-    return _select(target.cov, genes, barred, lists, _significant_gains(target.size, p, min(budget // 4, _MOST)))
+    level = _NOISE_LEVEL_ALONE if sources is None else _NOISE_LEVEL
+    return _select(target.cov, genes, barred, lists, _significant_gains(target.size, p, min(budget // 4, _MOST), level))
 
 
 def find_neighbours(target: Evidence, sources: Evidence | None, *, budget: int | None = None) -> Neighbours:
@@ -93,10 +97,10 @@ def regression(cov: np.ndarray, lists: np.ndarray) -> sparse.csc_array:
     return refit(support, np.arange(len(cov)), cov, ridge=1e-6)
 
 
-def _significant_gains(size: int, p: int, most: int) -> np.ndarray:
+def _significant_gains(size: int, p: int, most: int, level: float) -> np.ndarray:
     """The squared partial correlation that the first, second, ... neighbour needs, by Bonferroni's rule."""
     dof = size - 2 - np.arange(min(most, p - 1))
-    t = special.stdtrit(dof, _NOISE_LEVEL / (2 * p))
+    t = special.stdtrit(dof, level / (2 * p))
     return t**2 / (t**2 + dof)
 
 
