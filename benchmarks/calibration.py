@@ -35,8 +35,16 @@ def run(name: str, seed: int) -> dict[str, dict[str, float]]:
         variants["default, no `donor_key`"] = {"donor_key": None}
     if name in COMPARED:
         variants |= {f"`{method}`": {"method": method} for method in COMPARATORS}
-    adata, truth = simulate(study, seed)
-    return {label: judge(study, adata, truth, n_jobs=1, **options) for label, options in variants.items()}
+    (adata, truth), figures = simulate(study, seed), {}
+    for label, options in variants.items():
+        try:
+            figures[label] = judge(study, adata, truth, n_jobs=1, **options)
+        except ValueError as error:
+            # The authors' programmes have no ridge, so with more genes than samples they can have no solution.
+            if "authors" not in label or "infeasible" not in str(error):
+                raise
+            figures[label] = {}
+    return figures
 
 
 def main() -> None:
@@ -51,9 +59,10 @@ def main() -> None:
         seeds = range(options.first_seed, options.first_seed + options.runs)
         results = joblib.Parallel(options.jobs)(joblib.delayed(run)(name, seed) for seed in seeds)
         for method in results[0]:
-            runs = pd.DataFrame([result[method] for result in results])
+            runs = pd.DataFrame([result[method] for result in results if result[method]])
+            note = f" (infeasible in {options.runs - len(runs)})" if len(runs) < options.runs else ""
             cells = [f"{v.mean():.3f} ± {v.sem():.3f}" if v.notna().any() else "" for _, v in runs.items()]
-            print("|", " | ".join([name if method == "default" else "", method, *cells]), "|", flush=True)
+            print("|", " | ".join([name if method == "default" else "", method + note, *cells]), "|", flush=True)
 
 
 if __name__ == "__main__":

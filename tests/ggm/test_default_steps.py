@@ -18,7 +18,7 @@ from transnet.ggm._neighbours import Evidence, find_neighbours
 from transnet.ggm._prepare import design_matrix, normal_scores, prepare, sample_weights
 from transnet.ggm._reduce import reduce_group
 from transnet.ggm._select import benjamini_hochberg, two_sided, weighted_qvalues
-from transnet.ggm._shared_donors import bulk_slope, design_effect
+from transnet.ggm._shared_donors import bulk_slope, design_effect, guess_donors
 from transnet.ggm._sources import choose_sources
 from transnet.ggm._steps import refit_on_blends, rescale
 from transnet.ggm._ties import temper
@@ -182,6 +182,14 @@ def test_the_design_effect_and_the_slope_are_those_of_the_simulation(rng):
     assert design_effect(sources) == pytest.approx(1 + 4 * 0.5**2, rel=0.1)
     z = rng.normal(size=20_000)
     assert bulk_slope(z, 0.6 * z + rng.normal(size=20_000)) == pytest.approx(0.6, abs=0.03)
+
+
+@pytest.mark.parametrize(("name", "found"), [("signed, shared donors", 1), ("signed", 0)])
+def test_donors_are_guessed_where_they_are_shared_and_not_elsewhere(name, found):
+    target, sources, _ = groups(studies.STUDIES[name])
+    _, (source,) = guess_donors(replace(target, donors=None), [replace(sources[0], donors=None)])
+    assert np.mean(source.donors >= 0) == pytest.approx(found, abs=0.15)
+    assert np.mean(source.donors == np.arange(len(source.rows))) == pytest.approx(found, abs=0.15)
 
 
 @pytest.mark.parametrize("known", [True, False])

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import pandas as pd
 from anndata import AnnData
 
-from transnet import _store
+from transnet import _plain, _store
 from transnet._samples import Label
 from transnet.ggm._pairs import count_pairs
 
@@ -48,5 +48,6 @@ def evaluation(adata: AnnData, *, key: str = "transnet_evaluation") -> pd.DataFr
     `n_edges`, and `edge_share` (of all pairs).
     """
     entry = _store.read(adata, key, "evaluation")
-    table = pd.DataFrame({name: entry.content[name] for name in ("target", "method", "loss", "loss_se", "n_edges")})
+    labels = {name: _plain.strings(entry.content[name]) for name in ("target", "method")}
+    table = pd.DataFrame(labels | {name: entry.content[name] for name in ("loss", "loss_se", "n_edges")})
     return table.assign(edge_share=table["n_edges"] / count_pairs(len(entry.genes.names)))

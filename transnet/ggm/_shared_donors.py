@@ -3,12 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 from scipy import sparse
 
 from transnet.ggm._group import Group, panel, total_size
 from transnet.ggm._pairs import PairStatistics, among, unscreened_genes
+
+# Two samples this many robust standard deviations more alike than the rest are taken for one donor's.
+_SAME_DONOR_Z = 4.0
+_MOST_SAMPLES_TO_MATCH = 2000
 
 
 def null_correlation(
@@ -30,6 +35,24 @@ def null_correlation(
         if shared:
             slope += shared * persistence[first] * persistence[second]
     return slope / np.sqrt(target.size * total_size(sources))
+
+
+def guess_donors(target: Group, sources: Sequence[Group]) -> tuple[Group, list[Group]]:
+    """Where donors are unknown, give a source's sample that of the target's sample which it closely resembles.
+
+    This finds strong sharing only, which is enough to keep validation honest, but not to keep the FDR.
+    """
+    n, p = target.rows.shape
+    if target.donors is not None or target.parts is not None or n > _MOST_SAMPLES_TO_MATCH or not sources:
+        return target, list(sources)
+    # Ridge regression on the target's samples discounts the resemblance that the network itself explains.
+    to_slopes = np.linalg.solve(target.rows @ target.rows.T + p * np.eye(n), target.rows)
+    guessed = []
+    for source in sources:
+        slopes = to_slopes @ source.rows.T
+        alike = slopes.max(axis=0) > _SAME_DONOR_Z * np.median(np.abs(slopes)) / 0.6745
+        guessed.append(replace(source, donors=np.where(alike & (source.parts is None), slopes.argmax(axis=0), -1)))
+    return replace(target, donors=np.arange(n)), guessed
 
 
 def shared_rows(a: Group, b: Group) -> tuple[np.ndarray, np.ndarray]:

@@ -10,6 +10,7 @@ from scipy import sparse
 
 from transnet.ggm._group import Group
 from transnet.ggm._parallel import map_tasks
+from transnet.ggm._shared_donors import guess_donors
 from transnet.ggm._steps import own_entries
 
 FOLDS = 4
@@ -47,6 +48,7 @@ def cross_validate(
     candidates: Candidates, target: Group, sources: Sequence[Group], rng: np.random.Generator
 ) -> HeldOutLoss:
     """Validate each fold on its own sample of genes. Held-out donors leave the sources too."""
+    target, sources = guess_donors(target, sources)
     p, folds = target.n_genes, target.folds(FOLDS, rng)
     genes = np.resize(rng.permutation(p), (FOLDS, min(p, _GENES_PER_FOLD)))
     tasks = [(folds == fold, genes[fold]) for fold in range(FOLDS)]
