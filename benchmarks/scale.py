@@ -63,9 +63,13 @@ def one_size(p: int) -> str:
     return f"{time:.3g} s, {peak:.2f} GB, stored {stored:.0f} MB, {len(edges)} edges, {false:.3f} of them false"
 
 
-def genes() -> None:
+def inversion() -> float:
     matrix = np.random.default_rng(0).normal(size=(5000, 5000))
-    print(f"numpy.linalg.inv of 5,000: {seconds(lambda: np.linalg.inv(matrix), 2):.3g} s")
+    return seconds(lambda: np.linalg.inv(matrix), 2)
+
+
+def genes() -> None:
+    print(f"numpy.linalg.inv of 5,000: {in_new_process(inversion):.3g} s")
     for p in (200, 500, 2000, 5000, 20_000):
         print(f"{p} genes: {in_new_process(one_size, p)}", flush=True)
 
@@ -76,8 +80,9 @@ def samples() -> None:
 
 
 def threads() -> None:
-    one, two = (fit(banded(3000), n_jobs=n_jobs) for n_jobs in (1, 2))
-    print(f"3,000 genes: one thread {one:.3g} s, two {two:.3g} s ({one / two:.2f}x)")
+    for p in (3000, 5000):
+        one, two = (fit(banded(p), n_jobs=n_jobs) for n_jobs in (1, 2))
+        print(f"{p} genes: one thread {one:.3g} s, two {two:.3g} s ({one / two:.2f}x)", flush=True)
 
 
 def start() -> None:

@@ -41,5 +41,6 @@ def test_the_mathematics_knows_only_arrays(library):
 
 
 def test_importing_loads_nothing_heavy_or_optional():
-    code = "import sys, transnet; print({'cvxpy', 'rpy2', 'scanpy', 'matplotlib', 'sklearn'} & set(sys.modules))"
+    heavy = {"cvxpy", "matplotlib", "numba", "rpy2", "scanpy", "sklearn"}
+    code = f"import sys, transnet; print({heavy} & set(sys.modules))"
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout == "set()\n"

@@ -11,9 +11,9 @@ from scipy import sparse
 from scipy.special import ndtr, ndtri
 
 from transnet._messages import unknown
+from transnet.ggm import _kernels
 from transnet.ggm._checks import check_above, check_fraction
 from transnet.ggm._correlation import CollinearError, as_semidefinite_correlation
-from transnet.ggm._kernels.lasso import EXACT_FIT
 from transnet.ggm._nodewise import NodewiseLasso
 from transnet.ggm._parallel import map_blocks
 from transnet.ggm._solver import Solver
@@ -107,7 +107,7 @@ def ant(
     spread = np.sqrt(variances[0] * variances[1])
     r = covariance / spread
     unexplained = 1 - r**2
-    if (exact := unexplained * variances.min(axis=0) < EXACT_FIT).any():
+    if (exact := unexplained * variances.min(axis=0) < _kernels.lasso.EXACT_FIT).any():
         raise CollinearError(np.union1d(first[exact], second[exact]))
     diagonal = 1 / (spread * unexplained * sd[first] * sd[second])  # sqrt(O_ii O_jj)
     precision = -r * diagonal

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from transnet.ggm._kernels.cholesky import condition_pairs
+from transnet.ggm import _kernels
 from transnet.ggm._parallel import map_blocks, spans
 
 
@@ -20,7 +20,7 @@ def partial_correlations(
 def _condition_block(
     block: tuple[np.ndarray, ...], cov: np.ndarray, lists: np.ndarray, lengths: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    return condition_pairs(cov, lists, lengths, *block)
+    return _kernels.cholesky.condition_pairs(cov, lists, lengths, *block)
 
 
 def pair_residuals(

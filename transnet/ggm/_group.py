@@ -65,9 +65,12 @@ def total_size(groups: Sequence[Group]) -> int:
 
 def stack(groups: Sequence[Group]) -> np.ndarray:
     """All rows, with each group weighted by its size and each column of length one (or zero)."""
-    rows = np.concatenate([group.rows * np.sqrt(group.size / len(group.rows)) for group in groups])
-    length = np.sqrt(np.einsum("ij,ij->j", rows, rows))
-    rows /= np.where(length > 0, length, 1)
+    weights = [group.size / len(group.rows) for group in groups]
+    squares = sum(w * np.einsum("ij,ij->j", g.rows, g.rows) for g, w in zip(groups, weights, strict=True))
+    to_unit, ends = 1 / np.sqrt(np.where(squares, squares, 1)), np.cumsum([len(group.rows) for group in groups])
+    rows = np.empty((ends[-1], groups[0].n_genes))
+    for group, weight, part in zip(groups, weights, np.split(rows, ends[:-1]), strict=True):
+        np.multiply(group.rows, np.sqrt(weight) * to_unit, out=part)
     return rows
 
 

@@ -9,10 +9,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse, special
 
+from transnet.ggm import _kernels
 from transnet.ggm._group import Group, pearson, total_size
-from transnet.ggm._kernels.greedy import select_forward
 from transnet.ggm._pairs import pair_keys
-from transnet.ggm._parallel import map_blocks, spans
+from transnet.ggm._parallel import map_blocks, map_threads, spans
 from transnet.ggm._shared_donors import design_effect
 from transnet.ggm._steps import refit
 
@@ -40,7 +40,7 @@ class Neighbours:
         return pair_keys(*np.divmod(self.barred, self.n_genes), self.n_genes)
 
     def rows_for_pairs(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
-        return np.column_stack([self._rows_for(first, second), self._rows_for(second, first)])
+        return np.column_stack(map_threads(lambda ends: self._rows_for(*ends), [(first, second), (second, first)]))
 
     def _rows_for(self, genes: np.ndarray, partners: np.ndarray) -> np.ndarray:
         """The row that each gene uses when it is tested with its partner."""
@@ -110,4 +110,4 @@ def _select(cov: np.ndarray, genes: np.ndarray, barred: np.ndarray, given: np.nd
 
 
 def _select_block(block: tuple[np.ndarray, ...], cov: np.ndarray, gains: np.ndarray) -> np.ndarray:
-    return select_forward(cov, *block, gains)
+    return _kernels.greedy.select_forward(cov, *block, gains)

@@ -17,6 +17,7 @@ from transnet.ggm._estimate import Estimate
 from transnet.ggm._estimators import ESTIMATORS, Estimator
 from transnet.ggm._group import Group
 from transnet.ggm._pairs import PairStatistics, count_pairs
+from transnet.ggm._parallel import map_threads
 from transnet.ggm._prepare import CORRELATIONS
 from transnet.ggm._select import benjamini_hochberg, two_sided, weighted_qvalues
 from transnet.ggm._sources import SourceReport, choose_sources
@@ -109,5 +110,9 @@ def _find_edges(
     """The statistics, their q-values, and their q-values without the sources' prior."""
     statistics, prior = EDGE_TESTS[recipe.edge_test].run(estimate, target, sources)
     n_pairs = count_pairs(target.n_genes)
-    qval_target = benjamini_hochberg(two_sided(statistics.z), n_pairs)
-    return statistics, qval_target if prior is None else weighted_qvalues(statistics.z, prior, n_pairs), qval_target
+    qvalues = map_threads(_qvalues, [None] if prior is None else [prior, None], statistics.z, n_pairs)
+    return statistics, qvalues[0], qvalues[-1]
+
+
+def _qvalues(prior: np.ndarray | None, z: np.ndarray, n_pairs: int) -> np.ndarray:
+    return benjamini_hochberg(two_sided(z), n_pairs) if prior is None else weighted_qvalues(z, prior, n_pairs)

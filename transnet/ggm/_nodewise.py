@@ -8,8 +8,8 @@ import numpy as np
 from scipy import sparse
 
 from transnet._messages import listing, warn
+from transnet.ggm import _kernels
 from transnet.ggm._correlation import CollinearError
-from transnet.ggm._kernels.lasso import EXACT_FIT, regress_rows
 from transnet.ggm._parallel import map_blocks
 from transnet.ggm._solver import Solver, check_solver, import_cvxpy
 
@@ -49,8 +49,8 @@ class NodewiseLasso:
             fits = map_blocks(_fit_native, blocks, self.corr, self.lam, self.scaled, n_jobs=self.n_jobs)
         coefs, variances, converged = zip(*fits, strict=True)
         variance, unfinished = np.concatenate(variances), ~np.concatenate(converged)
-        if self.scaled and (variance < EXACT_FIT).any():
-            raise CollinearError(np.unique(responses[variance < EXACT_FIT]))
+        if self.scaled and (variance < _kernels.lasso.EXACT_FIT).any():
+            raise CollinearError(np.unique(responses[variance < _kernels.lasso.EXACT_FIT]))
         if unfinished.any():
             warn(
                 f"The lasso did not converge for column(s) {listing(np.unique(responses[unfinished]))}. "
@@ -64,7 +64,7 @@ def _fit_native(
 ) -> _Fits:
     responses, left_out, start = block
     coefs, variances, converged = start.toarray(), np.empty(len(responses)), np.empty(len(responses), bool)
-    regress_rows(
+    _kernels.lasso.regress_rows(
         corr, responses.astype(np.int64), left_out.astype(np.int64), lam, scaled, _TOL, coefs, variances, converged
     )
     # Finding nonzeros in a flat mask is several times faster than SciPy's conversion from dense.

@@ -7,9 +7,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
+from transnet.ggm import _kernels
 from transnet.ggm._checks import GeneError
-from transnet.ggm._kernels.dantzig import solve_columns
-from transnet.ggm._kernels.simplex import FAILED, INFEASIBLE
 from transnet.ggm._parallel import map_blocks, spans
 
 
@@ -49,7 +48,12 @@ def solve_path(
     for at in range(len(lams)):
         here, starts = lam_of_entry == at, np.r_[0, np.cumsum(sizes[:, at])]
         solutions.append(sparse.csc_array((values[here], index[here], starts), shape=rhs.shape).sorted_indices())
-    return Path(solutions, reached, np.flatnonzero(status == INFEASIBLE), np.flatnonzero(status == FAILED))
+    return Path(
+        solutions,
+        reached,
+        np.flatnonzero(status == _kernels.simplex.INFEASIBLE),
+        np.flatnonzero(status == _kernels.simplex.FAILED),
+    )
 
 
 def unit_columns(p: int, columns: np.ndarray) -> sparse.csc_array:
@@ -76,5 +80,7 @@ def _solve_block(
     # The kernel's tolerances assume a right-hand side of order one.
     scale = np.abs(rhs).max(axis=1, keepdims=True)
     scale[scale == 0] = 1
-    status, reached, sizes, index, values = solve_columns(matrix, rhs / scale, weights, lams / scale, max_support)
+    status, reached, sizes, index, values = _kernels.dantzig.solve_columns(
+        matrix, rhs / scale, weights, lams / scale, max_support
+    )
     return status, reached * scale[:, 0], sizes, index.copy(), values * np.repeat(scale[:, 0], sizes.sum(axis=1))

@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from transnet._messages import listing, unknown
+from transnet.ggm import _kernels
 from transnet.ggm._checks import as_matrix
-from transnet.ggm._kernels.concordance import net_concordance
 from transnet.ggm._parallel import map_blocks
 
 _BITS_IN_MEMORY = 2**28  # genes times pairs of samples: 32 MB for each of two tables
@@ -75,7 +75,7 @@ def _concordance(ranks: np.ndarray, n_jobs: int | None) -> np.ndarray:
 
 
 def _count_block(block: tuple[int, int], rises: np.ndarray, untied: np.ndarray) -> np.ndarray:
-    return net_concordance(*block, rises, untied)
+    return _kernels.concordance.net_concordance(*block, rises, untied)
 
 
 def _comparisons(ranks: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:

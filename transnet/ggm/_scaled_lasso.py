@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from transnet._messages import unknown
+from transnet.ggm import _kernels
 from transnet.ggm._checks import check_above
 from transnet.ggm._correlation import CollinearError, as_semidefinite_correlation
-from transnet.ggm._kernels.lasso import EXACT_FIT
 from transnet.ggm._nodewise import NodewiseLasso
 from transnet.ggm._solver import Solver
 
@@ -115,6 +115,6 @@ def _least_squares(corr: np.ndarray, selected: np.ndarray) -> tuple[np.ndarray, 
     for gene, chosen in enumerate(selected):
         coefs[gene, chosen] = np.linalg.lstsq(corr[np.ix_(chosen, chosen)], corr[gene, chosen])[0]
     variances = 1 - (coefs * corr).sum(axis=1)
-    if (variances < EXACT_FIT).any():
-        raise CollinearError(np.flatnonzero(variances < EXACT_FIT))
+    if (variances < _kernels.lasso.EXACT_FIT).any():
+        raise CollinearError(np.flatnonzero(variances < _kernels.lasso.EXACT_FIT))
     return coefs, variances

@@ -73,7 +73,10 @@ def _prior_weights(n_prior: int, steepness: float, contrary: np.ndarray) -> np.n
 
 
 def _discoveries(pvalues: np.ndarray, level: float, n_tests: float) -> int:
-    small = np.sort(pvalues[pvalues <= level])
+    small = pvalues[pvalues <= level]
+    for _ in range(3):  # There are no more discoveries than candidates, which leaves few to sort.
+        small = small[small <= level * len(small) / n_tests]
+    small.sort()
     passing = np.flatnonzero(small <= level * np.arange(1, len(small) + 1) / n_tests)
     return int(passing[-1]) + 1 if len(passing) else 0
 

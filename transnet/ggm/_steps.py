@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import sparse
 
-from transnet.ggm._kernels.cholesky import solve_on_supports
+from transnet.ggm import _kernels
 from transnet.ggm._parallel import map_threads, spans
 from transnet.ggm._path import unit_columns
 
@@ -53,7 +53,7 @@ def refit_on_blends(
         bounds = starts[span.start : span.stop + 1]
         entries = slice(bounds[0], bounds[-1])
         arguments = (ridge, bounds - bounds[0], index[entries], unit[entries])
-        return np.array([solve_on_supports(cov, other_cov, share, *arguments) for share in shares])
+        return np.array([_kernels.cholesky.solve_on_supports(cov, other_cov, share, *arguments) for share in shares])
 
     return [_with_values(support, values) for values in np.hstack(map_threads(solve, spans(len(genes), 500)))]
 

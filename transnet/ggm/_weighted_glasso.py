@@ -6,9 +6,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from transnet._messages import warn
+from transnet.ggm import _kernels
 from transnet.ggm._correlation import CollinearError, as_semidefinite_correlation
-from transnet.ggm._kernels.glasso import update_columns
-from transnet.ggm._kernels.lasso import BARRED, EXACT_FIT
 from transnet.ggm._solver import Solver, check_solver, import_cvxpy
 
 _MAX_SWEEPS = 1000
@@ -29,10 +28,10 @@ class WeightedGlasso:
 
     def solve(self, penalty: np.ndarray | float, tol: float = 1e-7) -> np.ndarray:
         """The precision matrix, to a relative accuracy of about `tol`."""
-        standardised = np.ascontiguousarray(np.minimum(penalty / self.units, BARRED))
+        standardised = np.ascontiguousarray(np.minimum(penalty / self.units, _kernels.lasso.BARRED))
         if self._solver == "cvxpy":
             return _solve_cvxpy(self._corr, standardised) / self.units
-        np.fill_diagonal(standardised, BARRED)
+        np.fill_diagonal(standardised, _kernels.lasso.BARRED)
         # The last answer is outside the new constraints, so a step from it may lose definiteness.
         if self._fitted is None or not self._ascend(self._fitted, standardised, tol):
             self._fitted = self._feasible_start(standardised)
@@ -58,7 +57,7 @@ class WeightedGlasso:
             change = 0.0
             for start in range(0, genes, _COLUMNS_IN_CALL):
                 stop = min(start + _COLUMNS_IN_CALL, genes)
-                moved = update_columns(
+                moved = _kernels.glasso.update_columns(
                     start, stop, self._corr, penalty, lasso_tol, fitted, self._coefs, self._variances
                 )
                 if moved == np.inf:
@@ -68,7 +67,7 @@ class WeightedGlasso:
                 break
         else:
             warn(f"The graphical lasso did not converge in {_MAX_SWEEPS} sweeps. Use a larger penalty.")
-        return bool(self._variances.min() > EXACT_FIT)
+        return bool(self._variances.min() > _kernels.lasso.EXACT_FIT)
 
 
 def _solve_cvxpy(corr: np.ndarray, penalty: np.ndarray) -> np.ndarray:
