@@ -44,9 +44,6 @@ class Group:
         size = round(self.size * float(keep.mean()))
         return replace(self, rows=self.rows[keep], size=size, donors=donors, values=values, parts=parts)
 
-    def without_donors(self, donors: np.ndarray | None) -> Group:
-        return self if donors is None or self.donors is None else self.subset(~np.isin(self.donors, donors))
-
     def without_genes(self, lacking: np.ndarray) -> Group:
         kept = ~lacking
         return replace(self, rows=self.rows * kept, scale=self.scale * kept, skew=self.skew * kept)
@@ -57,6 +54,12 @@ class Group:
             return self.parts % count
         rank = np.argsort(np.argsort(np.einsum("ij,ij->i", self.rows, self.rows) + self.rows.sum(axis=1)))
         return rng.permutation(len(rank))[rank] % count
+
+
+def without_donors(groups: Sequence[Group], donors: np.ndarray | None) -> list[Group]:
+    """The groups without those donors' rows. One that is left with no correlation to give is dropped."""
+    rest = (g if donors is None or g.donors is None else g.subset(~np.isin(g.donors, donors)) for g in groups)
+    return [group for group in rest if group.size > 1]
 
 
 def total_size(groups: Sequence[Group]) -> int:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from transnet.ggm._group import Group
+from transnet.ggm._group import Group, without_donors
 from transnet.ggm._parallel import map_tasks
 from transnet.ggm._shared_donors import guess_donors
 from transnet.ggm._steps import own_entries
@@ -61,8 +61,7 @@ def _validate_fold(
 ) -> HeldOutLoss:
     held_out, genes = task
     test = target.subset(held_out)
-    rest = [source.without_donors(test.donors) for source in sources]
-    fits = candidates(target.subset(~held_out), [source for source in rest if source.size > 1], genes)
+    fits = candidates(target.subset(~held_out), without_donors(sources, test.donors), genes)
     diagonals = np.array([own_entries(fit, genes) for fit in fits])
     # Each gene's loss is taken relative to its precision, so that a few well-predicted genes do not decide.
     relative = 1 / np.maximum(np.median(diagonals, axis=0), 1)

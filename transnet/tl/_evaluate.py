@@ -14,7 +14,7 @@ from transnet._samples import Label, as_labels
 from transnet._subset import writable
 from transnet.ggm._checks import check_fraction
 from transnet.ggm._edge_tests import detected
-from transnet.ggm._group import Group
+from transnet.ggm._group import Group, without_donors
 from transnet.ggm._loss import prediction_loss
 from transnet.ggm._network import Recipe, fit_estimate, redo_edges
 from transnet.ggm._pairs import count_pairs
@@ -118,8 +118,7 @@ def _fold_loss(
     held_out: np.ndarray, recipe: Recipe, target: Samples, adjusted: Group, sources: list[Group], seed: int
 ) -> float:
     training, test = target.subset(~held_out).prepare(**recipe.preparation), adjusted.subset(held_out)
-    rest = [source.without_donors(test.donors) for source in sources]
-    estimate = fit_estimate(recipe, training, [source for source in rest if source.size > 1], seed)
+    estimate = fit_estimate(recipe, training, without_donors(sources, test.donors), seed)
     spread = np.where(training.scale > 0, training.scale / adjusted.scale, 1)
     scores = (test.rows - adjusted.rows[~held_out].mean(axis=0)) / spread
     return prediction_loss(estimate.standardised.toarray(), scores.T @ scores / len(scores))

@@ -13,7 +13,7 @@ from transnet._samples import Label
 from transnet._subset import writable
 from transnet.ggm._checks import check_fraction
 from transnet.ggm._edge_tests import detected
-from transnet.ggm._group import Group
+from transnet.ggm._group import Group, without_donors
 from transnet.ggm._network import MIN_TARGET_SIZE, Recipe, redo_edges
 from transnet.ggm._pairs import count_pairs, pair_keys
 from transnet.ggm._parallel import map_tasks, threads
@@ -104,8 +104,8 @@ def _stored_study(adata: AnnData, entry: _store.Entry, recipe: Recipe) -> Study:
 def _edge_keys(
     keep: np.ndarray, recipe: Recipe, target: Samples, sources: list[Group], fdr: float, seed: int, order: np.ndarray
 ) -> np.ndarray:
-    rest = [source.without_donors(target.subset(~keep).donors) for source in sources]
+    rest = without_donors(sources, target.subset(~keep).donors)
     subsample = target.subset(keep).prepare(**recipe.preparation)
-    found, qval = redo_edges(recipe, subsample, [source for source in rest if source.size > 1], seed)
+    found, qval = redo_edges(recipe, subsample, rest, seed)
     edges = detected(recipe.edge_test, found.z, qval, count_pairs(len(order)), fdr)
     return pair_keys(order[found.first[edges]], order[found.second[edges]], len(order))
