@@ -21,10 +21,7 @@ from scipy.linalg import toeplitz
 from scipy.stats import false_discovery_control
 from threadpoolctl import threadpool_limits
 
-from transnet.ggm._ant import ant, ant_threshold
-from transnet.ggm._glasso import glasso, multitask_glasso, tune_glasso
-from transnet.ggm._rank_correlation import rank_correlation
-from transnet.ggm._scaled_lasso import scaled_lasso
+from transnet.ggm import ant, ant_threshold, glasso, multitask_glasso, rank_correlation, scaled_lasso, tune_glasso
 
 NOT_INSTALLED = 3
 R_TIMER = """

@@ -1,4 +1,5 @@
 import ast
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -8,13 +9,17 @@ import pytest
 import transnet
 
 ROOT = Path(transnet.__file__).parent
-# Modules with a leading underscore at the top are shared by the layer of tl, get, pp and io.
-LAYERS = {"ggm._kernels": 0, "_messages": 1, "ggm": 1, "pl": 3, "r": 3, "cli": 4, "__main__": 4, "__init__": 4}
+LAYERS = {
+    **{"_utils": 0, "ggm._solvers.kernels": 0, "ggm._arrays": 1, "ggm._solvers": 2, "ggm._matrices": 2},
+    **{"ggm._groups": 3, "ggm._estimators": 4, "ggm._edges": 5, "ggm": 6},
+    **{"_data": 7, "_gene_sets": 8, "_store": 8, "pp": 9, "tl": 9, "get": 9, "datasets": 10, "io": 10},
+    **{"pl": 11, "r": 11, "cli": 12, "__main__": 12, "__init__": 12},
+}
 MODULES = {".".join(path.relative_to(ROOT).with_suffix("").parts): path for path in ROOT.rglob("*.py")}
 
 
 def layer(module):
-    return next((level for name, level in LAYERS.items() if f"{module}.".startswith(f"{name}.")), 2)
+    return next((level for name, level in LAYERS.items() if f"{module}.".startswith(f"{name}.")), LAYERS["__init__"])
 
 
 def imports(path):
@@ -35,9 +40,23 @@ def test_imports_point_down():
     assert not upward
 
 
+def test_outer_code_uses_the_one_face_of_ggm():
+    outer = {module: path for module, path in MODULES.items() if not module.startswith("ggm")}
+    assert not [module for module, path in outer.items() if any("ggm._" in name for name in imports(path))]
+
+
+def test_one_file_touches_the_private_parts_of_anndata():
+    private = re.compile(r"\._(init_as_actual|adata_ref|oidx|vidx)")
+    assert [module for module, path in MODULES.items() if private.search(path.read_text("utf-8"))] == ["_data.views"]
+
+
 @pytest.mark.parametrize("library", ["anndata", "pandas", "matplotlib", "scanpy", "h5py"])
 def test_the_mathematics_knows_only_arrays(library):
-    assert not [m for m, path in MODULES.items() if layer(m) < 2 and any(n.startswith(library) for n in imports(path))]
+    assert not [
+        m
+        for m, path in MODULES.items()
+        if layer(m) <= LAYERS["ggm"] and any(n.startswith(library) for n in imports(path))
+    ]
 
 
 def test_importing_loads_nothing_heavy_or_optional():

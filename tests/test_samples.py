@@ -9,9 +9,9 @@ import pytest
 from scipy import sparse
 
 import transnet as tn
-from transnet import _storage
-from transnet._samples import group_rows, read_chunks, read_values
-from transnet._symbols import gene_symbols
+from transnet._data import blocks as stored_blocks
+from transnet._data.samples import group_rows, read_chunks, read_values
+from transnet._data.symbols import gene_symbols
 
 FORMATS = {"dense": np.array, "csr": sparse.csr_matrix, "csc": sparse.csc_matrix}
 STORAGES = list(itertools.product(FORMATS, ["memory", "backed", "lazy", "dask"]))
@@ -56,7 +56,7 @@ def everything(adata):
 
 @pytest.mark.parametrize(("form", "storage"), STORAGES)
 def test_values_equal_numpy_indexing(stored, form, storage, monkeypatch):
-    monkeypatch.setattr(_storage, "CHUNK_VALUES", 500)
+    monkeypatch.setattr(stored_blocks, "CHUNK_VALUES", 500)
     rng, adata, expected = np.random.default_rng(1), stored(form, storage), cells().X
     for n_rows, n_columns in [(1, 1), (0, 3), (3, 0), (25, 40), (9, 300)]:
         rows, columns = rng.integers(30, size=n_rows), rng.integers(210, size=n_columns)
@@ -109,7 +109,7 @@ def test_backed_object_is_not_normalised_in_place(stored):
 
 
 def test_only_the_needed_dask_chunks_are_computed_and_each_once(monkeypatch):
-    monkeypatch.setattr(_storage, "CHUNK_VALUES", 4)
+    monkeypatch.setattr(stored_blocks, "CHUNK_VALUES", 4)
     computed = []
 
     def note(block, block_id=None):

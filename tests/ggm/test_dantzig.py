@@ -5,8 +5,8 @@ from hypothesis import strategies as st
 
 import transnet as tn
 from transnet.ggm import InfeasibleError, clime, dantzig
-from transnet.ggm._kernels import simplex
-from transnet.ggm._path import solve_path, unit_columns
+from transnet.ggm._solvers.kernels import simplex
+from transnet.ggm._solvers.path import solve_path, unit_columns
 
 KINDS = ["plain", "wide", "duplicates", "equal", "indefinite", "integer", "rectangular", "units", "blocks"]
 
@@ -87,7 +87,7 @@ def test_a_path_cut_at_a_support_size_ends_on_an_exact_solution():
 
 @pytest.mark.parametrize("spoil", ["nothing", "x", "y", "gap"])
 def test_the_certificate_rejects_a_wrong_answer(spoil):
-    from transnet.ggm._kernels.dantzig import _certify, _press
+    from transnet.ggm._solvers.kernels.dantzig import _certify, _press
 
     x, y = {"nothing": (0.9, 1.0), "x": (0.8, 1.0), "y": (1.0, 1.0 / 0.9), "gap": (1.0, 1.0)}[spoil]
     first = np.zeros((1, 1), int)

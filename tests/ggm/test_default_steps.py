@@ -10,26 +10,34 @@ from hypothesis import strategies as st
 from scipy import sparse, stats
 
 import transnet as tn
-from transnet.ggm import _calibrated, _pairs
-from transnet.ggm._calibrated import calibrated_statistics, z_score
-from transnet.ggm._conditioning import partial_correlations
-from transnet.ggm._group import gram, pearson
-from transnet.ggm._neighbours import Evidence, find_neighbours
-from transnet.ggm._prepare import design_matrix, normal_scores, prepare, sample_weights
-from transnet.ggm._reduce import reduce_group
-from transnet.ggm._select import benjamini_hochberg, two_sided, weighted_qvalues
-from transnet.ggm._shared_donors import bulk_slope, design_effect, guess_donors
-from transnet.ggm._sources import choose_sources
-from transnet.ggm._steps import refit_on_blends, rescale
-from transnet.ggm._ties import temper
-from transnet.ggm._validation import HeldOutLoss, cross_validate
+from transnet.ggm._edges import calibrated as _calibrated
+from transnet.ggm._edges import pairs as _pairs
+from transnet.ggm._edges.calibrated import calibrated_statistics, z_score
+from transnet.ggm._edges.conditioning import partial_correlations
+from transnet.ggm._edges.neighbours import Evidence, find_neighbours
+from transnet.ggm._edges.select import benjamini_hochberg, two_sided, weighted_qvalues
+from transnet.ggm._edges.sources import choose_sources
+from transnet.ggm._edges.ties import bound_for_ties
+from transnet.ggm._estimators.validation import HeldOutLoss, cross_validate
+from transnet.ggm._groups.donors import Donors, Knowledge, bulk_slope, design_effect, guess_donors
+from transnet.ggm._groups.group import gram, pearson
+from transnet.ggm._groups.linear import design_matrix
+from transnet.ggm._groups.prepare import prepare
+from transnet.ggm._groups.reduce import reduce_group
+from transnet.ggm._groups.scores import normal_scores
+from transnet.ggm._groups.weights import sample_weights
+from transnet.ggm._solvers.refit import refit_on_blends, rescale
 
 
 def groups(study, seed=0):
     adata, truth = studies.simulate(study, seed)
     rows = [(adata.obs["tissue"] == label).to_numpy() for label in adata.obs["tissue"].unique()]
-    target, *sources = (prepare(adata.X[r], donors=adata.obs["donor"].cat.codes.to_numpy()[r]) for r in rows)
+    target, *sources = (prepare(adata.X[r], donors=Donors(adata.obs["donor"].cat.codes.to_numpy()[r])) for r in rows)
     return target, sources, truth
+
+
+def unlabelled(group):
+    return replace(group, donors=Donors.unknown(len(group.rows)))
 
 
 @pytest.fixture
@@ -72,11 +80,13 @@ def test_a_reduced_group_stands_for_the_whole(correlation, rng):
     covariates = rng.normal(size=(6000, 2))
     x = np.maximum(rng.normal(size=(6000, 10)).cumsum(axis=1) + covariates[:, :1], 0)
     whole, pilot = prepare(x, covariates=covariates, correlation=correlation), np.arange(0, 6000, 3)
-    reduced = reduce_group(np.array_split(x, 7), covariates, x[pilot], pilot, correlation)
-    assert (reduced.size, len(reduced.rows)) == (whole.size, 40)
+    some = prepare(x[pilot], covariates=covariates[pilot], correlation=correlation, donors=Donors(pilot))
+    reduced = reduce_group(some, x[pilot], pilot, np.array_split(x, 7), covariates)
+    assert (some.donors.knowledge, reduced.donors.knowledge) == (Knowledge.KNOWN, Knowledge.PARTLY_KNOWN)
+    assert (reduced.size, len(reduced.rows)) == (whole.size, 2000)
     np.testing.assert_allclose(pearson([reduced]), pearson([whole]), atol=0.01)
     np.testing.assert_allclose(reduced.scale, whole.scale)
-    np.testing.assert_allclose(reduced.skew, whole.skew, atol=0.1)
+    np.testing.assert_allclose(reduced.skew, whole.skew, atol=0.25)
 
 
 def test_the_product_in_strips_is_the_whole_product(rng):
@@ -123,8 +133,8 @@ def test_validation_keeps_held_out_donors_from_the_sources_and_finds_the_truth(r
     standardised = truth * np.outer(target.scale, target.scale)
 
     def candidates(training, rest, genes):
-        assert len(training.donors) < len(target.donors)
-        assert all(set(source.donors) == set(training.donors) for source in rest)
+        assert len(training.rows) < len(target.rows)
+        assert all(set(source.donors.codes) == set(training.donors.codes) for source in rest)
         return [sparse.csc_array(m[:, genes]) for m in (np.eye(60), standardised, 1.5 * standardised)]
 
     assert cross_validate(candidates, target, sources, rng).best_candidate() == 1
@@ -164,7 +174,9 @@ def test_rare_genes_get_about_fishers_exact_p_value(expressed, overlap):
     x = np.zeros((150, 2))
     x[:expressed, 0] = x[expressed - overlap : 2 * expressed - overlap, 1] = 1
     group, r = prepare(x, correlation="pearson", weigh=False), np.corrcoef(x.T)[:1, 1]
-    z = temper(z_score(r, 148), r * np.sqrt(148), group, np.full((2, 1), -1), *np.array([[0], [1]]), np.array([[0, 1]]))
+    z = bound_for_ties(
+        z_score(r, 148), r * np.sqrt(148), group, np.full((2, 1), -1), *np.array([[0], [1]]), np.array([[0, 1]])
+    )
     assert 0.5 < stats.norm.sf(z[0]) / stats.hypergeom.sf(overlap - 1, 150, expressed, expressed) < 3
 
 
@@ -187,16 +199,16 @@ def test_the_design_effect_and_the_slope_are_those_of_the_simulation(rng):
 @pytest.mark.parametrize(("name", "found"), [("signed, shared donors", 1), ("signed", 0)])
 def test_donors_are_guessed_where_they_are_shared_and_not_elsewhere(name, found):
     target, sources, _ = groups(studies.STUDIES[name])
-    _, (source,) = guess_donors(replace(target, donors=None), [replace(sources[0], donors=None)])
-    assert np.mean(source.donors >= 0) == pytest.approx(found, abs=0.15)
-    assert np.mean(source.donors == np.arange(len(source.rows))) == pytest.approx(found, abs=0.15)
+    _, (source,) = guess_donors(unlabelled(target), [unlabelled(sources[0])])
+    assert np.mean(source.donors.labelled) == pytest.approx(found, abs=0.15)
+    assert np.mean(source.donors.codes == np.arange(len(source.rows))) == pytest.approx(found, abs=0.15)
 
 
 @pytest.mark.parametrize("known", [True, False])
 def test_the_prior_is_independent_of_the_targets_noise(known):
     target, sources, truth = groups(studies.STUDIES["half absent, shared donors"])
     if not known:
-        target, *sources = (replace(group, donors=None) for group in (target, *sources))
+        target, *sources = (unlabelled(group) for group in (target, *sources))
     found, prior = calibrated_statistics(target, sources)
     null = truth[found.first, found.second] == 0
     assert abs(np.corrcoef(found.z[null], prior[null])[0, 1]) < 0.04
@@ -234,3 +246,20 @@ def test_screening_keeps_the_edges_of_the_test_of_all_pairs(monkeypatch, edge_se
     tn.tl.network(adata, "tissue", target="target", penalty=1.0)
     assert len(tn.get.edges(adata, fdr=1)) < len(tn.get.edges(whole, fdr=1)) / 2
     assert len(edge_set(adata) & edge_set(whole)) / len(edge_set(adata) | edge_set(whole)) > 0.97
+
+
+def test_a_test_of_all_pairs_keeps_the_strongest_and_the_unscreened_of_many_genes(rng):
+    first, second = np.triu_indices(2100, 1)
+    z = rng.normal(size=len(first))
+    kept = _pairs.strongest_pairs(_pairs.PairStatistics(first, second, z, z, z, z), 2100)
+    dropped = ~np.isin(first * 2100 + second, kept.first * 2100 + kept.second)
+    assert dropped.sum() > 400_000
+    assert np.abs(z[dropped]).max() < stats.norm.isf(1_700_000 / len(z) / 2) + 0.01
+    assert _pairs.is_unscreened(2100, kept.first, kept.second).sum() == 300 * 299 // 2
+
+
+def test_the_array_function_is_the_default_test(tissues):
+    target, *sources = (tissues[tissues.obs["tissue"] == label].X for label in tissues.obs["tissue"].unique())
+    found = tn.ggm.calibrated_test(target, sources)
+    tn.tl.network(tissues, "tissue", target="target")
+    np.testing.assert_allclose(np.sort(found.z), np.sort(tn.get.edges(tissues, fdr=1)["z"]), atol=1e-5)

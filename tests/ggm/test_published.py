@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import transnet as tn
-from transnet.ggm._prepare import prepare
-from transnet.ggm._published import authors_programme
+from transnet.ggm._estimators.published import authors_programme
+from transnet.ggm._groups.prepare import prepare
 
 
 def test_the_authors_clime_equals_theirs(reference_input, reference_folder):

@@ -5,8 +5,8 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
 
-from transnet.ggm import _rank_correlation
-from transnet.ggm._rank_correlation import rank_correlation
+from transnet.ggm._matrices import rank_correlation as _rank_correlation
+from transnet.ggm._matrices.rank_correlation import rank_correlation
 
 
 @settings(max_examples=25, deadline=None, derandomize=True, database=None)

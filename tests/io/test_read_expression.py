@@ -9,7 +9,7 @@ from openpyxl import Workbook
 from scipy import sparse
 
 import transnet as tn
-from transnet.io import _values
+from transnet.io._tables import values as _values
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*zarr:UserWarning")
 

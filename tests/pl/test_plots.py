@@ -10,9 +10,9 @@ from anndata import AnnData, read_h5ad
 from matplotlib.colors import to_hex
 
 import transnet as tn
-from transnet.pl._figure import BLUE, RED
-from transnet.pl._layout import place
-from transnet.pl._links import Links
+from transnet.pl._drawing.figure import BLUE, RED
+from transnet.pl._drawing.layout import place
+from transnet.pl._drawing.links import Links
 
 A, B, C = r"$\bad{$ <a/b>", "_'b' \"é\"", "c"
 HUB = r"$\hub{$ & <1>"

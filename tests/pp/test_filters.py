@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 import transnet as tn
-from transnet import _storage
+from transnet._data import blocks as stored_blocks
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*zarr:UserWarning")
 
@@ -58,7 +58,7 @@ def test_removals_are_seen_without_configuring_logging(monkeypatch, capsys):
 
 @pytest.mark.parametrize("seed", range(8))
 def test_limits_agree_with_pandas(seed, monkeypatch):
-    monkeypatch.setattr(_storage, "CHUNK_VALUES", 200)
+    monkeypatch.setattr(stored_blocks, "CHUNK_VALUES", 200)
     rng = np.random.default_rng(seed)
     values = rng.poisson(rng.gamma(2, size=60), size=(40, 60)) * rng.uniform(0.9, 1.1, size=(40, 60))
     values[rng.random(values.shape) < 0.02] = np.nan

@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 
 import transnet as tn
-from transnet import _storage
+from transnet._data import blocks as stored_blocks
 
 
 def cells(seed=0):
@@ -17,7 +17,7 @@ def cells(seed=0):
 
 @pytest.mark.parametrize("seed", range(3))
 def test_sums_agree_with_pandas(seed, monkeypatch, tmp_path):
-    monkeypatch.setattr(_storage, "CHUNK_VALUES", 10_000)
+    monkeypatch.setattr(stored_blocks, "CHUNK_VALUES", 10_000)
     adata = cells(seed)
     tn.pp.pseudobulk(adata, "type", "donor", min_cells=5).write_h5ad(tmp_path / "bulk.h5ad")
     bulk = ad.read_h5ad(tmp_path / "bulk.h5ad")

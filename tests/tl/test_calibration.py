@@ -14,15 +14,28 @@ def assert_fdr_holds(runs):
     assert runs["FDR"].mean() <= 0.1 + 2 * runs["FDR"].sem()
 
 
-@pytest.mark.parametrize("name", [name for name, study in studies.STUDIES.items() if study.genes <= 200])
+@pytest.mark.parametrize(
+    "name", [name for name, study in studies.STUDIES.items() if study.genes <= 200 and study.absent < 1]
+)
 def test_the_default_holds_its_fdr(name):
     study = studies.small(name)
     # The edges do not depend on the penalty, and a fixed one is quicker.
-    runs = studies.repeat(study, range(25 if "empty" in name else 8), penalty=1.0)
+    runs = studies.repeat(study, range(8), penalty=1.0)
     assert_fdr_holds(runs)
-    assert "empty" in name or runs["power"].mean() > POWER.get(name, 0.2)
-    if study.margins in ("gaussian", "messy") and "empty" not in name:
+    assert runs["power"].mean() > POWER.get(name, 0.2)
+    if study.margins in ("gaussian", "messy"):
         assert runs["coverage"].mean() > 0.92 - 2 * runs["coverage"].sem()
+
+
+def test_empty_networks_rarely_have_an_edge():
+    empty = [studies.small(name) for name, study in studies.STUDIES.items() if study.absent == 1]
+    with_edges = []
+    for study in empty:
+        for seed in range(100):
+            adata = studies.simulate(study, seed)[0]
+            target, *sources = (adata.X[adata.obs["tissue"] == label] for label in adata.obs["tissue"].unique())
+            with_edges.append(tn.ggm.calibrated_test(target, sources[:2]).qval.min() <= 0.1)
+    assert np.mean(with_edges) <= 0.1 + 2 * np.sqrt(0.09 / len(with_edges))
 
 
 @pytest.mark.parametrize("name", ["signed, shared donors", "half absent, shared donors"])

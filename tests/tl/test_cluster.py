@@ -3,7 +3,7 @@ import os
 import joblib
 import pandas as pd
 import pytest
-from distributed import Client, LocalCluster, WorkerPlugin, get_task_stream
+from distributed import Client, LocalCluster, WorkerPlugin, get_task_stream, protocol
 
 import transnet as tn
 
@@ -43,12 +43,21 @@ def assert_equal_on_cluster(local, target):
 
 
 @pytest.mark.parametrize("target", [None, "target"])
-def test_targets_and_blocks_run_on_the_workers_and_groups_are_sent_once(target, client, local):
+def test_targets_and_blocks_run_on_both_workers(target, client, local):
     with get_task_stream(client) as stream:
         assert_equal_on_cluster(local, target)
-    sent = sum("identity" in str(task["key"]) for task in stream.data)
     assert len({task["worker"] for task in stream.data}) == 2
-    assert sent == 3 if target is None else sent < len(stream.data) / 2
+
+
+def test_the_groups_are_sent_once_for_all_targets(client, local, monkeypatch):
+    sizes, send = [], client._send_to_scheduler
+    monkeypatch.setattr(client, "_send_to_scheduler", lambda message: (sizes.append(size_of(message)), send(message)))
+    assert_equal_on_cluster(local, None)
+    assert local.X.nbytes < sum(sizes) < 1.5 * local.X.nbytes
+
+
+def size_of(message):
+    return sum(memoryview(frame).nbytes for frame in protocol.dumps(message))
 
 
 def test_a_lost_worker_changes_nothing(client, local, tmp_path):

@@ -43,3 +43,15 @@ def test_planted_differences_are_found_and_pairing_helps():
 def test_a_group_is_not_compared_with_itself():
     with pytest.raises(ValueError, match="two groups"):
         tn.tl.compare(two_groups(0), "group", "a", "a")
+
+
+def test_screening_beyond_2000_genes_keeps_an_edge_of_either_group():
+    values = np.random.default_rng(0).normal(size=(200, 2100))
+    values[:100, 1001] += 2 * values[:100, 11]
+    values[100:, 2002] += 2 * values[100:, 22]
+    table = compare(ad.AnnData(values, obs={"group": np.repeat(["a", "b"], 100)}))
+    assert len(table) < 0.8 * 2100 * 2099 / 2
+    assert {(a, b, z > 0) for a, b, z in table.head(2)[["gene_a", "gene_b", "z"]].to_numpy()} == {
+        ("11", "1001", True),
+        ("22", "2002", False),
+    }

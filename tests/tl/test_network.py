@@ -10,9 +10,10 @@ import pytest
 from scipy import sparse
 
 import transnet as tn
-from transnet.ggm._estimators import ESTIMATORS
-from transnet.ggm._parallel import map_threads
-from transnet.tl import _load, _memory
+from transnet._utils.parallel import map_threads
+from transnet.ggm._estimators.table import ESTIMATORS
+from transnet.tl._inputs import load as _load
+from transnet.tl._inputs import memory as _memory
 
 TARGET = slice(0, 80)
 
@@ -81,6 +82,10 @@ def test_rank_correlations_ignore_increasing_transforms(method, tissues, edge_se
     skewed = fit(with_values(tissues, np.exp(tissues.X) - 1), method=method, correlation="kendall", penalty=0.5)
     fit(tissues, method=method, correlation="kendall", penalty=0.5)
     pd.testing.assert_frame_equal(tn.get.edges(skewed), tn.get.edges(tissues))
+    standardised = [tn.get.precision(data) * np.outer(*[data.X[TARGET].std(axis=0)] * 2) for data in (skewed, tissues)]
+    np.testing.assert_allclose(*standardised, atol=1e-6)
+    # Inside a clique the true entry is three quarters of the diagonal.
+    assert np.mean([standardised[0].iloc[g, g + 1] / standardised[0].iloc[g, g] for g in range(0, 24, 4)]) > 0.3
 
 
 def test_a_mask_equals_a_subset(tissues):
@@ -203,7 +208,7 @@ def test_large_groups_are_reduced_in_chunks_with_the_same_result(monkeypatch, ed
     adata = tn.datasets.simulate("block", n_genes=12, n_target=6000, n_source=6000, n_sources=1, divergence=0)
     whole = fit(adata.copy(), fdr=1e-4)
     monkeypatch.setattr(_load, "_VALUES_IN_MEMORY", 0)
-    monkeypatch.delattr("transnet.tl._study.Study.samples")
+    monkeypatch.delattr("transnet.tl._inputs.study.Study.samples")
     lazy = fit(with_values(adata, da.from_array(adata.X, chunks=(1000, 12))), fdr=1e-4)
     assert edge_set(lazy) == edge_set(whole)
     np.testing.assert_allclose(tn.get.precision(lazy), tn.get.precision(whole), atol=0.05)

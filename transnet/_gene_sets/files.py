@@ -1,7 +1,5 @@
 """The file formats of gene sets."""
 
-from __future__ import annotations
-
 import csv
 import re
 from collections import defaultdict
@@ -10,10 +8,10 @@ from dataclasses import replace
 from io import StringIO
 from pathlib import Path
 
+from transnet._data.symbols import ID_COLUMNS, SYMBOL_COLUMNS, spelling
 from transnet._gene_sets.ontology import Ontology, human_ontology
-from transnet._messages import listing, logger
-from transnet._symbols import ID_COLUMNS, SYMBOL_COLUMNS, spelling
-from transnet._text import FilePath, lines, suffix
+from transnet._utils.files import FilePath, lines, suffix
+from transnet._utils.messages import listing, logger
 
 GENE_HEADERS = (*SYMBOL_COLUMNS, *ID_COLUMNS, "gene", "genelist")
 GAF_COLUMNS = 15

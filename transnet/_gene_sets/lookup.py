@@ -1,7 +1,5 @@
 """From what a user calls a gene set to its genes."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -11,8 +9,9 @@ import pandas as pd
 
 from transnet._gene_sets.files import distinct, read_sets
 from transnet._gene_sets.ontology import Ontology, go_id, human_ontology, wording
-from transnet._messages import listing, unknown
-from transnet._text import FilePath, suffix
+from transnet._utils.files import FilePath, suffix
+from transnet._utils.messages import listing, unknown
+from transnet._utils.terms import option
 
 Query = str | os.PathLike[str] | Iterable[str]
 Source = FilePath | Sequence[FilePath] | Mapping[str, Iterable[str]]
@@ -32,7 +31,9 @@ class GeneSet:
 def look_up(query: Query, source: Source | None = None) -> GeneSet:
     if not isinstance(query, str | os.PathLike):
         if source is not None:
-            raise ValueError("With source=, give the name or GO id of one of its sets, not a list of genes.")
+            raise ValueError(
+                f"With {option('source')}, give the name or GO id of one of its sets, not a list of genes."
+            )
         return _listed(query)
     if source is not None:
         return _from_source(str(query), source)
@@ -54,7 +55,7 @@ def _only_set(path: Path) -> GeneSet:
     sets = read_sets(path)
     if len(sets) > 1:
         raise ValueError(
-            f"{path.name} holds {len(sets)} sets ({listing(sets, 3)}). Name one, with the file as source=."
+            f"{path.name} holds {len(sets)} sets ({listing(sets, 3)}). Name one, with the file as {option('source')}."
         )
     [(name, genes)] = sets.items()
     return GeneSet(name, genes, path.name)
@@ -67,7 +68,7 @@ def _from_source(query: str, source: Source) -> GeneSet:
     else:
         paths = [source] if isinstance(source, str | os.PathLike) else sorted(source, key=lambda p: suffix(p) == ".obo")
         if not 1 <= len(paths) <= 2:
-            raise ValueError(f"source= takes one file, or a GAF and an OBO file, not {len(paths)} files.")
+            raise ValueError(f"{option('source')} takes one file, or a GAF and an OBO file, not {len(paths)} files.")
         sets, origin = read_sets(*paths), Path(paths[0]).name
     if isinstance(sets, Ontology):
         return _from_ontology(query, sets)

@@ -1,7 +1,5 @@
 """Which genes of the data a set names."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -9,13 +7,15 @@ from typing import Any
 import numpy as np
 from anndata import AnnData
 
-from transnet import _plain
+from transnet._data import plain
+from transnet._data.symbols import gene_ids, gene_symbols, report_dates, unversioned
 from transnet._gene_sets.lookup import GeneSet
 from transnet._gene_sets.ontology import human_translations
-from transnet._messages import listing, logger
-from transnet._symbols import gene_ids, gene_symbols, report_dates, unversioned
+from transnet._utils import terms
+from transnet._utils.messages import listing, logger
+from transnet._utils.terms import code
 
-RECORD = "gene_set"
+GENE_SET_KEY = "gene_set"
 
 
 class Matcher:
@@ -49,7 +49,7 @@ class Matcher:
             release = f" in GO release {gene_set.go_release}" if gene_set.go_release else ""
             logger.warning(
                 f"Found {len(matches) - len(missing)} of the {len(matches)} genes of {title}{release}. "
-                f"The data lack {listing(missing)}: see uns[{RECORD!r}]['missing']."
+                f"The data lack {listing(missing)}: see 'missing' in {terms.record(GENE_SET_KEY)}."
             )
             report_dates(missing, "The gene set")
             report_dates((str(name) for found in names for name in found), "The data")
@@ -57,7 +57,7 @@ class Matcher:
             logger.warning(f"The data have more than one gene for {listing(repeated)}. All are kept, not merged.")
         record = {key: getattr(gene_set, key) for key in ("name", "source", "go_id", "go_release")}
         lists = {"genes": gene_set.genes, "missing": missing, "repeated": repeated}
-        return columns, record | {key: _plain.strings(genes) for key, genes in lists.items()}
+        return columns, record | {key: plain.strings(genes) for key, genes in lists.items()}
 
     def _matches(self, names: Iterable[Sequence[str] | np.ndarray]) -> dict[str, set[int]]:
         exact, any_case = defaultdict(set), defaultdict(set)
@@ -84,5 +84,5 @@ class Matcher:
         if len(foreign) > len(alike) / 2:
             raise ValueError(
                 f"The data's symbols ({listing(foreign, 3)}) are not spelled as human ones, and the built-in GO table "
-                "is human. Give your organism's annotations, as in source=tn.io.download_go('mouse')."
+                f"is human. Give your organism's annotations, as in {code('source=tn.io.download_go(organism)')}."
             )

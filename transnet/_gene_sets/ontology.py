@@ -1,7 +1,5 @@
 """The Gene Ontology with one organism's annotations, and the human table that the package carries."""
 
-from __future__ import annotations
-
 import json
 import lzma
 import re
@@ -11,7 +9,7 @@ from functools import cache
 from importlib.resources import files
 from typing import Any
 
-from transnet._messages import listing, logger, unknown
+from transnet._utils.messages import listing, logger, unknown
 
 GO_ID = re.compile(r"GO[:_ ]\s*(\d+)", re.IGNORECASE)
 

@@ -1,13 +1,11 @@
 """The real cells that scanpy ships."""
 
-from __future__ import annotations
-
 import warnings
 
 import numpy as np
 from anndata import AnnData
 
-from transnet import _plain
+from transnet._data import plain
 
 _LEAST_CELLS = 20
 _LEAST_DETECTED = 0.1
@@ -31,5 +29,5 @@ def pbmc() -> AnnData:
     obs["bulk_labels"] = obs["bulk_labels"].cat.remove_unused_categories()
     detected = [(values[obs["bulk_labels"] == label] > 0).mean(axis=0) for label in obs["bulk_labels"].cat.categories]
     genes = np.min(detected, axis=0) >= _LEAST_DETECTED
-    var = _plain.frame(cells.raw.var.loc[genes, []])
-    return AnnData(values[:, genes], obs=_plain.frame(obs), var=var, obsm={"X_umap": cells.obsm["X_umap"][kept]})
+    var = plain.frame(cells.raw.var.loc[genes, []])
+    return AnnData(values[:, genes], obs=plain.frame(obs), var=var, obsm={"X_umap": cells.obsm["X_umap"][kept]})

@@ -1,8 +1,5 @@
 """The simulated studies of Li, Cai & Li (2023), section 6."""
 
-from __future__ import annotations
-
-from numbers import Integral
 from typing import Literal
 
 import numpy as np
@@ -10,8 +7,9 @@ import pandas as pd
 from anndata import AnnData
 from scipy import linalg
 
-from transnet import _plain
-from transnet._messages import unknown
+from transnet._data import plain
+from transnet._utils.checks import check_whole
+from transnet._utils.messages import unknown
 
 _LEAST_EIGENVALUE = 0.1
 
@@ -64,11 +62,10 @@ def simulate(
     >>> simulate(n_genes=30, n_sources=2).shape
     (750, 30)
     """
-    n_informative = n_sources if n_informative is None else n_informative
-    counts = {"n_genes": (n_genes, 2), "n_target": (n_target, 1), "n_source": (n_source, 1), "sparsity": (sparsity, 1)}
-    for name, (count, least) in (counts | {"n_sources": (n_sources, 0), "n_informative": (n_informative, 0)}).items():
-        if not isinstance(count, Integral) or count < least:
-            raise ValueError(f"{name} must be a whole number of at least {least}, not {count!r}.")
+    n_genes, n_sources = check_whole(n_genes, "n_genes", 2), check_whole(n_sources, "n_sources", 0)
+    n_target, n_source = check_whole(n_target, "n_target", 1), check_whole(n_source, "n_source", 1)
+    n_informative = n_sources if n_informative is None else check_whole(n_informative, "n_informative", 0)
+    sparsity = check_whole(sparsity, "sparsity", 1)
     if n_informative > n_sources:
         raise ValueError(f"n_informative is {n_informative}, but there are only {n_sources} sources.")
     random = np.random.default_rng(rng)
@@ -80,9 +77,9 @@ def simulate(
         samples[f"source{k}"] = draw(source_cov, n_source, random)
 
     codes = np.repeat(np.arange(len(samples)), [len(values) for values in samples.values()])
-    tissue = pd.Categorical.from_codes(codes, _plain.index(samples))
-    obs = pd.DataFrame({"tissue": tissue}, index=_plain.index(f"s{i}" for i in range(len(codes))))
-    var = pd.DataFrame(index=_plain.index(f"g{j}" for j in range(n_genes)))
+    tissue = pd.Categorical.from_codes(codes, plain.index(samples))
+    obs = pd.DataFrame({"tissue": tissue}, index=plain.index(f"s{i}" for i in range(len(codes))))
+    var = pd.DataFrame(index=plain.index(f"g{j}" for j in range(n_genes)))
     return AnnData(np.vstack(list(samples.values())), obs=obs, var=var, varp={"precision": precision})
 
 

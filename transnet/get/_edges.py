@@ -1,20 +1,14 @@
 """Tables of pairs of genes."""
 
-from __future__ import annotations
-
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
 from anndata import AnnData
 
 from transnet import _store
-from transnet._samples import Label
-from transnet.ggm._checks import check_fraction
-from transnet.ggm._edge_tests import detected
-from transnet.ggm._pairs import count_pairs
-from transnet.ggm._select import two_sided
+from transnet._data.samples import Label
+from transnet.ggm import two_sided
 
 
 def edges(
@@ -52,13 +46,11 @@ def edges(
     `stability`
         After :func:`transnet.tl.stability`, the share of subsamples that found the edge.
     """
-    entry, tables = _store.read(adata, key), []
+    entry, tables = _store.read_networks(adata, key), []
     for label, network in entry.select(target).items():
-        pairs, rows = network["pairs"], edge_rows(entry, network, fdr)
-        columns = {"target": np.full(len(rows), label, object), **_gene_columns(entry.genes, pairs, rows)}
-        columns |= _numbers(pairs, rows, "partial_corr", "ci_low", "ci_high", "z")
-        columns |= {"pval": two_sided(columns["z"]), **_numbers(pairs, rows, "qval", "qval_target", "stability")}
-        tables.append(pd.DataFrame(columns))
+        table = _named(entry.genes, network.edges(entry.level(fdr)))
+        table.insert(0, "target", np.full(len(table), label, object))
+        tables.append(table)
     return pd.concat(tables, ignore_index=True)
 
 
@@ -78,39 +70,21 @@ def differences(adata: AnnData, *, fdr: float | None = None, key: str = "transne
     `z`, `pval`, `qval`
         The test of that difference.
     """
-    entry = _store.read(adata, key, "differences")
-    pairs = entry.content
-    rows = _strongest_first(pairs["z"], pairs["qval"] <= _level(entry, fdr))
-    columns = {f"group_{side}": np.full(len(rows), entry.params[side], object) for side in "ab"}
-    columns |= _gene_columns(entry.genes, pairs, rows) | _numbers(pairs, rows, "partial_corr_a", "partial_corr_b")
-    columns |= {"difference": columns["partial_corr_a"] - columns["partial_corr_b"], "z": pairs["z"][rows]}
-    return pd.DataFrame(columns | {"pval": two_sided(columns["z"]), "qval": pairs["qval"][rows]})
+    entry = _store.read_table(adata, key, "differences")
+    pairs = entry.table.loc[entry.table["qval"] <= entry.level(fdr)]
+    pairs = pairs[["first", "second", "partial_corr_a", "partial_corr_b", "z", "qval"]]
+    table = _named(entry.genes, pairs.sort_values("z", key=lambda z: -z.abs(), kind="stable"))
+    table.insert(table.columns.get_loc("z"), "difference", table["partial_corr_a"] - table["partial_corr_b"])
+    for at, side in enumerate("ab"):
+        table.insert(at, f"group_{side}", np.full(len(table), entry.params[side], object))
+    return table
 
 
-def edge_rows(entry: _store.Entry, network: Mapping[str, Any], fdr: float | None) -> np.ndarray:
-    """The positions of the edges among the network's stored pairs, strongest first."""
-    z, qval, n_pairs = network["pairs"]["z"], network["pairs"]["qval"], count_pairs(len(entry.genes.names))
-    return _strongest_first(z, detected(str(network["test"]), z, qval, n_pairs, _level(entry, fdr)))
-
-
-def _level(entry: _store.Entry, fdr: float | None) -> float:
-    level = entry.params["fdr"] if fdr is None else fdr
-    check_fraction(level, "fdr", allow_one=True)
-    return level
-
-
-def _strongest_first(z: np.ndarray, selected: np.ndarray) -> np.ndarray:
-    rows = np.flatnonzero(selected)
-    return rows[np.argsort(-np.abs(z[rows]), kind="stable")]
-
-
-def _gene_columns(genes: _store.Genes, pairs: Mapping[str, np.ndarray], rows: np.ndarray) -> dict[str, np.ndarray]:
-    ends = {"a": pairs["first"][rows], "b": pairs["second"][rows]}
-    kinds = {"gene": genes.names, "symbol": genes.symbols}
-    return {
-        f"{kind}_{end}": names[at] for kind, names in kinds.items() if names is not None for end, at in ends.items()
-    }
-
-
-def _numbers(pairs: Mapping[str, np.ndarray], rows: np.ndarray, *names: str) -> dict[str, np.ndarray]:
-    return {name: pairs[name][rows].astype(np.float64) for name in names if name in pairs}
+def _named(genes: _store.Genes, pairs: pd.DataFrame) -> pd.DataFrame:
+    """With the genes' names in place of their positions, and `pval` after `z`."""
+    ends = {"a": pairs["first"], "b": pairs["second"]}
+    kinds = {"gene": genes.names, **({} if genes.symbols is None else {"symbol": genes.symbols})}
+    columns = {f"{kind}_{end}": names[at] for kind, names in kinds.items() for end, at in ends.items()}
+    table = pd.DataFrame(columns | {name: pairs[name].to_numpy(float) for name in pairs.columns[2:]})
+    table.insert(table.columns.get_loc("z") + 1, "pval", two_sided(table["z"].to_numpy()))
+    return table

@@ -10,8 +10,8 @@ import pandas as pd
 from anndata import AnnData
 
 from transnet import _store
-from transnet._samples import Label
-from transnet.get._edges import edge_rows, edges
+from transnet._data.samples import Label
+from transnet.get._edges import edges
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -27,11 +27,11 @@ def hubs(
     A table of `target`, `gene`, any `symbol`, `degree` (the number of edges) and `strength` (the sum of their
     absolute partial correlations).
     """
-    entry, tables = _store.read(adata, key), []
+    entry, tables = _store.read_networks(adata, key), []
     genes = entry.genes
     for label, network in entry.select(target).items():
-        pairs, rows = network["pairs"], edge_rows(entry, network, fdr)
-        ends, sizes = np.r_[pairs["first"][rows], pairs["second"][rows]], np.abs(pairs["partial_corr"][rows])
+        found = network.edges(entry.level(fdr))
+        ends, sizes = np.r_[found["first"], found["second"]], found["partial_corr"].abs()
         columns = {"target": label, "gene": genes.names, **({} if genes.symbols is None else {"symbol": genes.symbols})}
         columns["degree"] = np.bincount(ends, minlength=len(genes.names))
         columns["strength"] = np.bincount(ends, np.tile(sizes, 2), len(genes.names)).astype(float)
@@ -47,8 +47,8 @@ def graph(adata: AnnData, target: Label | None = None, *, fdr: float | None = No
     """
     import networkx as nx
 
-    entry = _store.read(adata, key)
-    label = str(entry.single(target)["target"])
+    entry = _store.read_networks(adata, key)
+    label = entry.single(target).target
     table, result = edges(adata, label, fdr=fdr, key=key), nx.Graph(target=label)
     names = zip(entry.genes.names, entry.genes.labels, strict=True)
     result.add_nodes_from((name, {"symbol": symbol}) for name, symbol in names)

@@ -1,15 +1,13 @@
 """How the sources and the methods did."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 import pandas as pd
 from anndata import AnnData
 
-from transnet import _plain, _store
-from transnet._samples import Label
-from transnet.ggm._pairs import count_pairs
+from transnet import _store
+from transnet._data.samples import Label
+from transnet.ggm import count_pairs
 
 
 def sources(adata: AnnData, target: Label | Sequence[Label] | None = None, *, key: str = "transnet") -> pd.DataFrame:
@@ -33,9 +31,9 @@ def sources(adata: AnnData, target: Label | Sequence[Label] | None = None, *, ke
         default method removes by using the sources.
     """
     tables = []
-    for label, network in _store.read(adata, key).select(target).items():
-        columns = {"target": label, **_store.source_columns(network), "transfer_gain": float(network["transfer_gain"])}
-        tables.append(pd.DataFrame(columns).sort_values("contribution", ascending=False, kind="stable"))
+    for label, network in _store.read_networks(adata, key).select(target).items():
+        table = pd.DataFrame({"target": label, **network.sources, "transfer_gain": network.transfer_gain})
+        tables.append(table.sort_values("contribution", ascending=False, kind="stable"))
     return pd.concat(tables, ignore_index=True)
 
 
@@ -47,7 +45,6 @@ def evaluation(adata: AnnData, *, key: str = "transnet_evaluation") -> pd.DataFr
     A table of `target`, `method`, `loss` (the mean over the folds; lower is better), `loss_se` (its standard error),
     `n_edges`, and `edge_share` (of all pairs).
     """
-    entry = _store.read(adata, key, "evaluation")
-    labels = {name: _plain.strings(entry.content[name]) for name in ("target", "method")}
-    table = pd.DataFrame(labels | {name: entry.content[name] for name in ("loss", "loss_se", "n_edges")})
+    entry = _store.read_table(adata, key, "evaluation")
+    table = entry.table[["target", "method", "loss", "loss_se", "n_edges"]]
     return table.assign(edge_share=table["n_edges"] / count_pairs(len(entry.genes.names)))

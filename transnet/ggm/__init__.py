@@ -1,17 +1,41 @@
 """Gaussian graphical models on plain arrays."""
 
-from transnet.ggm._ant import AntResult, ant, ant_threshold
-from transnet.ggm._correlation import CollinearError, repair_correlation
-from transnet.ggm._dantzig import InfeasibleError, clime, dantzig
-from transnet.ggm._debias import Debiased, debias
-from transnet.ggm._estimate import Estimate
-from transnet.ggm._glasso import PenalisedFit, glasso, multitask_glasso, scad, tune_glasso
-from transnet.ggm._loss import prediction_loss
-from transnet.ggm._marginal import Components, leading_eigenvectors, taper_correlation, threshold_correlation
-from transnet.ggm._rank_correlation import rank_correlation
-from transnet.ggm._scaled_lasso import neighbourhoods, scaled_lasso
-from transnet.ggm._select import benjamini_hochberg, select_edges
-from transnet.ggm._trans_clime import trans_clime
+# `__all__` is for users. The other names are all that the rest of transnet uses.
+# ruff: noqa: F401
+
+from transnet.ggm._arrays import GeneError
+from transnet.ggm._edges.ant import AntResult, ant, ant_threshold
+from transnet.ggm._edges.debias import Debiased, debias
+from transnet.ggm._edges.differences import Differences, compare_groups
+from transnet.ggm._edges.pairs import ALL_PAIRS_UP_TO, count_pairs, pair_keys, unscreened_genes
+from transnet.ggm._edges.select import benjamini_hochberg, select_edges, two_sided
+from transnet.ggm._edges.table import EDGE_TESTS, TESTS, detected
+from transnet.ggm._estimators.estimate import Estimate
+from transnet.ggm._estimators.glasso import PenalisedFit, glasso, multitask_glasso, scad, tune_glasso
+from transnet.ggm._estimators.loss import prediction_loss
+from transnet.ggm._estimators.published import AUTHORS_CONSTANT, aggregate, authors_stages
+from transnet.ggm._estimators.scaled_lasso import neighbourhoods, scaled_lasso
+from transnet.ggm._estimators.table import METHODS
+from transnet.ggm._fit import (
+    MIN_SOURCE_SIZE,
+    MIN_TARGET_SIZE,
+    Network,
+    Recipe,
+    TestedPairs,
+    fit_edges,
+    fit_estimate,
+    fit_network,
+)
+from transnet.ggm._groups.donors import UNLABELLED, Donors, Knowledge, without_donors
+from transnet.ggm._groups.group import RANK_METHODS, Group
+from transnet.ggm._groups.linear import design_matrix, standardise
+from transnet.ggm._groups.prepare import CORRELATIONS, prepare
+from transnet.ggm._groups.reduce import reduce_group
+from transnet.ggm._matrices.correlation import CollinearError, repair_correlation
+from transnet.ggm._matrices.marginal import Components, leading_eigenvectors, taper_correlation, threshold_correlation
+from transnet.ggm._matrices.rank_correlation import rank_correlation
+from transnet.ggm._solvers.dantzig import InfeasibleError, clime, dantzig
+from transnet.ggm._trans_clime import calibrated_test, trans_clime
 
 __all__ = [
     "AntResult",
@@ -21,9 +45,11 @@ __all__ = [
     "Estimate",
     "InfeasibleError",
     "PenalisedFit",
+    "TestedPairs",
     "ant",
     "ant_threshold",
     "benjamini_hochberg",
+    "calibrated_test",
     "clime",
     "dantzig",
     "debias",

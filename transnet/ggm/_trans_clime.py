@@ -1,6 +1,4 @@
-"""Trans-CLIME on plain arrays."""
-
-from __future__ import annotations
+"""Trans-CLIME and the default edge test on plain arrays."""
 
 from collections.abc import Sequence
 from typing import Literal
@@ -8,12 +6,13 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from transnet._messages import unknown
-from transnet.ggm._checks import GeneError, as_matrix
-from transnet.ggm._estimate import Estimate
-from transnet.ggm._network import MIN_SOURCE_SIZE, MIN_TARGET_SIZE, Recipe, fit_estimate
-from transnet.ggm._parallel import threads
-from transnet.ggm._prepare import prepare
+from transnet._utils.checks import check_choice
+from transnet._utils.parallel import threads
+from transnet.ggm._arrays import GeneError, as_matrix
+from transnet.ggm._estimators.estimate import Estimate
+from transnet.ggm._fit import MIN_SOURCE_SIZE, MIN_TARGET_SIZE, Recipe, TestedPairs, fit_edges, fit_estimate
+from transnet.ggm._groups.group import Group
+from transnet.ggm._groups.prepare import prepare
 
 _METHODS = {"default": "trans_clime", "paper": "trans_clime_paper", "authors": "trans_clime_authors"}
 
@@ -47,11 +46,39 @@ def trans_clime(
     >>> (trans_clime(x[:100], [x[100:]]).precision[0] < -0.5).tolist()
     [False, True, False]
     """
-    if variant not in _METHODS:
-        raise unknown("variant", variant, _METHODS)
+    check_choice(variant, "variant", _METHODS)
     recipe = Recipe(_METHODS[variant], correlation=correlation, penalty=penalty)
     if not len(sources):
         raise ValueError("sources must hold at least one array.")
+    with threads(n_jobs):
+        own, *others = _groups(recipe, target, sources)
+        return fit_estimate(recipe, own, others, rng)
+
+
+def calibrated_test(
+    target: ArrayLike, sources: Sequence[ArrayLike] = (), *, correlation: str = "auto", n_jobs: int | None = None
+) -> TestedPairs:
+    """Test each pair of genes as :func:`transnet.tl.network` does by default (:doc:`/method`).
+
+    Parameters
+    ----------
+    target, sources, correlation, n_jobs
+        As in :func:`trans_clime`. There need be no source.
+
+    Examples
+    --------
+    >>> x = np.random.default_rng(0).normal(size=(400, 3)).cumsum(axis=1)
+    >>> pairs = calibrated_test(x[:100], [x[100:]])
+    >>> pairs.first[pairs.qval < 0.01].tolist(), pairs.second[pairs.qval < 0.01].tolist()
+    ([0, 1], [1, 2])
+    """
+    recipe = Recipe(correlation=correlation)
+    with threads(n_jobs):
+        own, *others = _groups(recipe, target, sources)
+        return fit_edges(recipe, own, others, 0)
+
+
+def _groups(recipe: Recipe, target: ArrayLike, sources: Sequence[ArrayLike]) -> list[Group]:
     named = {"target": target, **{f"sources[{k}]": source for k, source in enumerate(sources)}}
     arrays = {name: as_matrix(samples, name) for name, samples in named.items()}
     p = arrays["target"].shape[1]
@@ -61,6 +88,4 @@ def trans_clime(
             raise ValueError(f"{name} needs {least} samples or more of {max(p, 2)} genes, but is {samples.shape}.")
         if (constant := np.ptp(samples, axis=0) == 0).any():
             raise GeneError(int(np.argmax(constant)), f"is constant in {name}")
-    with threads(n_jobs):
-        own, *others = (prepare(samples, **recipe.preparation) for samples in arrays.values())
-        return fit_estimate(recipe, own, others, rng)
+    return [prepare(samples, **recipe.preparation) for samples in arrays.values()]

@@ -1,7 +1,5 @@
 """Part of an h5ad file or a zarr store, without loading the rest."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,13 +10,14 @@ import numpy as np
 from anndata import AnnData
 from anndata.io import read_elem, sparse_dataset
 
-from transnet import _plain
-from transnet._counts import LIBRARY_SIZE, library_sizes
-from transnet._gene_sets.matching import RECORD
-from transnet._messages import logger
-from transnet._storage import blocks, stack
-from transnet._text import existing, suffix
-from transnet.io._request import Request
+from transnet._data import plain
+from transnet._data.blocks import blocks
+from transnet._data.subset import assemble, matrix_part
+from transnet._data.units import LIBRARY_SIZE, library_sizes
+from transnet._gene_sets.matching import GENE_SET_KEY
+from transnet._utils.files import existing, suffix
+from transnet._utils.messages import logger
+from transnet.io._tables.request import Request
 
 
 def read_anndata_file(path: Path, request: Request) -> AnnData:
@@ -28,23 +27,20 @@ def read_anndata_file(path: Path, request: Request) -> AnnData:
         obs, rows = request.choose_samples(whole.obs, path.name)
         columns = np.arange(whole.n_vars)
         if request.genes is not None:
-            columns, whole.uns[RECORD] = request.genes.select(whole)
-        adata = whole[rows, :][:, columns].copy()
-        adata.obs, adata.var = _plain.frame(obs), _plain.frame(adata.var)
-        for name in store.get("layers", ()):
-            adata.layers[name] = stack(list(blocks(_on_disk(store["layers"][name]), rows, columns)))
-        if "X" in store:
-            stored = _on_disk(store["X"])
-            adata.X = stack(list(blocks(stored, rows, columns)))
-            needs_sizes = len(columns) < whole.n_vars and LIBRARY_SIZE not in obs
-            if needs_sizes and (sizes := library_sizes(blocks(stored, rows, np.arange(whole.n_vars)))) is not None:
-                adata.obs[LIBRARY_SIZE] = sizes
+            columns, whole.uns[GENE_SET_KEY] = request.genes.select(whole)
+        matrices = {name: _on_disk(store["layers"][name]) for name in store.get("layers", ())}
+        matrices |= {None: _on_disk(store["X"])} if "X" in store else {}
+        adata = assemble(whole, matrices, rows, columns)
+        adata.obs, adata.var = plain.frame(obs), plain.frame(adata.var)
+        needs_sizes = None in matrices and len(columns) < whole.n_vars and LIBRARY_SIZE not in obs
+        if needs_sizes and (sizes := library_sizes(blocks(matrices[None], rows, np.arange(whole.n_vars)))) is not None:
+            adata.obs[LIBRARY_SIZE] = sizes
         if "raw/X" in store and request.genes is not None:
             logger.warning(f"The .raw of {path.name} holds all genes, so it was not loaded.")
         elif "raw/X" in store:
             stored = _on_disk(store["raw/X"])
-            raw = stack(list(blocks(stored, rows, np.arange(stored.shape[1]))))
-            adata.raw = AnnData(raw, var=_plain.frame(read_elem(store["raw/var"])))
+            raw = matrix_part(stored, rows, np.arange(stored.shape[1]))
+            adata.raw = AnnData(raw, var=plain.frame(read_elem(store["raw/var"])))
     return adata
 
 

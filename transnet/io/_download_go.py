@@ -1,13 +1,12 @@
 """The current release of the Gene Ontology, cached on disk."""
 
-from __future__ import annotations
-
 import re
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from transnet._messages import logger, unknown
-from transnet._text import FilePath, lines
+from transnet._utils.files import FilePath, lines
+from transnet._utils.messages import logger, unknown
+from transnet._utils.terms import option
 
 ANNOTATIONS = {
     "human": "HUMAN-uniprot",
@@ -74,7 +73,9 @@ def _fetch(url: str, folder: Path, start: str) -> Path:
     try:
         pooch.HTTPDownloader(timeout=60)(url, path, None)
     except OSError as error:
-        raise OSError(f"Cannot download {url}: {error}. Human GO terms also work offline, without source=.") from error
+        raise OSError(
+            f"Cannot download {url}: {error}. Human GO terms also work offline, without {option('source')}."
+        ) from error
     text = lines(path)
     first = next(text, "")
     # Reading to the end proves that a gzipped file is whole.

@@ -1,7 +1,5 @@
 """Expression files to AnnData."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -10,16 +8,17 @@ from typing import Literal
 import pandas as pd
 from anndata import AnnData
 
+from transnet._data.samples import Label, as_labels
 from transnet._gene_sets.lookup import Query, Source, look_up
-from transnet._gene_sets.matching import RECORD, Matcher
-from transnet._messages import unknown
-from transnet._samples import Label, as_labels
-from transnet._text import FilePath, suffix
+from transnet._gene_sets.matching import GENE_SET_KEY, Matcher
+from transnet._utils.files import FilePath, suffix
+from transnet._utils.messages import unknown
+from transnet._utils.terms import option
 from transnet.io._anndata_file import read_anndata_file
-from transnet.io._join import join
-from transnet.io._matrix_file import read_matrix_file
-from transnet.io._request import Request
-from transnet.io._sample_table import matching, read_sample_table
+from transnet.io._tables.join import join
+from transnet.io._tables.matrix_file import read_matrix_file
+from transnet.io._tables.request import Request
+from transnet.io._tables.sample_table import matching, read_sample_table
 
 ANNDATA_SUFFIXES = (".h5ad", ".zarr")
 
@@ -79,11 +78,11 @@ def read_expression(
     `uns["gene_set"]`, `obs["library_size"]`, `uns["library_genes"]`
         With `gene_set`: the record of the selection, each sample's sum over all genes, and their number.
     """
-    for option, value, choices in (("genes_in", genes_in, ("rows", "columns")), ("decimal", decimal, (".", ","))):
+    for name, value, choices in (("genes_in", genes_in, ("rows", "columns")), ("decimal", decimal, (".", ","))):
         if value is not None and value not in choices:
-            raise unknown(option, value, choices)
+            raise unknown(name, value, choices)
     if sample_key is not None and samples is None:
-        raise ValueError("sample_key= needs a sample table.")
+        raise ValueError(f"{option('sample_key')} needs a sample table.")
     table = None if samples is None else read_sample_table(samples)
     genes = gene_matcher(gene_set, source)
     return read(path, Request(table, sample_key, groupby, groups, genes, genes_in, sheet, decimal, allow_truncated))
@@ -91,7 +90,7 @@ def read_expression(
 
 def gene_matcher(gene_set: Query | None, source: Source | None) -> Matcher | None:
     if gene_set is None and source is not None:
-        raise ValueError("source= needs gene_set=, the name of one of its sets.")
+        raise ValueError(f"{option('source')} needs {option('gene_set')}, the name of one of its sets.")
     return None if gene_set is None else Matcher(look_up(gene_set, source))
 
 
@@ -107,7 +106,7 @@ def read(path: FilePath | Mapping[str, FilePath], request: Request) -> AnnData:
     if request.genes is not None:
         columns, record = request.genes.select(adata)
         adata = adata[:, columns].copy()
-        adata.uns[RECORD] = record
+        adata.uns[GENE_SET_KEY] = record
     return adata
 
 

@@ -1,11 +1,9 @@
 """Gene sets from files."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 
 from transnet._gene_sets.files import read_sets
-from transnet._text import FilePath
+from transnet._utils.files import FilePath
 
 
 def read_gene_sets(path: FilePath, ontology: FilePath | None = None) -> Mapping[str, list[str]]:

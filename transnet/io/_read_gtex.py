@@ -1,7 +1,5 @@
 """GTEx's downloads to AnnData."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 
 import numpy as np
@@ -9,11 +7,12 @@ import pandas as pd
 from anndata import AnnData
 
 from transnet._gene_sets.lookup import Query, Source
-from transnet._messages import listing
-from transnet._text import FilePath
+from transnet._utils.files import FilePath
+from transnet._utils.messages import listing
+from transnet._utils.terms import code
 from transnet.io._read_expression import gene_matcher, read
-from transnet.io._request import Request
-from transnet.io._sample_table import read_sample_table
+from transnet.io._tables.request import Request
+from transnet.io._tables.sample_table import read_sample_table
 
 
 def read_gtex(
@@ -60,7 +59,7 @@ def read_gtex(
     if not {"SAMPID", "SMTSD"} <= set(table.columns):
         raise ValueError(
             f"GTEx's sample attributes have the columns SAMPID and SMTSD, but this table has {listing(table.columns)}. "
-            "Give SampleAttributesDS.txt, or use tn.io.read_expression for another table."
+            f"Give SampleAttributesDS.txt, or use {code('tn.io.read_expression')} for another table."
         )
     table = table.drop(columns="tissue", errors="ignore").rename(columns={"SMTSD": "tissue"})
     genes = gene_matcher(gene_set, source)

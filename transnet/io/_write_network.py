@@ -1,7 +1,5 @@
 """Networks to tables and GraphML."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
@@ -11,10 +9,10 @@ import pandas as pd
 from anndata import AnnData
 
 from transnet import _store, get
-from transnet._atomic import replacing
-from transnet._messages import listing, logger, unknown
-from transnet._samples import Label
-from transnet._text import FilePath, suffix
+from transnet._data.samples import Label
+from transnet._utils.files import FilePath, replacing, suffix
+from transnet._utils.messages import listing, logger, unknown
+from transnet._utils.terms import option
 
 _SEPARATORS = {".csv": ",", ".tsv": "\t"}
 _SUFFIXES = (".csv", ".tsv", ".csv.gz", ".tsv.gz", ".xlsx", ".graphml")
@@ -61,8 +59,8 @@ def write_network(
     if table is not None and table not in _TABLES:
         raise unknown("table", table, _TABLES)
     if table is not None and kind == ".graphml":
-        raise ValueError("table= applies to csv, tsv and xlsx. GraphML holds both the edges and the nodes.")
-    entry = _store.read(adata, key)
+        raise ValueError(f"{option('table')} applies to csv, tsv and xlsx. GraphML holds both the edges and the nodes.")
+    entry = _store.read_networks(adata, key)
     targets = list(entry.select(target))
     tables = {
         "edges": get.edges(adata, targets, fdr=fdr, key=key),
@@ -94,7 +92,7 @@ def _escaped(table: pd.DataFrame, path: Path) -> pd.DataFrame:
         return table
     logger.warning(
         f"In {path.name}, {listing(formulas)} got a leading apostrophe, so that spreadsheets do not run them as "
-        "formulas. escape_formulas=False writes them as they are."
+        f"formulas. {option('escape_formulas', False)} writes them as they are."
     )
     return table.assign(**{column: text[column].map(lambda name: formulas.get(name, name)) for column in text})
 

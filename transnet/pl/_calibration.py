@@ -10,15 +10,14 @@ from anndata import AnnData
 from scipy import special
 
 from transnet import _store
-from transnet._samples import Label
-from transnet._text import FilePath
-from transnet.get._edges import edge_rows
-from transnet.ggm._pairs import among
-from transnet.pl._figure import GREY, PALETTE, Canvas, Panels, counted, describe, wrapped
+from transnet._data.samples import Label
+from transnet._utils.files import FilePath
+from transnet.pl._drawing.figure import GREY, PALETTE, Canvas, Panels, counted, describe, wrapped
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+# Beyond this z every pair is an edge, and a longer axis would hide the bulk.
 _LIMIT = 8.0
 
 
@@ -41,14 +40,11 @@ def calibration(
 
     The parameters are those of :func:`transnet.get.edges`.
     """
-    entry = _store.read(adata, key)
+    entry = _store.read_networks(adata, key)
     scores = {}
     for label, network in entry.select(target).items():
-        pairs = network["pairs"]
-        is_edge = np.zeros(len(pairs["z"]), bool)
-        is_edge[edge_rows(entry, network, fdr)] = True
-        fair = among(network["unscreened"], pairs["first"], pairs["second"])
-        scores[label] = pairs["z"][fair], is_edge[fair]
+        pairs = network.unscreened_pairs
+        scores[label] = pairs["z"].to_numpy(), pairs.index.isin(network.edges(entry.level(fdr)).index)
 
     canvas = Canvas(ax, (4.2, 3.4) if len(scores) == 1 else (3.2, 2.7), len(scores), 3 if len(scores) <= 9 else 4)
     for panel, (label, (z, is_edge)) in zip(canvas.axes, scores.items(), strict=True):

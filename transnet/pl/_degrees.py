@@ -10,10 +10,10 @@ import numpy as np
 from anndata import AnnData
 
 from transnet import _store
-from transnet._samples import Label
-from transnet._text import FilePath
-from transnet.pl._figure import BLUE, GREY, MARKERS, PALETTE, Canvas, Panels, describe, wrapped
-from transnet.pl._links import at_level, stored_links
+from transnet._data.samples import Label
+from transnet._utils.files import FilePath
+from transnet.pl._drawing.figure import BLUE, GREY, MARKERS, PALETTE, Canvas, Panels, describe, wrapped
+from transnet.pl._drawing.links import at_level, stored_links
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -44,8 +44,8 @@ def degrees(
     fdr, key
         As in :func:`transnet.get.edges`.
     """
-    entry = _store.read(adata, key)
-    label = next(iter(entry.networks)) if target is None else str(entry.single(target)["target"])
+    entry = _store.read_networks(adata, key)
+    label = next(iter(entry.networks)) if target is None else entry.single(target).target
     names = [name for name in entry.select(others) if name != label]
     found = stored_links(entry, [label, *names], fdr)
     counts = {name: links.degrees(len(entry.genes.names)) for name, links in found.items()}

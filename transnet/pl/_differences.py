@@ -9,15 +9,14 @@ import pandas as pd
 from anndata import AnnData
 
 from transnet import _store, get
-from transnet._messages import unknown
-from transnet._text import FilePath
-from transnet.pl._figure import BLUE, DARK, FONT_SIZE, GREY, RED, Canvas, counted, describe, wrapped
-from transnet.pl._graph import Panel, draw_graphs, graph_size
-from transnet.pl._labels import label_points
-from transnet.pl._layout import place
-from transnet.pl._links import Links, at_level
+from transnet._utils.checks import check_choice, check_whole
+from transnet._utils.files import FilePath
+from transnet.pl._drawing.figure import BLUE, DARK, FONT_SIZE, GREY, RED, Canvas, counted, describe, wrapped
+from transnet.pl._drawing.graph import Panel, draw_graphs, graph_size
+from transnet.pl._drawing.labels import label_points
+from transnet.pl._drawing.layout import place
+from transnet.pl._drawing.links import Links, at_level
 from transnet.pl._network import MAX_EDGES
-from transnet.tl._options import check_count
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -48,11 +47,10 @@ def differences(
     fdr, key
         As in :func:`transnet.get.differences`.
     """
-    if kind not in _KINDS:
-        raise unknown("kind", kind, _KINDS)
+    check_choice(kind, "kind", _KINDS)
     if labels is not None:
-        check_count(labels, "labels", 0)
-    entry, table = _store.read(adata, key, "differences"), get.differences(adata, fdr=fdr, key=key)
+        labels = check_whole(labels, "labels", 0)
+    entry, table = _store.read_table(adata, key, "differences"), get.differences(adata, fdr=fdr, key=key)
     genes, position = entry.genes, pd.Index(entry.genes.names).get_indexer
     links = Links(position(table["gene_a"]), position(table["gene_b"]), table["difference"].to_numpy())
     title = f"{counted(len(table), 'difference')} {at_level(entry, fdr)}"
@@ -73,9 +71,9 @@ def differences(
     return canvas.finish(show, save)
 
 
-def _draw_scatter(canvas: Canvas, entry: _store.Entry, points: np.ndarray, title: str) -> None:
+def _draw_scatter(canvas: Canvas, entry: _store.StoredTable, points: np.ndarray, title: str) -> None:
     ax, a, b = canvas.ax, entry.params["a"], entry.params["b"]
-    x, y = entry.content["partial_corr_a"], entry.content["partial_corr_b"]
+    x, y = entry.table[["partial_corr_a", "partial_corr_b"]].to_numpy().T
     # One dot for all pairs that would cover each other, as there can be millions.
     dots = np.unique(np.round((x + 1j * y) * 400)) / 400
     handles = [ax.scatter(dots.real, dots.imag, s=6, color=GREY, linewidths=0, rasterized=True, label="other pairs")]

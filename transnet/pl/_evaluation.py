@@ -9,9 +9,9 @@ import numpy as np
 from anndata import AnnData
 
 from transnet import get
-from transnet._messages import unknown
-from transnet._text import FilePath
-from transnet.pl._figure import MARKERS, PALETTE, Canvas, Panels, describe, name_rows, room_for
+from transnet._utils.files import FilePath
+from transnet._utils.messages import unknown
+from transnet.pl._drawing.figure import MARKERS, PALETTE, Canvas, Panels, describe, name_rows, room_for
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -11,15 +11,16 @@ from anndata import AnnData
 from scipy import sparse
 
 from transnet import _store
-from transnet._samples import Label
-from transnet._text import FilePath
-from transnet.pl._figure import FONT_SIZE, Canvas, describe, draw_matrix, name_columns, name_rows, say, wrapped
-from transnet.pl._links import at_level, find_genes, stored_links
-from transnet.tl._options import check_count
+from transnet._data.samples import Label
+from transnet._utils.checks import check_whole
+from transnet._utils.files import FilePath
+from transnet.pl._drawing.figure import FONT_SIZE, Canvas, describe, draw_matrix, name_columns, name_rows, say, wrapped
+from transnet.pl._drawing.links import at_level, find_genes, stored_links
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+# In points. Smaller names cannot be read in print.
 _SMALLEST_FONT = 4
 
 
@@ -48,9 +49,9 @@ def heatmap(
     fdr, key
         As in :func:`transnet.get.edges`. ``fdr=1`` shows every pair.
     """
-    entry = _store.read(adata, key)
-    label, p = str(entry.single(target)["target"]), len(entry.genes.names)
-    check_count(max_genes, "max_genes", 2)
+    entry = _store.read_networks(adata, key)
+    label, p = entry.single(target).target, len(entry.genes.names)
+    max_genes = check_whole(max_genes, "max_genes", 2)
     links = stored_links(entry, label, fdr)[label]
     matrix = links.matrix(p)
     if genes is None:

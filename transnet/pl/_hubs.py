@@ -9,9 +9,10 @@ import numpy as np
 from anndata import AnnData
 
 from transnet import _store
-from transnet._samples import Label
-from transnet._text import FilePath
-from transnet.pl._figure import (
+from transnet._data.samples import Label
+from transnet._utils.checks import check_whole
+from transnet._utils.files import FilePath
+from transnet.pl._drawing.figure import (
     BLUE,
     FONT_SIZE,
     RED,
@@ -24,8 +25,7 @@ from transnet.pl._figure import (
     say,
     wrapped,
 )
-from transnet.pl._links import Links, at_level, stored_links
-from transnet.tl._options import check_count
+from transnet.pl._drawing.links import Links, at_level, stored_links
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -46,8 +46,8 @@ def hubs(
 
     The other parameters are those of :func:`transnet.get.hubs`.
     """
-    entry = _store.read(adata, key)
-    check_count(n_genes, "n_genes", 1)
+    entry = _store.read_networks(adata, key)
+    n_genes = check_whole(n_genes, "n_genes", 1)
     found, p = stored_links(entry, target, fdr), len(entry.genes.names)
     degrees = np.column_stack([links.degrees(p) for links in found.values()])
     strength = np.sum([abs(links.matrix(p)).sum(axis=0) for links in found.values()], axis=0)

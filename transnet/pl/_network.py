@@ -10,18 +10,19 @@ from anndata import AnnData
 from numpy.typing import ArrayLike
 
 from transnet import _store
-from transnet._messages import listing
-from transnet._samples import Label
-from transnet._text import FilePath
-from transnet.pl._figure import Canvas, Panels, counted, wrapped
-from transnet.pl._graph import Panel, draw_graphs, graph_size
-from transnet.pl._layout import place
-from transnet.pl._links import Links, at_level, find_genes, stored_links
-from transnet.tl._options import check_count
+from transnet._data.samples import Label
+from transnet._utils.checks import check_whole
+from transnet._utils.files import FilePath
+from transnet._utils.messages import listing
+from transnet.pl._drawing.figure import Canvas, Panels, counted, wrapped
+from transnet.pl._drawing.graph import Panel, draw_graphs, graph_size
+from transnet.pl._drawing.layout import place
+from transnet.pl._drawing.links import Links, at_level, find_genes, stored_links
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+# More edges than this cover the page.
 MAX_EDGES = 5000
 
 
@@ -71,13 +72,13 @@ def network(
     ax, show, save
         As in all of :mod:`transnet.pl`.
     """
-    entry = _store.read(adata, key)
+    entry = _store.read_networks(adata, key)
     genes, p = entry.genes, len(entry.genes.names)
-    check_count(depth, "depth", 1)
-    check_count(max_edges, "max_edges", 1)
+    depth = check_whole(depth, "depth", 1)
+    max_edges = check_whole(max_edges, "max_edges", 1)
     named = find_genes(genes, labels) if isinstance(labels, Iterable) else labels
     if labels is not None and not isinstance(labels, Iterable):
-        check_count(labels, "labels", 0)
+        labels = check_whole(labels, "labels", 0)
 
     found = stored_links(entry, target, fdr)
     focus = find_genes(genes, [] if gene is None else gene)
@@ -110,7 +111,7 @@ def layout(
     -------
     The coordinates of every gene, by name. Genes without an edge fill the space that is left.
     """
-    entry = _store.read(adata, key)
+    entry = _store.read_networks(adata, key)
     names = entry.genes.names
     drawn = [links.take(slice(MAX_EDGES)) for links in stored_links(entry, target, fdr).values()]
     return dict(zip(names, place(drawn, np.arange(len(names)), len(names)), strict=True))

@@ -10,10 +10,21 @@ import pandas as pd
 from anndata import AnnData
 
 from transnet import get
-from transnet._messages import unknown
-from transnet._samples import Label
-from transnet._text import FilePath
-from transnet.pl._figure import BLUE, DARK, GREY, Canvas, describe, draw_matrix, name_columns, name_rows, room_for, say
+from transnet._data.samples import Label
+from transnet._utils.checks import check_choice
+from transnet._utils.files import FilePath
+from transnet.pl._drawing.figure import (
+    BLUE,
+    DARK,
+    GREY,
+    Canvas,
+    describe,
+    draw_matrix,
+    name_columns,
+    name_rows,
+    room_for,
+    say,
+)
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -35,8 +46,7 @@ def sources(
 
     `value` is a column of :func:`transnet.get.sources`.
     """
-    if value not in _MEANINGS:
-        raise unknown("value", value, _MEANINGS)
+    check_choice(value, "value", _MEANINGS)
     table = get.sources(adata, target, key=key)
     n_targets, n_sources, names = table["target"].nunique(), table["source"].nunique(), room_for(table["source"])
     if table.empty:

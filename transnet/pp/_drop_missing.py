@@ -1,13 +1,11 @@
 """Remove what has missing values."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 
 import numpy as np
 from anndata import AnnData
 
-from transnet._samples import Label, read_chunks
+from transnet._data.samples import Label, read_chunks
 from transnet.pp._groups import chosen_groups
 from transnet.pp._removal import Cause, remove
 

@@ -1,14 +1,12 @@
 """Remove genes that carry too little signal in a group."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 
 import numpy as np
 from anndata import AnnData
 
-from transnet._messages import listing, logger
-from transnet._samples import Label
+from transnet._data.samples import Label
+from transnet._utils.messages import listing, logger
 from transnet.pp._groups import chosen_groups
 from transnet.pp._moments import gene_moments
 from transnet.pp._removal import Cause, remove

@@ -1,18 +1,17 @@
 """Principal components within each group, as stand-ins for unrecorded confounders."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
-from numbers import Real
 
 import numpy as np
 from anndata import AnnData
 
-from transnet._counts import MIN_LIBRARY_GENES, guess_units
-from transnet._gene_sets.matching import RECORD
-from transnet._messages import listing, logger, warn
-from transnet._samples import read_blocks, read_chunks
-from transnet._subset import writable
+from transnet._data.samples import read_blocks, read_chunks
+from transnet._data.subset import writable
+from transnet._data.units import MIN_LIBRARY_GENES, guess_units
+from transnet._gene_sets.matching import GENE_SET_KEY
+from transnet._utils.checks import check_whole
+from transnet._utils.messages import listing, logger, warn
+from transnet._utils.terms import code
 from transnet.pp._groups import chosen_groups
 from transnet.pp._moments import gene_moments
 
@@ -68,9 +67,7 @@ def hidden_factors(
     `uns["hidden_factors"]`
         `key`, `groupby`, `groups`, and `variance_ratio`: groups by factors, the share of variance of each.
     """
-    if not isinstance(n_factors, Real) or n_factors < 1 or n_factors % 1:
-        raise ValueError(f"n_factors must be a whole number of at least 1, not {n_factors!r}.")
-    n_factors = int(n_factors)
+    n_factors = check_whole(n_factors, "n_factors", 1)
     groups = chosen_groups(adata, groupby)
     _check_input(adata, layer)
     generator = np.random.default_rng(rng)
@@ -92,16 +89,16 @@ def hidden_factors(
 
 
 def _check_input(adata: AnnData, layer: str | None) -> None:
-    if RECORD in adata.uns:
+    if GENE_SET_KEY in adata.uns:
         raise ValueError(
             f"The data were cut to a gene set ({adata.n_vars} genes), whose components would remove its own network. "
             "Run hidden_factors on all genes, before the set is selected."
         )
     units = guess_units(read_blocks(adata, np.arange(adata.n_obs), layer=layer))
     if units == "counts":
-        raise ValueError("The data look like raw counts. Run tn.pp.normalize before hidden_factors.")
+        raise ValueError(f"The data look like raw counts. Run {code('tn.pp.normalize')} before hidden_factors.")
     if units == "tpm":
-        warn("The data do not look logged. Run tn.pp.normalize before hidden_factors.")
+        warn(f"The data do not look logged. Run {code('tn.pp.normalize')} before hidden_factors.")
     if adata.n_vars < MIN_LIBRARY_GENES:
         warn(f"Factors from only {adata.n_vars} genes hold part of the network itself. Use all measured genes.")
 

@@ -1,13 +1,11 @@
 """What is known of each gene in a group after one pass over its samples."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np
 from anndata import AnnData
 
-from transnet._samples import read_chunks
+from transnet._data.samples import read_chunks
 
 
 class Moments(NamedTuple):

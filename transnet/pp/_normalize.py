@@ -1,7 +1,5 @@
 """Counts and TPM to a log scale."""
 
-from __future__ import annotations
-
 from functools import partial
 from typing import Any, Literal
 
@@ -10,7 +8,10 @@ import pandas as pd
 from anndata import AnnData
 from scipy import sparse
 
-from transnet._counts import (
+from transnet._data.blocks import Block, is_dask
+from transnet._data.samples import matrix, obs_column, read_blocks, read_chunks
+from transnet._data.subset import subset, writable
+from transnet._data.units import (
     LIBRARY_GENES,
     LIBRARY_SIZE,
     MAX_TPM_SUM,
@@ -20,10 +21,9 @@ from transnet._counts import (
     has_negatives,
     row_sums,
 )
-from transnet._messages import listing, logger, unknown, warn
-from transnet._samples import matrix, obs_column, read_blocks, read_chunks
-from transnet._storage import Block, is_dask
-from transnet._subset import subset, writable
+from transnet._utils.checks import check_choice
+from transnet._utils.messages import listing, logger, warn
+from transnet._utils.terms import code, option
 from transnet.pp._groups import chosen_groups
 
 
@@ -69,27 +69,31 @@ def normalize(
     `uns["normalize"]`
         `units`, `groupby` and `layer`.
     """
-    if units not in ("auto", "counts", "tpm"):
-        raise unknown("units", units, ("auto", "counts", "tpm"))
+    check_choice(units, "units", ("auto", "counts", "tpm"))
     groups = chosen_groups(adata, groupby)
     if adata.isbacked and not copy:
         raise ValueError(
-            "normalize cannot change a backed file. Select the genes first with tn.pp.select_gene_set, which keeps "
-            "the library sizes; or pass copy=True to load everything; or open it with anndata.experimental.read_lazy."
+            f"normalize cannot change a backed file. Select the genes first with "
+            f"{code('tn.pp.select_gene_set')}, which keeps "
+            f"the library sizes; or pass {option('copy', True)} to load everything; "
+            "or open it with anndata.experimental.read_lazy."
         )
     rows = np.arange(adata.n_obs)
     found: Units = _guess(adata, library_size) if units == "auto" else units
     if found == "log":
-        warn("X looks logged or normalised already, so normalize left it as it is. If it is not, pass units=.")
+        warn(
+            f"X looks logged or normalised already, so normalize left it as it is. "
+            f"If it is not, pass {option('units')}."
+        )
         return subset(adata) if copy else None
     if units != "auto" and any(has_negatives(block) for block in read_blocks(adata, rows)):
-        raise ValueError(f"X has negative values, so it does not hold units={units!r}.")
+        raise ValueError(f"X has negative values, so it does not hold {option('units', units)}.")
     if found == "tpm" and library_size is not None:
-        raise ValueError("library_size= applies to units='counts' only.")
+        raise ValueError(f"{option('library_size')} applies to {option('units', 'counts')} only.")
     layer = keep_as or found
     if layer in adata.layers and not _equals_x(adata, layer):
         raise ValueError(
-            f"layers[{layer!r}] holds other values than X. Name another layer for the input with keep_as=."
+            f"layers[{layer!r}] holds other values than X. Name another layer for the input with {option('keep_as')}."
         )
     sizes = _library_sizes(adata, library_size) if found == "counts" else np.ones(adata.n_obs)
     unlabelled = np.setdiff1d(rows, np.concatenate(list(groups.values())))
@@ -141,8 +145,8 @@ def _library_sizes(adata: AnnData, column: str | None) -> np.ndarray:
         if summed < MIN_LIBRARY_GENES:
             raise ValueError(
                 f"{summed} genes are too few for library sizes: dividing by their sum would link them all. Normalise "
-                "with all genes, or name the column of obs that has the totals with library_size=. "
-                "library_size='sum' uses these genes anyway."
+                f"with all genes, or name the column of obs that has the totals with {option('library_size')}. "
+                f"{option('library_size', 'sum')} uses these genes anyway."
             )
     if column == "sum":
         sizes = np.concatenate([row_sums(block) for block in read_blocks(adata, np.arange(adata.n_obs))])
@@ -151,7 +155,8 @@ def _library_sizes(adata: AnnData, column: str | None) -> np.ndarray:
     if np.any(empty := ~(np.isfinite(sizes) & (sizes > 0))):
         raise ValueError(
             f"{empty.sum()} samples have no positive library size: {listing(adata.obs_names[empty])}. Remove them "
-            "first, with scanpy.pp.filter_cells(adata, min_counts=1) or, if they are missing, tn.pp.drop_missing."
+            f"first, with {code('scanpy.pp.filter_cells(adata, min_counts=1)')} or, if they are missing, "
+            f"{code('tn.pp.drop_missing')}."
         )
     return sizes
 

@@ -1,7 +1,5 @@
 """Cells to one sample for each donor and cell type."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 
 import numpy as np
@@ -10,12 +8,14 @@ from anndata import AnnData
 from anndata.utils import make_index_unique
 from scipy import sparse
 
-from transnet import _plain
-from transnet._counts import LIBRARY_GENES, LIBRARY_SIZE, guess_units
-from transnet._gene_sets.matching import RECORD
-from transnet._messages import listing, logger
-from transnet._samples import Label, group_rows, read_blocks
-from transnet._subset import table
+from transnet._data import plain
+from transnet._data.samples import Label, group_rows, read_blocks
+from transnet._data.subset import table
+from transnet._data.units import LIBRARY_GENES, LIBRARY_SIZE, guess_units
+from transnet._gene_sets.matching import GENE_SET_KEY
+from transnet._utils import terms
+from transnet._utils.messages import listing, logger
+from transnet._utils.terms import option
 from transnet.pp._groups import chosen_groups
 
 
@@ -76,7 +76,7 @@ def pseudobulk(
     if guess_units(read_blocks(adata, rows, layer=layer)) == "log":
         layers = listing(name for name in adata.layers if name is not None) or "none"
         raise ValueError(
-            f"pseudobulk sums raw counts, but the data look logged. Name them with layer= (found: {layers})."
+            f"pseudobulk sums raw counts, but the data look logged. Name them with {option('layer')} (found: {layers})."
         )
 
     obs = _shared_annotations(table(adata.obs).iloc[rows], sample_of_cell[rows], summed_x=layer is None)
@@ -84,16 +84,16 @@ def pseudobulk(
     obs["n_cells"] = [len(cells) for cells in members.values()]
     obs.index = _names(members)
     sums = _sums(adata, rows, sample_of_cell[rows], layer)
-    result = AnnData(sums, obs=_plain.frame(obs), var=_plain.frame(table(adata.var)))
-    result.uns.update({key: adata.uns[key] for key in (LIBRARY_GENES, RECORD) if key in adata.uns})
+    result = AnnData(sums, obs=plain.frame(obs), var=plain.frame(table(adata.var)))
+    result.uns.update({key: adata.uns[key] for key in (LIBRARY_GENES, GENE_SET_KEY) if key in adata.uns})
     if small:
         reason = f"with fewer than {min_cells} cells"
         record = {"sample": _names(small), "step": ["pseudobulk"] * len(small), "reason": [reason] * len(small)}
         record["group"] = [group for group, _ in small]
-        result.uns["removed_samples"] = {field: _plain.strings(values) for field, values in record.items()}
+        result.uns["removed_samples"] = {field: plain.strings(values) for field, values in record.items()}
         logger.warning(
             f"pseudobulk left out {len(small)} of {len(small) + len(members)} samples {reason} "
-            f"({listing(record['sample'])}). See uns['removed_samples']."
+            f"({listing(record['sample'])}). See {terms.record('removed_samples')}."
         )
     return result
 
@@ -118,7 +118,7 @@ def _cells_by_sample(
 
 
 def _names(samples: Iterable[tuple[str, str]]) -> list[str]:
-    return list(make_index_unique(_plain.index(f"{donor}_{group}" for group, donor in samples)))
+    return list(make_index_unique(plain.index(f"{donor}_{group}" for group, donor in samples)))
 
 
 def _shared_annotations(cells: pd.DataFrame, samples: np.ndarray, summed_x: bool) -> pd.DataFrame:
@@ -133,9 +133,9 @@ def _sums(adata: AnnData, rows: np.ndarray, samples: np.ndarray, layer: str | No
     from scanpy.get import aggregate
 
     sums, start = np.zeros((samples.max() + 1, adata.n_vars)), 0
-    genes = pd.DataFrame(index=_plain.index(range(adata.n_vars)))
+    genes = pd.DataFrame(index=plain.index(range(adata.n_vars)))
     for block in read_blocks(adata, rows, layer=layer):
-        labels = {"sample": _plain.categories(samples[start : start + block.shape[0]])}
+        labels = {"sample": plain.categories(samples[start : start + block.shape[0]])}
         part = aggregate(AnnData(block.astype(np.float64), obs=labels, var=genes), "sample", "sum")
         total = part.layers["sum"]
         sums[part.obs["sample"].to_numpy().astype(int)] += total.toarray() if sparse.issparse(total) else total

@@ -1,7 +1,5 @@
 """Remove genes and samples, and say which and why."""
 
-from __future__ import annotations
-
 from collections import Counter, defaultdict
 from typing import NamedTuple
 
@@ -9,9 +7,10 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from transnet import _plain
-from transnet._messages import listing, logger
-from transnet._subset import replace, subset
+from transnet._data import plain
+from transnet._data.subset import replace, subset
+from transnet._utils.messages import listing, logger
+from transnet._utils.terms import option, record
 
 
 class Cause(NamedTuple):
@@ -26,7 +25,7 @@ def remove(adata: AnnData, step: str, genes: dict[int, Cause], samples: dict[int
     if len(genes) == adata.n_vars:
         raise ValueError(
             f"{step} would remove every gene: {_summary(genes, adata.var_names)}. "
-            "Relax its limits, or look at fewer groups with groups=."
+            f"Relax its limits, or look at fewer groups with {option('groups')}."
         )
     if not genes and not samples:
         logger.info(f"{step} removed nothing.")
@@ -39,9 +38,9 @@ def remove(adata: AnnData, step: str, genes: dict[int, Cause], samples: dict[int
             reasons, groups = zip(*causes.values(), strict=True)
             new = {kind: names[list(causes)], "step": [step] * len(causes), "reason": reasons, "group": groups}
             earlier = kept.uns.get(key, {})
-            kept.uns[key] = {field: _plain.strings([*earlier.get(field, ()), *new[field]]) for field in new}
+            kept.uns[key] = {field: plain.strings([*earlier.get(field, ()), *new[field]]) for field in new}
             logger.warning(
-                f"{step} removed {len(causes)} of {len(names)} {kind}s: {_summary(causes, names)}. See uns[{key!r}]."
+                f"{step} removed {len(causes)} of {len(names)} {kind}s: {_summary(causes, names)}. See {record(key)}."
             )
     if copy:
         return kept

@@ -1,12 +1,10 @@
 """Keep the genes of a set."""
 
-from __future__ import annotations
-
 from anndata import AnnData
 
+from transnet._data.subset import replace, subset
 from transnet._gene_sets.lookup import Query, Source, look_up
-from transnet._gene_sets.matching import RECORD, Matcher
-from transnet._subset import replace, subset
+from transnet._gene_sets.matching import GENE_SET_KEY, Matcher
 
 
 def select_gene_set(
@@ -42,7 +40,7 @@ def select_gene_set(
     """
     columns, record = Matcher(look_up(gene_set, source)).select(adata)
     kept = subset(adata, columns=columns)
-    kept.uns[RECORD] = record
+    kept.uns[GENE_SET_KEY] = record
     if copy:
         return kept
     replace(adata, kept)

@@ -1,7 +1,5 @@
 """Compare transnet with the authors' code, stage by stage."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from dataclasses import dataclass
 from time import perf_counter
@@ -13,14 +11,10 @@ from anndata import AnnData
 from numpy.typing import ArrayLike
 
 from transnet import get, tl
-from transnet._samples import Label
-from transnet._text import FilePath
-from transnet.ggm._checks import check_above
-from transnet.ggm._debias import debias
-from transnet.ggm._edge_tests import EDGE_TESTS
-from transnet.ggm._pairs import ALL_PAIRS_UP_TO
-from transnet.ggm._published import AUTHORS_CONSTANT, aggregate, authors_stages
-from transnet.ggm._select import select_edges
+from transnet._data.samples import Label
+from transnet._utils.checks import check_above
+from transnet._utils.files import FilePath
+from transnet.ggm import ALL_PAIRS_UP_TO, AUTHORS_CONSTANT, EDGE_TESTS, aggregate, authors_stages, debias, select_edges
 from transnet.r._rows import METHOD, Rows, read_rows
 from transnet.r._run_authors import AuthorsFit, describe_fallbacks, run_on_rows
 

@@ -1,7 +1,5 @@
 """The rows that both sides are given."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, Final
@@ -10,13 +8,13 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from transnet import _plain
-from transnet._samples import Label, as_labels
-from transnet.ggm._network import Recipe
-from transnet.tl._load import load
-from transnet.tl._options import check_has_sources
-from transnet.tl._roles import assign_roles
-from transnet.tl._study import Samples, Study
+from transnet._data import plain
+from transnet._data.samples import Label, as_labels
+from transnet.ggm import UNLABELLED, Recipe
+from transnet.tl._inputs.load import load
+from transnet.tl._inputs.options import check_has_sources
+from transnet.tl._inputs.roles import assign_roles
+from transnet.tl._inputs.study import Samples, Study
 
 METHOD: Final = "trans_clime_authors"
 
@@ -42,13 +40,13 @@ class Rows:
         return np.array([row < fitted, row[::-1] < fitted])
 
     def to_anndata(self) -> AnnData:
-        """With the columns `group` and, if there are donors, `donor`."""
+        """With the columns `group` and `donor`."""
         groups = self.groups.values()
         obs = pd.DataFrame({"group": np.repeat(list(self.groups), [len(samples.values) for samples in groups])})
-        if donors := [samples.donors for samples in groups if samples.donors is not None]:
-            obs["donor"] = np.concatenate(donors)
-        var = pd.DataFrame(index=_plain.index(self.genes))
-        return AnnData(np.vstack([self.target, self.sources]), obs=_plain.frame(obs), var=var)
+        codes = np.concatenate([samples.donors.codes for samples in groups])
+        obs["donor"] = np.where(codes == UNLABELLED, np.nan, codes)
+        var = pd.DataFrame(index=plain.index(self.genes))
+        return AnnData(np.vstack([self.target, self.sources]), obs=plain.frame(obs), var=var)
 
 
 def read_rows(

@@ -1,7 +1,5 @@
 """Fit and test with the authors' own R functions."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
@@ -10,11 +8,11 @@ import pandas as pd
 from anndata import AnnData
 from numpy.typing import ArrayLike
 
-from transnet._messages import warn
-from transnet._samples import Label
-from transnet._text import FilePath, existing
-from transnet.ggm._checks import check_above, check_fraction
-from transnet.ggm._published import AUTHORS_CONSTANT
+from transnet._data.samples import Label
+from transnet._utils.checks import check_above, check_fraction
+from transnet._utils.files import FilePath, existing
+from transnet._utils.messages import warn
+from transnet.ggm import AUTHORS_CONSTANT
 from transnet.r._rows import Rows, read_rows
 from transnet.r._session import call_driver
 

@@ -1,7 +1,5 @@
 """The embedded R. Only rpy2's low-level interface is used, which has no global conversion rules to disturb."""
 
-from __future__ import annotations
-
 from functools import cache
 from importlib.resources import files
 from typing import Any

@@ -1,27 +1,23 @@
 """Test which edges differ between two groups."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
-from typing import Literal
 
 from anndata import AnnData
 from numpy.typing import ArrayLike
 
 from transnet import _store
-from transnet._messages import unknown
-from transnet._samples import Label, as_labels
-from transnet._subset import writable
-from transnet.ggm._checks import check_fraction
-from transnet.ggm._differences import compare_groups
-from transnet.ggm._network import Recipe
-from transnet.ggm._parallel import threads
-from transnet.tl._load import load
-from transnet.tl._memory import check_memory
-from transnet.tl._roles import assign_roles
-from transnet.tl._study import Study
+from transnet._data.samples import Label, as_labels
+from transnet._data.subset import writable
+from transnet._utils.checks import check_choice, check_fraction
+from transnet._utils.parallel import threads
+from transnet.ggm import CORRELATIONS, RANK_METHODS, Recipe, compare_groups
+from transnet.tl._inputs.load import load
+from transnet.tl._inputs.memory import check_memory
+from transnet.tl._inputs.roles import assign_roles
+from transnet.tl._inputs.study import Study
 
-_CORRELATIONS = ("auto", "pearson", "normal_scores")
+# The test needs each sample's residuals, which rank correlations do not have.
+_CORRELATIONS = tuple(name for name in CORRELATIONS if name not in RANK_METHODS)
 
 
 def compare(
@@ -31,7 +27,7 @@ def compare(
     b: Label,
     *,
     fdr: float = 0.1,
-    correlation: Literal["auto", "pearson", "normal_scores"] = "auto",
+    correlation: str = "auto",
     donor_key: str | None = None,
     covariates: str | Iterable[str] | None = None,
     layer: str | None = None,
@@ -51,8 +47,7 @@ def compare(
     `None`, or the copy. Sets `uns[key_added]`, which :func:`transnet.get.differences` and
     :func:`transnet.pl.differences` read.
     """
-    if correlation not in _CORRELATIONS:
-        raise unknown("correlation", correlation, _CORRELATIONS)
+    check_choice(correlation, "correlation", _CORRELATIONS)
     check_fraction(fdr, "fdr", allow_one=True)
     labels = as_labels([a, b])
     if len(labels) < 2:
@@ -69,5 +64,5 @@ def compare(
         found = compare_groups(group_a, group_b)
     params = {**study.params, "a": labels[0], "b": labels[1], "fdr": float(fdr), "correlation": group_a.correlation}
     adata = writable(adata, copy)
-    _store.write(adata, key_added, "differences", params, study.genes, _store.encode_differences(found, study.order))
+    _store.write_differences(adata, key_added, params, study.genes, found, study.order)
     return adata if copy else None

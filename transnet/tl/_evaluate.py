@@ -1,7 +1,5 @@
 """Compare methods by how well they predict held-out samples."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 
 import numpy as np
@@ -9,21 +7,20 @@ import pandas as pd
 from anndata import AnnData
 from numpy.typing import ArrayLike
 
-from transnet import _plain, _store
-from transnet._samples import Label, as_labels
-from transnet._subset import writable
-from transnet.ggm._checks import check_fraction
-from transnet.ggm._edge_tests import detected
-from transnet.ggm._group import Group, without_donors
-from transnet.ggm._loss import prediction_loss
-from transnet.ggm._network import Recipe, fit_estimate, redo_edges
-from transnet.ggm._pairs import count_pairs
-from transnet.ggm._parallel import map_tasks, threads
-from transnet.tl._load import load
-from transnet.tl._memory import check_memory
-from transnet.tl._options import Correlation, Method, as_seed, check_count, check_has_sources
-from transnet.tl._roles import assign_roles
-from transnet.tl._study import Samples, Study
+from transnet import _store
+from transnet._data.samples import Label, as_labels
+from transnet._data.subset import writable
+from transnet._utils.checks import check_fraction, check_whole
+from transnet._utils.parallel import map_tasks, threads
+from transnet.ggm import Group, Recipe, detected, fit_edges, fit_estimate, prediction_loss, without_donors
+from transnet.tl._inputs.load import load
+from transnet.tl._inputs.memory import check_memory
+from transnet.tl._inputs.options import as_seed, check_has_sources
+from transnet.tl._inputs.roles import assign_roles
+from transnet.tl._inputs.study import Samples, Study
+
+# The estimate, the held-out covariance, and the eigenvectors with their workspace.
+_MATRICES_FOR_LOSS = 6
 
 
 def evaluate(
@@ -32,9 +29,9 @@ def evaluate(
     *,
     target: Label | Iterable[Label] | None = None,
     sources: Label | Iterable[Label] | None = None,
-    methods: Method | Iterable[Method] = ("trans_clime", "clime", "pooled_clime"),
+    methods: str | Iterable[str] = ("trans_clime", "clime", "pooled_clime"),
     n_folds: int = 5,
-    correlation: Correlation = "pearson",
+    correlation: str = "pearson",
     fdr: float = 0.1,
     donor_key: str | None = None,
     covariates: str | Iterable[str] | None = None,
@@ -68,7 +65,7 @@ def evaluate(
     recipes, seed = [Recipe(method, correlation=correlation) for method in as_labels(methods)], as_seed(rng)
     if not recipes:
         raise ValueError("methods is empty.")
-    check_count(n_folds, "n_folds", 2)
+    n_folds = check_whole(n_folds, "n_folds", 2)
     check_fraction(fdr, "fdr", allow_one=True)
     study = Study(adata, groupby, donor_key=donor_key, covariates=covariates, layer=layer, mask_var=mask_var)
     _store.check_writable(adata, key_added, copy=copy)
@@ -76,12 +73,12 @@ def evaluate(
     if n_folds > (smallest := min(map(study.count, roles.targets))):
         raise ValueError(f"n_folds is {n_folds}, but the smallest target has {smallest} independent samples.")
     for recipe in recipes:
-        check_memory(study, roles, recipe, keep_samples=True, matrices=6)
+        check_memory(study, roles, recipe, keep_samples=True, matrices=_MATRICES_FOR_LOSS)
 
     rows: list[tuple] = []
     with threads(n_jobs), study.naming_genes():
         for recipe in recipes:
-            if not rows or recipe.is_published:
+            if not rows or not recipe.estimator.tolerates_gaps:
                 loaded = load(study, roles, recipe, keep_samples=True)
             check_has_sources(loaded.roles, recipe)
             as_fitted = Recipe(recipe.method)
@@ -92,17 +89,15 @@ def evaluate(
             for label in roles.targets:
                 others = loaded.roles.sources(label) if recipe.estimator.sources != "none" else []
                 losses = _losses(recipe, loaded.samples[label], [for_loss[s] for s in others], n_folds, seed)
-                found, qval = redo_edges(as_fitted, for_edges[label], [for_edges[s] for s in others], seed)
-                n_edges = detected(as_fitted.edge_test, found.z, qval, count_pairs(len(study.columns)), fdr).sum()
+                found = fit_edges(as_fitted, for_edges[label], [for_edges[s] for s in others], seed)
+                n_edges = detected(as_fitted.edge_test, found.z, found.qval, len(study.columns), fdr).sum()
                 rows.append((label, recipe.method, losses.mean(), losses.std(ddof=1) / np.sqrt(n_folds), n_edges))
 
     table = pd.DataFrame(rows, columns=["target", "method", "loss", "loss_se", "n_edges"])
-    content = {name: _plain.strings(table[name]) for name in ("target", "method")}
-    content |= {name: table[name].to_numpy(copy=True) for name in ("loss", "loss_se", "n_edges")}
     params = {**study.params, "correlation": correlation, "n_folds": int(n_folds), "fdr": float(fdr), "rng": seed}
     params["sources"] = None if sources is None else sorted(as_labels(sources))
     adata = writable(adata, copy)
-    _store.write(adata, key_added, "evaluation", params, study.genes, content)
+    _store.write_table(adata, key_added, "evaluation", params, study.genes, table)
     return adata if copy else None
 
 

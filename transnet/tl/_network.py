@@ -1,28 +1,24 @@
 """Fit gene networks."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from dataclasses import asdict
-from typing import Any, Literal
 
 import numpy as np
 from anndata import AnnData
 from numpy.typing import ArrayLike
 
 from transnet import _store
-from transnet._messages import logger
-from transnet._samples import Label, as_labels
-from transnet._subset import writable
-from transnet.ggm._checks import check_fraction
-from transnet.ggm._group import Group
-from transnet.ggm._network import Network, Recipe, fit_network
-from transnet.ggm._parallel import map_tasks, threads
-from transnet.tl._load import Loaded, load
-from transnet.tl._memory import check_memory
-from transnet.tl._options import Correlation, Method, as_seed, check_has_sources
-from transnet.tl._roles import assign_roles
-from transnet.tl._study import Study
+from transnet._data.samples import Label, as_labels
+from transnet._data.subset import writable
+from transnet._utils.checks import check_fraction
+from transnet._utils.messages import logger
+from transnet._utils.parallel import map_tasks, threads
+from transnet.ggm import Group, Network, Recipe, fit_network
+from transnet.tl._inputs.load import Loaded, load
+from transnet.tl._inputs.memory import check_memory
+from transnet.tl._inputs.options import as_seed, check_has_sources
+from transnet.tl._inputs.roles import assign_roles
+from transnet.tl._inputs.study import Study
 
 
 def network(
@@ -31,9 +27,9 @@ def network(
     *,
     target: Label | Iterable[Label] | None = None,
     sources: Label | Iterable[Label] | None = None,
-    method: Method = "trans_clime",
-    test: Literal["auto", "debiased", "ant"] = "auto",
-    correlation: Correlation = "auto",
+    method: str = "trans_clime",
+    test: str = "auto",
+    correlation: str = "auto",
     fdr: float = 0.1,
     penalty: float | None = None,
     donor_key: str | None = None,
@@ -112,7 +108,7 @@ def network(
         covariates=covariates,
         layer=layer,
         mask_var=mask_var,
-        by_name=not recipe.is_published,
+        by_name=recipe.estimator.sorts_genes,
     )
     _store.check_writable(adata, key_added, copy=copy)
     sources = None if sources is None else sorted(as_labels(sources))
@@ -140,7 +136,7 @@ def _fit(positions: list[int], groups: list[Group], recipe: Recipe, seed: int) -
     return fit_network(recipe, target, sources, seed)
 
 
-def _encode(study: Study, loaded: Loaded, recipe: Recipe, target: str, fit: Network) -> dict[str, Any]:
+def _encode(study: Study, loaded: Loaded, recipe: Recipe, target: str, fit: Network) -> _store.StoredNetwork:
     report, judged, sources = fit.sources, loaded.roles.sources(target), []
     for label, reason in loaded.roles.offered.items():
         if label == target:
@@ -158,4 +154,4 @@ def _encode(study: Study, loaded: Loaded, recipe: Recipe, target: str, fit: Netw
         "correlation": loaded.groups[target].correlation,
         "test": recipe.edge_test,
     }
-    return _store.encode_network(fit, study.order, facts, sources)
+    return _store.new_network(fit, study.order, sources, **facts)

@@ -1,27 +1,23 @@
 """How often each edge is found again in subsamples."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 
 import numpy as np
 from anndata import AnnData
 
 from transnet import _store
-from transnet._messages import listing
-from transnet._samples import Label
-from transnet._subset import writable
-from transnet.ggm._checks import check_fraction
-from transnet.ggm._edge_tests import detected
-from transnet.ggm._group import Group, without_donors
-from transnet.ggm._network import MIN_TARGET_SIZE, Recipe, redo_edges
-from transnet.ggm._pairs import count_pairs, pair_keys
-from transnet.ggm._parallel import map_tasks, threads
-from transnet.tl._load import load
-from transnet.tl._memory import check_memory
-from transnet.tl._options import as_seed, check_count
-from transnet.tl._roles import assign_roles
-from transnet.tl._study import Samples, Study
+from transnet._data.samples import Label
+from transnet._data.subset import writable
+from transnet._utils.checks import check_fraction, check_whole
+from transnet._utils.messages import listing
+from transnet._utils.parallel import map_tasks, threads
+from transnet._utils.terms import code
+from transnet.ggm import MIN_TARGET_SIZE, Group, Recipe, detected, fit_edges, pair_keys, without_donors
+from transnet.tl._inputs.load import load
+from transnet.tl._inputs.memory import check_memory
+from transnet.tl._inputs.options import as_seed
+from transnet.tl._inputs.roles import assign_roles
+from transnet.tl._inputs.study import Samples, Study
 
 
 def stability(
@@ -58,10 +54,10 @@ def stability(
     -------
     `None`, or the copy. Adds to `uns[key]`, so that :func:`transnet.get.edges` has the column `stability`.
     """
-    check_count(n_subsamples, "n_subsamples", 1)
+    n_subsamples = check_whole(n_subsamples, "n_subsamples", 1)
     check_fraction(fraction, "fraction")
     _store.check_writable(adata, key, copy=copy)
-    entry, seed = _store.read(adata, key), as_seed(rng)
+    entry, seed = _store.read_networks(adata, key), as_seed(rng)
     params, networks, p = entry.params, entry.select(target), len(entry.genes.names)
     recipe = Recipe(params["method"], params["test"], params["correlation"], params.get("penalty"))
     study = _stored_study(adata, entry, recipe)
@@ -69,8 +65,8 @@ def stability(
     check_memory(study, roles, recipe, keep_samples=True)
     for label, network in networks.items():
         count, least = study.count(label), MIN_TARGET_SIZE + study.lost_to_covariates(label)
-        if count != network["n_samples"]:
-            raise ValueError(f"{label!r} has {count} samples, but was fitted on {network['n_samples']}. Fit it again.")
+        if count != network.n_samples:
+            raise ValueError(f"{label!r} has {count} samples, but was fitted on {network.n_samples}. Fit it again.")
         if round(fraction * count) < least:
             raise ValueError(f"fraction={fraction} leaves {label!r} fewer than the {least} samples that it needs.")
     stored_position = {name: at for at, name in enumerate(entry.genes.names)}
@@ -86,19 +82,22 @@ def stability(
             sources = [loaded.groups[source] for source in loaded.roles.sources(label)]
             shared = (recipe, loaded.samples[label], sources, params["fdr"], params["rng"], order)
             found = np.sort(np.concatenate(map_tasks(_edge_keys, tasks, *shared, genes=p, label="Subsamples")))
-            keys = pair_keys(network["pairs"]["first"].astype(np.int64), network["pairs"]["second"], p)
+            first, second = network.pairs[["first", "second"]].to_numpy(np.int64).T
+            keys = pair_keys(first, second, p)
             frequency = (found.searchsorted(keys, "right") - found.searchsorted(keys, "left")) / n_subsamples
-            updated.append({**network, "pairs": {**network["pairs"], "stability": frequency.astype(np.float32)}})
+            updated.append(network.with_stability(frequency))
     adata = writable(adata, copy)
     _store.add_networks(adata, key, params, entry.genes, updated)
     return adata if copy else None
 
 
-def _stored_study(adata: AnnData, entry: _store.Entry, recipe: Recipe) -> Study:
+def _stored_study(adata: AnnData, entry: _store.StoredNetworks, recipe: Recipe) -> Study:
     if gone := sorted(set(entry.genes.names) - set(adata.var_names)):
-        raise ValueError(f"The gene(s) {listing(gone)} were removed after the fit. Run tn.tl.network again.")
+        raise ValueError(f"The gene(s) {listing(gone)} were removed after the fit. Run {code('tn.tl.network')} again.")
     options = {name: entry.params.get(name) for name in ("groupby", "donor_key", "covariates", "layer")}
-    return Study(adata, **options, mask_var=adata.var_names.isin(entry.genes.names), by_name=not recipe.is_published)
+    return Study(
+        adata, **options, mask_var=adata.var_names.isin(entry.genes.names), by_name=recipe.estimator.sorts_genes
+    )
 
 
 def _edge_keys(
@@ -106,6 +105,6 @@ def _edge_keys(
 ) -> np.ndarray:
     rest = without_donors(sources, target.subset(~keep).donors)
     subsample = target.subset(keep).prepare(**recipe.preparation)
-    found, qval = redo_edges(recipe, subsample, rest, seed)
-    edges = detected(recipe.edge_test, found.z, qval, count_pairs(len(order)), fdr)
+    found = fit_edges(recipe, subsample, rest, seed)
+    edges = detected(recipe.edge_test, found.z, found.qval, len(order), fdr)
     return pair_keys(order[found.first[edges]], order[found.second[edges]], len(order))

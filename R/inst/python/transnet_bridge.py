@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import json
 import logging
 import warnings
+from collections.abc import Mapping
 from io import BytesIO
 from logging.handlers import BufferingHandler
 from typing import Any
@@ -16,17 +18,29 @@ from anndata.io import read_elem, write_elem
 from scipy import sparse
 
 import transnet as tn
+from transnet._store import read_networks
+from transnet._utils.terms import Terms, speaking
 
 KEY = "transnet"
-# Advice in Python's messages, as an R user follows it.
-_IN_R = {
-    "Run tn.pp.normalize first, before selecting genes": "Pass all genes, with normalize = TRUE",
-    "tn.pp.drop_missing": "drop_missing = TRUE",
-    "tn.pp.filter_genes": "filter_genes = TRUE",
-    "Run adata.var_names_make_unique() first": "Rename them with make.unique()",
-    "uns['removed_genes']": "the result's $removed_genes",
-    "uns['removed_samples']": "the result's $removed_samples",
-}
+
+
+class RTerms(Terms):
+    expressions: Mapping[str, str] = {
+        "tn.pp.normalize": "transnet() with normalize = TRUE",
+        "tn.pp.drop_missing": "drop_missing = TRUE",
+        "tn.pp.filter_genes": "filter_genes = TRUE",
+        "tn.pp.select_gene_set": "gene_set",
+        "adata.var_names_make_unique()": "make.unique() on the names",
+        "source=tn.io.download_go(organism)": 'gene_set_source = c("mouse.gaf", "go-basic.obo")',
+    }
+
+    def option(self, name: str, value: object) -> str:
+        name = {"source": "gene_set_source", "layer": "assay"}.get(name, name)
+        written = str(value).upper() if isinstance(value, bool) else json.dumps(value)
+        return name if value is None else f"{name} = {written}"
+
+    def record(self, key: str) -> str:
+        return f"the result's ${key}"
 
 
 def call(name: str, arguments: dict[str, Any]) -> dict[str, Any]:
@@ -34,18 +48,18 @@ def call(name: str, arguments: dict[str, Any]) -> dict[str, Any]:
     logger, log = logging.getLogger("transnet"), BufferingHandler(capacity=10**6)
     log.setLevel(logging.WARNING)
     logger.addHandler(log)
-    with warnings.catch_warnings(record=True) as caught:
+    with warnings.catch_warnings(record=True) as caught, speaking(RTerms()):
         warnings.simplefilter("default", UserWarning)
         try:
             outcome = {"value": globals()[name](**arguments)}
         except ValueError as error:
-            outcome = {"error": _for_r(error)}
+            outcome = {"error": str(error)}
         except Exception as error:
             outcome = {"error": f"{type(error).__name__}: {error}"}
         finally:
             logger.removeHandler(log)
-    messages = [_for_r(record.getMessage()) for record in log.buffer]
-    return outcome | {"messages": messages, "warnings": [_for_r(warning.message) for warning in caught]}
+    messages = [record.getMessage() for record in log.buffer]
+    return outcome | {"messages": messages, "warnings": [str(warning.message) for warning in caught]}
 
 
 def from_matrix(values: Any, obs: dict, var: dict, samples: list[str], genes: list[str]) -> AnnData:
@@ -108,17 +122,17 @@ def simulate(options: dict) -> dict[str, np.ndarray]:
 
 
 def _result(adata: AnnData) -> dict[str, Any]:
-    entry = adata.uns[KEY]
-    networks = [entry["networks"][at] for at in sorted(entry["networks"], key=int)]
-    facts = {name: [n[name] for n in networks] for name in ("target", "n_samples", "correlation", "test", "penalty")}
+    entry = read_networks(adata, KEY)
+    networks, names = entry.networks.values(), ("target", "n_samples", "correlation", "test", "penalty")
+    facts = {name: [getattr(network, name) for network in networks] for name in names}
     tables = {name: getattr(tn.get, name)(adata) for name in ("edges", "hubs", "sources")} | {"targets": facts}
     tables |= {name: adata.uns[name] for name in ("removed_genes", "removed_samples") if name in adata.uns}
     return {
         "tables": {name: _columns(columns) for name, columns in tables.items()},
-        "genes": np.asarray(entry["genes"], str),
-        "params": {name: np.asarray(value).tolist() for name, value in entry["params"].items()},
-        "precision": [_upper_triangle(tn.get.precision(adata, target)) for target in facts["target"]],
-        "stored": _pack(entry),
+        "genes": np.asarray(entry.genes.names, str),
+        "params": entry.params,
+        "precision": [_triplets(network.precision) for network in networks],
+        "stored": _pack(adata.uns[KEY]),
     }
 
 
@@ -133,8 +147,7 @@ def _unpack(stored: bytes) -> AnnData:
         return AnnData(uns={KEY: read_elem(file[KEY])})
 
 
-def _upper_triangle(matrix: pd.DataFrame) -> dict[str, np.ndarray]:
-    upper = sparse.triu(matrix.to_numpy(), format="coo")
+def _triplets(upper: sparse.coo_array) -> dict[str, np.ndarray]:
     return _columns({"i": upper.row + 1, "j": upper.col + 1, "x": upper.data})
 
 
@@ -151,10 +164,3 @@ def _columns(columns: Any) -> dict[str, np.ndarray]:
     types: dict[str, type] = {"b": np.bool_, "i": np.int32, "f": np.float64}
     arrays = {name: np.asarray(column) for name, column in columns.items()}
     return {name: array.astype(types.get(array.dtype.kind, str)) for name, array in arrays.items()}
-
-
-def _for_r(message: object) -> str:
-    text = str(message)
-    for python, r in _IN_R.items():
-        text = text.replace(python, r)
-    return text

@@ -1,0 +1,1 @@
+"""Reading and cutting an AnnData, however it is stored."""

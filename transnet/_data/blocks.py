@@ -1,0 +1,100 @@
+"""Rows and columns of a matrix, read in the way that suits its storage."""
+
+from collections.abc import Callable, Iterator
+from functools import lru_cache, partial
+from typing import Any, TypeAlias
+
+import h5py
+import numpy as np
+from scipy import sparse
+
+# A NumPy array or a SciPy CSR matrix.
+Block: TypeAlias = Any
+RowReader: TypeAlias = Callable[[np.ndarray], Block]
+
+# 64 MB in double precision: small beside any machine's memory, large beside the cost of a read.
+CHUNK_VALUES = 2**23
+# HDF5 builds a selection column by column, so beyond this many it is faster to read whole rows.
+HDF5_COLUMNS = 1000
+
+
+def is_dask(stored: Any) -> bool:
+    return hasattr(stored, "map_blocks")
+
+
+def blocks(stored: Any, rows: np.ndarray, columns: np.ndarray) -> Iterator[Block]:
+    """Yield copies of `stored[rows][:, columns]`, some rows at a time. Indices may come in any order."""
+    if not len(rows) or not len(columns):
+        yield np.empty((len(rows), len(columns)), stored.dtype)
+        return
+    ascending_columns, column_order = np.unique(columns, return_inverse=True)
+    read = _row_reader(stored, np.unique(rows), ascending_columns)
+    for some_rows in _pieces(rows, len(columns)):
+        ascending_rows, row_order = np.unique(some_rows, return_inverse=True)
+        block = read(ascending_rows)
+        if not np.array_equal(some_rows, ascending_rows):
+            block = block[row_order]
+        yield block if np.array_equal(columns, ascending_columns) else block[:, column_order]
+
+
+def stack(parts: list[Block], axis: int = 0) -> Block:
+    if len(parts) == 1:
+        return parts[0]
+    if sparse.issparse(parts[0]):
+        return (sparse.hstack if axis else sparse.vstack)(parts, format="csr")
+    return np.concatenate(parts, axis=axis)
+
+
+def _pieces(indices: np.ndarray, width: int) -> list[np.ndarray]:
+    step = max(CHUNK_VALUES // max(width, 1), 1)
+    return [indices[start : start + step] for start in range(0, len(indices), step)]
+
+
+def _row_reader(stored: Any, rows: np.ndarray, columns: np.ndarray) -> RowReader:
+    """A function from some of `rows` to their values in `columns`. All indices ascend."""
+    if is_dask(stored):
+        return _dask_reader(stored, rows, columns)
+    if isinstance(stored, h5py.Dataset) and len(columns) <= min(HDF5_COLUMNS, stored.shape[1] // 2):
+        return partial(_read_hdf5_columns, stored, columns=columns)
+    if hasattr(stored, "oindex"):
+        return lambda some: stored.oindex[some, columns]
+    if getattr(stored, "format", None) == "csc":
+        selected = stack([stored[:, some][rows].tocsr() for some in _pieces(columns, stored.shape[0])], axis=1)
+        return lambda some: selected[np.searchsorted(rows, some)]
+    if isinstance(stored, np.ndarray):
+        return partial(_take, stored, columns=columns)
+    return lambda some: stack([stored[piece][:, columns] for piece in _pieces(some, stored.shape[1])])
+
+
+def _take(block: Any, rows: np.ndarray, columns: np.ndarray) -> Block:
+    return block.tocsr()[rows][:, columns] if sparse.issparse(block) else np.asarray(block)[np.ix_(rows, columns)]
+
+
+def _read_hdf5_columns(stored: h5py.Dataset, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    # HDF5 takes a list on one axis only, so the rows are read as ranges.
+    window = rows // max(CHUNK_VALUES // len(columns), 1)
+    ranges = np.split(rows, np.flatnonzero(np.diff(window)) + 1)
+    return stack([stored[some[0] : some[-1] + 1, columns][some - some[0]] for some in ranges])
+
+
+def _dask_reader(stored: Any, rows: np.ndarray, columns: np.ndarray) -> RowReader:
+    """Compute only the chunks that hold wanted values. Dask's own indexing would redo a chunk for each piece."""
+    row_chunks, column_chunks = _by_chunk(rows, stored.chunks[0]), _by_chunk(columns, stored.chunks[1])
+
+    @lru_cache(maxsize=1)
+    def band(i: int) -> Block:
+        parts = [_take(stored.blocks[i, j].compute(), row_chunks[i], found) for j, found in column_chunks.items()]
+        return stack(parts, axis=1)
+
+    def read(some: np.ndarray) -> Block:
+        wanted = _by_chunk(some, stored.chunks[0])
+        return stack([band(i)[np.searchsorted(row_chunks[i], found)] for i, found in wanted.items()])
+
+    return read
+
+
+def _by_chunk(indices: np.ndarray, sizes: tuple[int, ...]) -> dict[int, np.ndarray]:
+    """The position of each of the ascending `indices` within its chunk, for the chunks that have any."""
+    starts = np.cumsum([0, *sizes])
+    parts = np.split(indices, np.searchsorted(indices, starts[1:-1]))
+    return {k: part - starts[k] for k, part in enumerate(parts) if len(part)}

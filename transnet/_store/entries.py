@@ -1,0 +1,92 @@
+"""What every entry of `uns` has, whatever its kind: a version, parameters and genes."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from importlib.metadata import version
+from typing import Any
+
+import numpy as np
+from anndata import AnnData
+
+from transnet._data import plain
+from transnet._data.subset import is_lazy, loaded
+from transnet._utils.checks import check_fraction
+from transnet._utils.messages import listing
+from transnet._utils.terms import code, option
+
+FORMAT_VERSION = 1
+NETWORKS, EVALUATION, DIFFERENCES = "transnet", "transnet_evaluation", "transnet_differences"
+_WRITERS = {"networks": "tn.tl.network", "evaluation": "tn.tl.evaluate", "differences": "tn.tl.compare"}
+
+
+@dataclass(frozen=True)
+class Genes:
+    """The genes of a result, in the order of `var`. Pairs and matrices refer to them by position."""
+
+    names: np.ndarray
+    symbols: np.ndarray | None
+
+    @property
+    def labels(self) -> np.ndarray:
+        return self.names if self.symbols is None else self.symbols
+
+
+@dataclass(frozen=True)
+class Entry:
+    params: dict[str, Any]
+    genes: Genes
+
+    def level(self, fdr: float | None) -> float:
+        """The FDR that was asked for, or else that of the fit."""
+        level = self.params["fdr"] if fdr is None else fdr
+        check_fraction(level, "fdr", allow_one=True)
+        return level
+
+
+def check_writable(adata: AnnData, key: str, *, copy: bool = False) -> None:
+    """Fail now, rather than after a long fit."""
+    if not isinstance(key, str) or not key or "/" in key:
+        raise ValueError(f"The key in uns must be text without '/', which h5ad reads as a path, not {key!r}.")
+    if adata.isbacked and adata.is_view and not copy:
+        raise ValueError("A view of a backed AnnData cannot hold a result. Pass copy=True, or use .to_memory() first.")
+
+
+def read_entry(adata: AnnData, key: str, kind: str) -> tuple[dict[str, Any], Genes, Mapping[str, Any]]:
+    """The parameters, the genes and the content."""
+    stored = adata.uns.get(key)
+    if not holds(stored, kind):
+        others = [name for name, value in adata.uns.items() if holds(value, kind)]
+        hint = f"Pass {option('key')} as one of {listing(others)}." if others else f"Run {code(_WRITERS[kind])} first."
+        raise ValueError(f"uns[{key!r}] holds no {kind}. {hint}")
+    stored = loaded(stored) if is_lazy(adata) else stored
+    if stored["format_version"] > FORMAT_VERSION:
+        raise ValueError(f"uns[{key!r}] is from the newer transnet {stored['transnet_version']}. Upgrade to read it.")
+    symbols = plain.strings(stored["symbols"]) if "symbols" in stored else None
+    params = {name: np.asarray(value).tolist() for name, value in stored["params"].items()}
+    return params, Genes(plain.strings(stored["genes"]), symbols), stored[kind]
+
+
+def write_entry(adata: AnnData, key: str, kind: str, params: Mapping[str, Any], genes: Genes, content: Mapping) -> None:
+    entry = {
+        "format_version": FORMAT_VERSION,
+        "transnet_version": version("transnet"),
+        "params": {name: plain.strings(v) if isinstance(v, list) else v for name, v in given(params).items()},
+        "genes": genes.names,
+        kind: content,
+    }
+    adata.uns[key] = entry if genes.symbols is None else {**entry, "symbols": genes.symbols}
+
+
+def given(params: Mapping[str, Any]) -> dict[str, Any]:
+    """Without those that are None or empty, which h5ad cannot hold."""
+    return {name: value for name, value in params.items() if value is not None and value != []}
+
+
+def holds(stored: object, kind: str) -> bool:
+    return isinstance(stored, Mapping) and "format_version" in stored and kind in stored
+
+
+def positions(first: np.ndarray, second: np.ndarray, order: np.ndarray) -> dict[str, np.ndarray]:
+    """Pairs of a fit's genes among the stored genes. `order` is the stored position of each gene of the fit."""
+    first, second = order.astype(np.int32)[first], order.astype(np.int32)[second]
+    return {"first": np.minimum(first, second), "second": np.maximum(first, second)}

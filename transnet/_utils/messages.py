@@ -1,0 +1,41 @@
+"""The wording that errors and warnings share."""
+
+import difflib
+import inspect
+import logging
+import warnings
+from collections.abc import Iterable
+from pathlib import Path
+from traceback import walk_stack
+
+logger = logging.getLogger("transnet")
+
+
+def listing(names: Iterable[object], limit: int = 5) -> str:
+    """Quote the first few names and count the rest.
+
+    >>> listing("abc", limit=2)
+    "'a', 'b' and 1 more"
+    """
+    quoted = [repr(str(name)) for name in names]
+    rest = f" and {len(quoted) - limit} more" if len(quoted) > limit else ""
+    return ", ".join(quoted[:limit]) + rest
+
+
+def unknown(kind: str, name: object, choices: Iterable[object]) -> ValueError:
+    """The error for a name that is not among `choices`, offering the nearest ones."""
+    by_case = {str(choice).casefold(): choice for choice in choices}
+    typed = str(name).casefold()
+    near = [c for c in by_case if typed and typed in c][:3] or difflib.get_close_matches(typed, by_case, cutoff=0.5)
+    if near:
+        hint = f"Did you mean {listing(by_case[c] for c in near)}?"
+    else:
+        hint = f"Choose from {listing(by_case.values(), 12)}." if by_case else "There is none to choose from."
+    return ValueError(f"Unknown {kind} {str(name)!r}. {hint}")
+
+
+def warn(message: str) -> None:
+    """Raise a `UserWarning` that points at the caller's own code."""
+    package = str(Path(__file__).parents[1])
+    inside = [frame.f_code.co_filename.startswith(package) for frame, _ in walk_stack(inspect.currentframe())]
+    warnings.warn(message, UserWarning, stacklevel=1 + [*inside, False].index(False))

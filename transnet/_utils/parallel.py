@@ -1,0 +1,110 @@
+"""Run a function over blocks of work: on threads or, inside joblib's Dask backend, on that cluster."""
+
+import threading
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import CancelledError, ThreadPoolExecutor
+from contextlib import contextmanager
+from functools import cache, partial
+from numbers import Integral
+from typing import Any, TypeVar
+
+import joblib
+from threadpoolctl import ThreadpoolController
+from tqdm import tqdm
+
+from transnet._utils import cluster
+
+Result = TypeVar("Result")
+
+
+class _State(threading.local):
+    threads: int | None = None
+    # Set while this thread runs a block: work inside a block is serial, and ends when the event is set.
+    stop: threading.Event | None = None
+
+
+_state = _State()
+_blas = cache(ThreadpoolController)
+_cores = cache(joblib.cpu_count)
+
+
+@contextmanager
+def threads(n_jobs: int | None) -> Iterator[int]:
+    """Use `n_jobs` threads (None: as outside, or every core) and keep BLAS from starting more of its own."""
+    if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
+        raise ValueError(f"n_jobs must be a number of threads, or -1 or None for every core, not {n_jobs!r}.")
+    if _state.stop is not None:
+        yield 1
+        return
+    outer = _state.threads
+    count = outer or _cores() if n_jobs is None else n_jobs if n_jobs > 0 else max(_cores() + 1 + n_jobs, 1)
+    _state.threads = count
+    try:
+        with _blas().limit(limits=1, user_api="blas"):
+            yield count
+    finally:
+        _state.threads = outer
+
+
+def map_threads(
+    function: Callable[..., Result], blocks: Sequence[Any], *shared: Any, n_jobs: int | None = None, label: str = ""
+) -> list[Result]:
+    """`[function(block, *shared) for block in blocks]` on this machine's threads, so blocks may write to `shared`."""
+    if _state.stop is not None:
+        return [_run_block(function, _state.stop, block, *shared) for block in blocks]
+    stop = threading.Event()
+    with threads(n_jobs) as count:
+        if count == 1 or len(blocks) < 2:
+            return _collect((function(block, *shared) for block in blocks), len(blocks), label)
+        with ThreadPoolExecutor(count) as pool:
+            try:
+                results = pool.map(lambda block: _run_block(function, stop, block, *shared), blocks)
+                return _collect(results, len(blocks), label)
+            finally:
+                stop.set()
+
+
+def map_blocks(
+    function: Callable[..., Result], blocks: Sequence[Any], *shared: Any, n_jobs: int | None = None, label: str = ""
+) -> list[Result]:
+    """As `map_threads`, but on the cluster if there is one. A block should take under a second, for Ctrl-C's sake."""
+    client = cluster.active_client()
+    if client is None or _state.stop is not None or len(blocks) < 2:
+        return map_threads(function, blocks, *shared, n_jobs=n_jobs, label=label)
+    with cluster.submitted(client, partial(_run_remote, function), blocks, shared) as results:
+        return _collect(results, len(blocks), label)
+
+
+def map_tasks(
+    function: Callable[..., Result], tasks: Sequence[Any], *shared: Any, genes: int, label: str = ""
+) -> list[Result]:
+    """As `map_blocks`, for tasks that map blocks themselves. On one machine, large ones take turns, to save memory."""
+    if genes <= 1000 or cluster.active_client() is not None:
+        return map_blocks(function, tasks, *shared, label=label)
+    return _collect((function(task, *shared) for task in tasks), len(tasks), label)
+
+
+def spans(count: int, width: int) -> list[slice]:
+    """`range(count)` in slices of at most `width`, and one empty slice if `count` is zero."""
+    width = max(width, 1)
+    return [slice(start, min(start + width, count)) for start in range(0, max(count, 1), width)]
+
+
+def _run_block(function: Callable[..., Result], stop: threading.Event, *arguments: Any) -> Result:
+    if stop.is_set():
+        raise CancelledError
+    outer, _state.stop = _state.stop, stop
+    try:
+        return function(*arguments)
+    finally:
+        _state.stop = outer
+
+
+def _run_remote(function: Callable[..., Result], *arguments: Any) -> Result:
+    return _run_block(function, threading.Event(), *arguments)
+
+
+def _collect(results: Iterable[Result], count: int, label: str) -> list[Result]:
+    if _state.stop is not None or count < 2:
+        return list(results)
+    return list(tqdm(results, desc=label or None, total=count, delay=2, leave=False))

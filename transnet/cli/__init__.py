@@ -1,0 +1,15 @@
+"""The `transnet` command: a thin layer over `io`, `pp`, `tl` and `pl`."""
+
+import click
+
+from transnet.cli._demo import demo
+from transnet.cli._reporting import Commands
+from transnet.cli._run import run
+
+_SETTINGS = {"help_option_names": ["-h", "--help"], "show_default": True}
+
+
+@click.group(cls=Commands, commands=[demo, run], context_settings=_SETTINGS)
+@click.version_option(package_name="transnet")
+def main() -> None:
+    """Gene networks of one tissue that borrow strength from related tissues."""

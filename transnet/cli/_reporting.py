@@ -1,0 +1,81 @@
+"""How the commands speak: in flags, a line for each message, and without tracebacks."""
+
+import logging
+import signal
+import warnings
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+import click
+
+from transnet._utils.messages import logger
+from transnet._utils.terms import Terms, speaking
+
+# The keywords whose flag is not the keyword with dashes.
+_FLAGS = {"source": "--gene-set-source", "sources": "--source", "covariates": "--covariate", "groups": "--group"}
+
+
+class CommandLineTerms(Terms):
+    expressions: Mapping[str, str] = {
+        "tn.pp.pseudobulk": "--pseudobulk",
+        "tn.pp.normalize": "the command with --units",
+        "tn.pp.filter_genes": "--min-expression",
+        "tn.pp.select_gene_set": "--gene-set",
+        "tn.pp.drop_missing": "naming that group with --target",
+        "tn.io.read_expression": "--samples",
+        "adata.var_names_make_unique()": "var_names_make_unique() on the file in Python",
+        "scanpy.pp.filter_cells(adata, min_counts=1)": "an editor",
+        "source=tn.io.download_go(organism)": "--gene-set-source mouse.gaf --gene-set-source go-basic.obo",
+    }
+
+    def option(self, name: str, value: object) -> str:
+        if name == "escape_formulas":
+            return "--exact-names"
+        flag = _FLAGS.get(name, f"--{name.replace('_', '-')}")
+        return flag if value is None or value is True else f"{flag} {value!r}"
+
+    def record(self, key: str) -> str:
+        return f"uns[{key!r}] of network.h5ad"
+
+
+class Commands(click.Group):
+    """Reports any bad input in one line, without the usage text or a traceback."""
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            with _reporting():
+                return super().invoke(ctx)
+        except click.UsageError as error:
+            raise click.UsageError(_one_line(error.format_message())) from None
+        except (ValueError, OSError, MemoryError) as error:
+            raise click.ClickException(_one_line(str(error) or "Out of memory.")) from None
+
+
+def tell(message: str) -> None:
+    click.echo(message, err=True)
+
+
+class _Messages(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        tell(f"  {_one_line(record.getMessage())}")
+
+
+@contextmanager
+def _reporting() -> Iterator[None]:
+    handler = _Messages()
+    logger.addHandler(handler)
+    # A scheduler's SIGTERM then unwinds as Ctrl-C does, which removes the scratch files.
+    on_terminate = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        with warnings.catch_warnings(), speaking(CommandLineTerms()):
+            warnings.filterwarnings("default", category=UserWarning)
+            warnings.showwarning = lambda message, *_, **__: tell(f"  Warning: {_one_line(str(message))}")
+            yield
+    finally:
+        signal.signal(signal.SIGTERM, on_terminate)
+        logger.removeHandler(handler)
+
+
+def _one_line(message: str) -> str:
+    return " ".join(line.strip() for line in message.splitlines())

@@ -1,0 +1,89 @@
+"""The folder that `transnet run` fills: its file names, and how one run replaces another."""
+
+import hashlib
+import json
+import os
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from transnet._utils.files import scratch_in
+from transnet._utils.messages import listing
+
+MANIFEST = "run.json"
+_LONGEST_STEM = 80
+
+
+def file_stems(labels: Iterable[str]) -> dict[str, str]:
+    """A part of a file name for each label, distinct even where case is ignored.
+
+    >>> file_stems(["Brain - Cortex", "CD4+/CD25 T", "a b", "A/b"])
+    {'Brain - Cortex': 'Brain_Cortex', 'CD4+/CD25 T': 'CD4+_CD25_T', 'a b': 'a_b.c8687a08', 'A/b': 'A_b.3646f792'}
+    """
+    words = {label: re.findall(r"[A-Za-z0-9+-]+", label.replace(" - ", " ")) for label in labels}
+    stems = {label: "_".join(parts)[:_LONGEST_STEM] for label, parts in words.items()}
+    uses = Counter(stem.casefold() for stem in stems.values())
+    return {
+        label: stem
+        if stem and uses[stem.casefold()] == 1
+        else f"{stem}.{hashlib.sha256(label.encode()).hexdigest()[:8]}"
+        for label, stem in stems.items()
+    }
+
+
+class RunFolder:
+    """`inputs` are never changed. Nor is any file that an earlier run did not write, unless `overwrite` is set."""
+
+    def __init__(self, path: Path, inputs: Iterable[Path], *, overwrite: bool) -> None:
+        self.path, self.inputs, self.overwrite = path, list(inputs), overwrite
+        nearest = next(folder for folder in (path, *path.absolute().parents) if folder.exists())
+        if not (nearest.is_dir() and os.access(nearest, os.W_OK)):  # now, rather than after a long fit
+            raise ValueError(f"Cannot write --out, as {str(nearest)!r} is not a writable folder.")
+        for source in self.inputs:
+            if path.resolve().is_relative_to(source.resolve()):
+                raise ValueError(f"--out lies inside the input {str(source)!r}. Choose another folder.")
+
+    def check(self, names: Iterable[str]) -> list[Path]:
+        """Refuse unless these files may be written. Return those that would go, the record first."""
+        earlier = self._earlier_files()
+        # File systems may ignore case.
+        replaced = {name.casefold() for name in (*names, *earlier, MANIFEST)}
+        present = sorted(self.path.iterdir(), key=lambda file: file.name != MANIFEST) if self.path.exists() else []
+        going = [file for file in present if file.name.casefold() in replaced]
+        for file in going:
+            if file.exists() and any(file.samefile(source) for source in self.inputs):
+                raise ValueError(f"The output {str(file)!r} is also an input. Choose another folder for --out.")
+            if file.is_dir():
+                raise ValueError(f"The output {str(file)!r} is a folder. Move it, or choose another --out.")
+        if (foreign := [file.name for file in going if file.name not in earlier]) and not self.overwrite:
+            raise ValueError(
+                f"{str(self.path)!r} holds {listing(foreign)}, which no {MANIFEST} there lists as an earlier run's. "
+                "Choose another folder, or pass --overwrite."
+            )
+        return going
+
+    @contextmanager
+    def filling(self, record: Mapping[str, Any]) -> Iterator[Path]:
+        """Yield a scratch folder, whose files replace those of the earlier run if the block succeeds."""
+        self.path.mkdir(parents=True, exist_ok=True)
+        with scratch_in(self.path) as name:
+            scratch = Path(name)
+            yield scratch
+            # The record goes first and comes last, so a folder that has one is complete.
+            files = [*sorted(file.name for file in scratch.iterdir()), MANIFEST]
+            text = json.dumps({**record, "files": files}, indent=2, default=str)
+            (scratch / MANIFEST).write_text(text + "\n", encoding="utf-8")
+            for file in self.check(files):
+                file.unlink()
+            for name in files:
+                (scratch / name).replace(self.path / name)
+
+    def _earlier_files(self) -> list[str]:
+        try:
+            record = json.loads((self.path / MANIFEST).read_text(encoding="utf-8"))
+            return list(map(str, record["files"])) if "transnet_version" in record else []
+        except (OSError, ValueError, KeyError, TypeError):  # none, or another program's
+            return []

@@ -1,0 +1,1 @@
+"""The third stage: pairs of genes are tested."""

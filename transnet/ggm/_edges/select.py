@@ -1,0 +1,125 @@
+"""Selection rules: from z scores to q-values and edges."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import special
+
+from transnet._utils.checks import check_fraction
+
+# The FDR at which the sources' pairs make up the prior, and the FDR for which the weights are chosen.
+_PRIOR_LEVEL = 0.1
+_DESIGN_LEVEL = 0.1
+# No prior helps a pair whose own one-sided p-value is larger.
+_OWN_EVIDENCE = 0.05
+# Each weighting: the share of the error budget for the prior, and how steeply that falls with the rank in the sources.
+_WEIGHTINGS = ((0.95, 0.0), (0.75, 0.0), (0.95, 0.5), (0.9, 1.0), (0.5, 0.5), (0.0, 0.0))
+_FOLDS = 5
+# Any weighting gains a few false discoveries by chance, so the first within this share of the best is taken.
+_NEAR_BEST = 0.97
+# The leading share of the prior whose weights are about equal, since the order of the strongest pairs says little.
+_PLATEAU = 0.05
+# The estimate of the prior's share of false pairs is noisy when they are few.
+_LEAST_NULL_SHARE = 0.25
+
+
+def two_sided(z: np.ndarray) -> np.ndarray:
+    return 2 * special.ndtr(-np.abs(z))
+
+
+def benjamini_hochberg(pvalues: np.ndarray, n_tests: int | None = None) -> np.ndarray:
+    """q-values. Tests beyond those given, up to `n_tests`, count as having a p-value of one."""
+    order = np.argsort(pvalues)
+    ratios = pvalues[order] * (n_tests or len(pvalues)) / np.arange(1, len(pvalues) + 1)
+    qvalues = np.empty(len(pvalues))
+    qvalues[order] = np.minimum(np.minimum.accumulate(ratios[::-1])[::-1], 1)
+    return qvalues
+
+
+def weighted_qvalues(z: np.ndarray, prior_z: np.ndarray, n_tests: int) -> np.ndarray:
+    """Benjamini-Hochberg with weights that favour the pairs, and the signs, that `prior_z` finds.
+
+    Each fifth of the pairs gets the weighting that makes the most discoveries in the other four, so that no pair's
+    weight depends on its own z (cross-weighting: Ignatiadis & Huber 2021).
+    """
+    pvalues = two_sided(z)
+    n_prior = _discoveries(two_sided(prior_z), _PRIOR_LEVEL, n_tests)
+    if not n_prior:
+        return benjamini_hochberg(pvalues, n_tests)
+    rank = np.empty(len(z), np.int64)
+    rank[np.argsort(-np.abs(prior_z))] = np.arange(len(z))
+    evident = np.flatnonzero(pvalues <= 2 * _OWN_EVIDENCE)
+    favoured = np.where((z * prior_z > 0)[evident], np.minimum(rank[evident], n_prior), n_prior)
+    contrary, options = rank[(rank < n_prior) & (z * prior_z <= 0)], []
+    for share, steepness in _WEIGHTINGS:
+        weights = 1 - share + share * n_tests * np.append(_prior_weights(n_prior, steepness, contrary), 0)[favoured]
+        options.append(pvalues[evident] / weights)
+
+    weighted, fold = pvalues.copy(), rank % _FOLDS
+    for k in range(_FOLDS):
+        here = fold[evident] == k
+        found = np.array([_discoveries(option[~here], _DESIGN_LEVEL, n_tests * (1 - 1 / _FOLDS)) for option in options])
+        choice = np.argmax(found >= _NEAR_BEST * found.max())
+        weighted[fold == k] /= 1 - _WEIGHTINGS[choice][0]
+        weighted[evident[here]] = options[choice][here]
+    return benjamini_hochberg(weighted, n_tests)
+
+
+def _prior_weights(n_prior: int, steepness: float, contrary: np.ndarray) -> np.ndarray:
+    """By rank in the sources. `contrary` holds the ranks of the pairs that have the other sign in the target."""
+    profile = (np.arange(n_prior) + 1 + n_prior * _PLATEAU) ** -steepness
+    profile /= profile.sum()
+    # True edges spend no budget, and half of the others are contrary (Storey's estimate). The root takes only
+    # part of that gain, which leaves a margin for the dependence among pairs.
+    null_share = np.clip(2 * (profile[contrary].sum() + profile[0]), _LEAST_NULL_SHARE, 1)
+    # The budget is spent on one sign only, which doubles it.
+    return 2 * profile / np.sqrt(null_share)
+
+
+def _discoveries(pvalues: np.ndarray, level: float, n_tests: float) -> int:
+    small = pvalues[pvalues <= level]
+    for _ in range(3):  # There are no more discoveries than candidates, which leaves few to sort.
+        small = small[small <= level * len(small) / n_tests]
+    small.sort()
+    passing = np.flatnonzero(small <= level * np.arange(1, len(small) + 1) / n_tests)
+    return int(passing[-1]) + 1 if len(passing) else 0
+
+
+def select_edges(z: ArrayLike, fdr: float = 0.1, *, n_tests: int | None = None, step: float = 0.0) -> np.ndarray:
+    """Algorithm 2 of Li, Cai & Li (equation 23): a mask of the z scores at or beyond its threshold.
+
+    The threshold is the least t in ``[0, sqrt(2 log m - 2 log log m)]`` with
+    ``2 m (1 - Phi(t)) / max(R(t), 1) <= fdr``, or else ``sqrt(2 log m)``, which rejects whatever `fdr` is.
+
+    Parameters
+    ----------
+    z
+        A z score for each pair, or their symmetric matrix, whose diagonal is ignored.
+    n_tests
+        m, if there are more pairs than those given.
+    step
+        Search t in steps of this size, as the authors' code does with 0.01.
+
+    Examples
+    --------
+    >>> select_edges([5.0, -4.0, 0.3, 1.0, -0.2, 0.1]).tolist()
+    [True, True, False, False, False, False]
+    """
+    check_fraction(fdr, "fdr", allow_one=True)
+    size = np.abs(np.asarray(z, dtype=float))
+    if np.isnan(size).any() or size.ndim not in (1, 2) or size.shape[0] != size.shape[-1]:
+        raise ValueError("z must be a vector or a square matrix without missing values.")
+    if size.ndim == 2:
+        mask, upper = np.zeros(size.shape, bool), np.triu_indices(len(size), 1)
+        mask[upper] = select_edges(size[upper], fdr, n_tests=n_tests, step=step)
+        return mask | mask.T
+    m = n_tests or len(size)
+    if m < 2:
+        return two_sided(size) <= fdr
+    # The least threshold that r discoveries would justify, for r = 1, 2, ...
+    thresholds = -special.ndtri(fdr * np.arange(1, len(size) + 1) / (2 * m))
+    if step:
+        thresholds = np.ceil(thresholds / step) * step
+    justified = np.sort(size)[::-1] >= thresholds
+    justified[0] = True
+    valid = thresholds[justified & (thresholds <= np.sqrt(2 * np.log(m) - 2 * np.log(np.log(m))))]
+    return size >= (valid.min() if len(valid) else np.sqrt(2 * np.log(m)))

@@ -1,0 +1,1 @@
+"""The second stage: the precision matrix is estimated."""

@@ -1,0 +1,71 @@
+"""Judge and combine candidate estimates on held-out samples of the target."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from transnet._utils.parallel import map_tasks
+from transnet.ggm._groups.donors import guess_donors, without_donors
+from transnet.ggm._groups.group import Group
+from transnet.ggm._solvers.refit import own_entries
+
+# A few weights are chosen for all genes at once, which a few folds of a sample of genes settle.
+FOLDS = 4
+_GENES_PER_FOLD = 60
+
+# From the target, the sources and some genes, those genes' columns of each candidate.
+Candidates = Callable[[Group, list[Group], np.ndarray], list[sparse.csc_array]]
+
+
+class HeldOutLoss(NamedTuple):
+    """The column loss (equation 12) of the candidates' sum with weights w is ``w' quadratic w - 2 w' linear``."""
+
+    quadratic: np.ndarray
+    linear: np.ndarray
+
+    def of(self, weights: np.ndarray) -> float:
+        return float(weights @ self.quadratic @ weights - 2 * weights @ self.linear)
+
+    def best_candidate(self) -> int:
+        return int(np.argmin(np.diag(self.quadratic) - 2 * self.linear))
+
+    def best_weights(self, allowed: np.ndarray) -> np.ndarray:
+        """The non-negative weights of least loss on the candidates in the mask `allowed`."""
+        from scipy.optimize import nnls
+
+        quadratic = self.quadratic[np.ix_(allowed, allowed)]
+        # Candidates are often equal, and the ridge shares the weight between those.
+        root = np.linalg.cholesky(quadratic + 1e-6 * np.diag(np.diag(quadratic) + 1e-6))
+        weights = np.zeros(len(allowed))
+        weights[allowed] = nnls(root.T, np.linalg.solve(root, self.linear[allowed]), maxiter=1000)[0]
+        return weights
+
+
+def cross_validate(
+    candidates: Candidates, target: Group, sources: Sequence[Group], rng: np.random.Generator
+) -> HeldOutLoss:
+    """Validate each fold on its own sample of genes. Held-out donors leave the sources too."""
+    target, sources = guess_donors(target, sources)
+    p, folds = target.n_genes, target.folds(FOLDS, rng)
+    genes = np.resize(rng.permutation(p), (FOLDS, min(p, _GENES_PER_FOLD)))
+    tasks = [(folds == fold, genes[fold]) for fold in range(FOLDS)]
+    parts = map_tasks(_validate_fold, tasks, candidates, target, list(sources), genes=p, label="Tuning")
+    return HeldOutLoss(*(np.mean(part, axis=0) for part in zip(*parts, strict=True)))
+
+
+def _validate_fold(
+    task: tuple[np.ndarray, np.ndarray], candidates: Candidates, target: Group, sources: list[Group]
+) -> HeldOutLoss:
+    held_out, genes = task
+    test = target.subset(held_out)
+    fits = candidates(target.subset(~held_out), without_donors(sources, test.donors), genes)
+    diagonals = np.array([own_entries(fit, genes) for fit in fits])
+    # Each gene's loss is taken relative to its precision, so that a few well-predicted genes do not decide.
+    relative = 1 / np.maximum(np.median(diagonals, axis=0), 1)
+    scores = ((test.rows @ sparse.hstack(fits)).reshape(len(test.rows), len(fits), -1) * np.sqrt(relative)).swapaxes(
+        0, 1
+    )
+    flat = scores.reshape(len(fits), -1)
+    return HeldOutLoss(flat @ flat.T / flat.shape[1], diagonals @ relative / len(genes))

@@ -1,0 +1,129 @@
+"""Compose an estimator and a test into one target's network."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import compress
+from typing import Any
+
+import numpy as np
+
+from transnet._utils.checks import check_above, check_choice
+from transnet._utils.parallel import map_threads
+from transnet.ggm._arrays import GeneError
+from transnet.ggm._edges.pairs import PairStatistics, count_pairs
+from transnet.ggm._edges.select import benjamini_hochberg, two_sided, weighted_qvalues
+from transnet.ggm._edges.sources import SourceReport, choose_sources
+from transnet.ggm._edges.table import EDGE_TESTS, TESTS
+from transnet.ggm._estimators.estimate import Estimate
+from transnet.ggm._estimators.table import ESTIMATORS, METHODS, Estimator
+from transnet.ggm._groups.group import RANK_METHODS, Group
+from transnet.ggm._groups.prepare import CORRELATIONS
+
+# Independent samples, beyond one for each covariate.
+MIN_TARGET_SIZE = 20
+MIN_SOURCE_SIZE = 10
+# As measured: ranking, pooling and repairing a rank correlation.
+_MATRICES_FOR_RANKS = 8
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """The options of a fit."""
+
+    method: str = "trans_clime"
+    test: str = "auto"
+    correlation: str = "auto"
+    penalty: float | None = None
+
+    def __post_init__(self) -> None:
+        for option, choices in (("method", METHODS), ("test", TESTS), ("correlation", CORRELATIONS)):
+            check_choice(getattr(self, option), option, choices)
+        if self.penalty is not None:
+            check_above(self.penalty, "penalty")
+
+    @property
+    def estimator(self) -> Estimator:
+        return ESTIMATORS[self.method]
+
+    @property
+    def edge_test(self) -> str:
+        return self.estimator.test if self.test == "auto" else self.test
+
+    @property
+    def preparation(self) -> dict[str, Any]:
+        """The options for `prepare`."""
+        correlation = self.estimator.correlation if self.correlation == "auto" else self.correlation
+        return {"correlation": correlation, "weigh": self.estimator.weighs_samples}
+
+    @property
+    def can_reduce(self) -> bool:
+        """Whether a group's sums of squares and products are all that the fit needs of its values."""
+        return self.estimator.weighs_samples and self.correlation not in RANK_METHODS
+
+    def peak_matrices(self, n_sources: int) -> float:
+        """How many genes x genes matrices the fit holds at once."""
+        fixed, per_source = self.estimator.matrices
+        for_ranks = _MATRICES_FOR_RANKS * (self.correlation in RANK_METHODS)
+        return max(fixed + per_source * n_sources, EDGE_TESTS[self.edge_test].matrices) + for_ranks
+
+
+@dataclass(frozen=True)
+class TestedPairs(PairStatistics):
+    """The statistics of pairs of genes, and the least FDR at which each is an edge."""
+
+    qval: np.ndarray
+    #: The same without the sources as a prior.
+    qval_target: np.ndarray
+
+
+@dataclass(frozen=True)
+class Network:
+    estimate: Estimate
+    sources: SourceReport
+    edges: TestedPairs
+
+
+def fit_network(recipe: Recipe, target: Group, sources: Sequence[Group], seed: int) -> Network:
+    report = _judge_sources(recipe, target, sources)
+    estimate = fit_estimate(recipe, target, sources, seed, report)
+    edges = _test_pairs(recipe, lambda: estimate, target, list(compress(sources, report.used)))
+    if recipe.estimator.sources == "all":
+        report = replace(report, used=np.ones(len(sources), bool))
+    return Network(estimate, report, edges)
+
+
+def fit_estimate(
+    recipe: Recipe, target: Group, sources: Sequence[Group], seed: int, report: SourceReport | None = None
+) -> Estimate:
+    if recipe.estimator.sources == "chosen":
+        sources = list(compress(sources, (report or choose_sources(target, sources)).used))
+    elif recipe.estimator.sources == "none":
+        sources = []
+    if not recipe.estimator.tolerates_gaps and not target.scale.all():
+        raise GeneError(int(np.argmin(target.scale)), "is constant in a subset of the target's samples")
+    return recipe.estimator.fit(target, sources, recipe.penalty, np.random.default_rng(seed))
+
+
+def fit_edges(recipe: Recipe, target: Group, sources: Sequence[Group], seed: int) -> TestedPairs:
+    """The edges of `fit_network`, without its estimate unless the test needs that."""
+    report = _judge_sources(recipe, target, sources)
+    estimate = partial(fit_estimate, recipe, target, sources, seed, report)
+    return _test_pairs(recipe, estimate, target, list(compress(sources, report.used)))
+
+
+def _judge_sources(recipe: Recipe, target: Group, sources: Sequence[Group]) -> SourceReport:
+    return choose_sources(target, sources) if recipe.estimator.judges_sources else SourceReport.unjudged(len(sources))
+
+
+def _test_pairs(
+    recipe: Recipe, estimate: Callable[[], Estimate], target: Group, sources: Sequence[Group]
+) -> TestedPairs:
+    statistics, prior = EDGE_TESTS[recipe.edge_test].run(estimate, target, sources)
+    n_pairs = count_pairs(target.n_genes)
+    qvalues = map_threads(_qvalues, [None] if prior is None else [prior, None], statistics.z, n_pairs)
+    return TestedPairs(**vars(statistics), qval=qvalues[0], qval_target=qvalues[-1])
+
+
+def _qvalues(prior: np.ndarray | None, z: np.ndarray, n_pairs: int) -> np.ndarray:
+    return benjamini_hochberg(two_sided(z), n_pairs) if prior is None else weighted_qvalues(z, prior, n_pairs)

@@ -1,0 +1,1 @@
+"""The first stage: each group's samples are prepared on their own."""

@@ -1,0 +1,18 @@
+"""Serial numba kernels that release the GIL. Nothing statistical.
+
+A module is imported when it is first used, because numba would be most of the time of `import transnet`.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+__all__ = ["cholesky", "concordance", "dantzig", "glasso", "greedy", "lasso", "simplex"]
+
+if TYPE_CHECKING:
+    from transnet.ggm._solvers.kernels import cholesky, concordance, dantzig, glasso, greedy, lasso, simplex
+else:
+
+    def __getattr__(name: str) -> object:
+        if name not in __all__:
+            raise AttributeError(name)
+        return import_module(f"{__name__}.{name}")

@@ -1,0 +1,158 @@
+"""The colours, axes and output that the plots share."""
+
+from __future__ import annotations
+
+import math
+import textwrap
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+import numpy as np
+
+from transnet._utils.files import FilePath, replacing
+from transnet._utils.messages import unknown
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+Panels: TypeAlias = "Axes | Sequence[Axes] | np.ndarray"
+
+# Okabe and Ito's colours, which readers with any colour blindness tell apart.
+PALETTE = ("#0072B2", "#D55E00", "#009E73", "#E69F00", "#CC79A7", "#56B4E9", "#000000")
+BLUE, RED, DARK, GREY = PALETTE[0], PALETTE[1], "#333333", "#BBBBBB"
+MARKERS = "osD^vP<X>*h"
+FONT_SIZE = 9
+# For text from the data: matplotlib would read what stands between two dollar signs as a formula.
+PLAIN: dict[str, Any] = {"parse_math": False, "usetex": False}
+
+
+class Canvas:
+    """The axes of one plot: the caller's, or `count` new ones of `size` inches each."""
+
+    def __init__(self, ax: Panels | None, size: tuple[float, float], count: int = 1, columns: int = 3) -> None:
+        import matplotlib.pyplot as plt
+
+        self.is_new = ax is None
+        if ax is None:
+            rows = math.ceil(count / columns)
+            columns = math.ceil(count / rows)
+            figure = plt.figure(figsize=(size[0] * columns, size[1] * rows), layout="constrained")
+            ax = [figure.add_subplot(rows, columns, k + 1) for k in range(count)]
+        self.axes: list[Axes] = list(np.ravel(np.asarray(ax, object)))
+        if len(self.axes) != count:
+            raise ValueError(f"This plot has {count} panel(s), but ax has {len(self.axes)}. Name one target for each.")
+        self.ax = self.axes[0]
+        self.figure: Any = self.ax.figure.figure  # the second step leaves a subfigure
+        for panel in self.axes:
+            panel.spines[["top", "right"]].set_visible(False)
+            panel.tick_params(labelsize=FONT_SIZE)
+            panel.grid(False)
+
+    def legend(self, handles: Sequence[Any], columns: int, drop: float = 0.0, title: str | None = None) -> None:
+        """Under the figure, or `drop` points under the first of the caller's axes."""
+        from matplotlib.transforms import offset_copy
+
+        style: dict[str, Any] = {"handles": handles, "ncols": columns, "title": title, "frameon": False}
+        style |= {"fontsize": FONT_SIZE - 1, "title_fontsize": FONT_SIZE - 1, "columnspacing": 1.2}
+        if self.is_new:
+            legend = self.figure.legend(loc="outside lower center", **style)
+        else:
+            below = offset_copy(self.ax.transAxes, self.figure, y=-drop, units="points")
+            legend = self.ax.legend(loc="upper center", bbox_to_anchor=(0.5, 0), bbox_transform=below, **style)
+        for text in (*legend.get_texts(), legend.get_title()):
+            text.set(**PLAIN)
+
+    def settle(self) -> None:
+        """Give the axes their final size, so that what is placed in points stays clear of its neighbours."""
+        if engine := self.figure.get_layout_engine():
+            engine.execute(self.figure)
+        for panel in self.axes:
+            panel.apply_aspect()
+
+    def finish(self, show: bool | None, save: FilePath | None) -> Any:
+        import matplotlib.pyplot as plt
+        from matplotlib.backends import BackendFilter, backend_registry
+
+        try:
+            if save is not None:
+                self._save(save)
+            if show is None:
+                file_backends = backend_registry.list_builtin(BackendFilter.NON_INTERACTIVE)
+                show = self.is_new and plt.get_backend().lower() not in file_backends
+            if show:
+                plt.show()
+        finally:
+            if save is not None and self.is_new:
+                plt.close(self.figure)
+        return self.ax if len(self.axes) == 1 else np.array(self.axes, object)
+
+    def _save(self, path: FilePath) -> None:
+        import matplotlib
+
+        formats = [f".{name}" for name in self.figure.canvas.get_supported_filetypes()]
+        if Path(path).suffix.lower() not in formats:
+            raise unknown("suffix for save", Path(path).suffix, formats)
+        # Journals ask for text that can be edited.
+        with replacing(path) as draft, matplotlib.rc_context({"pdf.fonttype": 42, "svg.fonttype": "none"}):
+            self.figure.savefig(draft, dpi=300, bbox_inches="tight")
+
+
+def describe(ax: Axes, title: str = "", x: str = "", y: str = "") -> None:
+    ax.set_title(title, fontsize=FONT_SIZE + 1, **PLAIN)
+    ax.set_xlabel(x, fontsize=FONT_SIZE, **PLAIN)
+    ax.set_ylabel(y, fontsize=FONT_SIZE, **PLAIN)
+
+
+def name_rows(ax: Axes, names: Iterable[str], size: float = FONT_SIZE) -> None:
+    """The first name is at the top."""
+    names = list(names)
+    ax.set_yticks(range(len(names)), names, fontsize=size, **PLAIN)
+    ax.set_ylim(len(names) - 0.5, -0.5)
+    ax.tick_params(axis="y", length=0)
+
+
+def name_columns(ax: Axes, names: Iterable[str], size: float = FONT_SIZE, angle: float = 45) -> None:
+    names, align = list(names), "center" if angle == 90 else "right"
+    turned: dict[str, Any] = {"rotation": angle, "ha": align, "rotation_mode": "default" if angle == 90 else "anchor"}
+    ax.set_xticks(range(len(names)), names, fontsize=size, **turned, **PLAIN)
+    ax.tick_params(axis="x", length=0)
+
+
+def draw_matrix(ax: Axes, values: np.ndarray, label: str, *, signed: bool, aspect: Any = "auto") -> None:
+    """With a colour bar. Missing values are grey."""
+    import matplotlib
+    from matplotlib.colors import LinearSegmentedColormap
+
+    diverging = LinearSegmentedColormap.from_list("signed", ["#003F66", BLUE, "white", RED, "#7A2E00"], N=255)
+    colours = (diverging if signed else matplotlib.colormaps["Blues"]).with_extremes(bad="#E5E5E5")
+    limit = np.nanmax(np.abs(values), initial=0) or 1
+    scale: dict[str, Any] = {"vmin": -limit if signed else 0, "vmax": limit}
+    image = ax.imshow(values, cmap=colours, aspect=aspect, interpolation="none", **scale)
+    bar = ax.figure.colorbar(image, ax=ax, shrink=0.6, aspect=25)
+    bar.set_label(label, fontsize=FONT_SIZE)
+    bar.ax.tick_params(labelsize=FONT_SIZE - 1)
+    ax.spines[:].set(visible=True, color=GREY)
+
+
+def say(ax: Axes, message: str) -> None:
+    """Stand in for a plot that has nothing to show."""
+    ax.text(0.5, 0.5, message, ha="center", va="center", fontsize=FONT_SIZE, transform=ax.transAxes, **PLAIN)
+    ax.set_axis_off()
+
+
+def wrapped(label: str, width: int = 30) -> str:
+    return textwrap.fill(label, width, break_long_words=False)
+
+
+def room_for(names: Iterable[str]) -> float:
+    """About the inches that the longest name takes."""
+    return 0.07 * max(map(len, names), default=0)
+
+
+def counted(count: int, noun: str) -> str:
+    """
+    >>> counted(1, "edge"), counted(1200, "gene")
+    ('1 edge', '1,200 genes')
+    """
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -1,0 +1,117 @@
+"""Place a graph's genes: each connected part by its path lengths, and the parts side by side."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy import sparse
+
+from transnet.pl._drawing.links import Links
+
+# A graph of more edges is placed by its strongest ones, and those that come out long fade.
+CROWDED = 400
+# Distances to this many genes give a first layout as good as all distances do (Brandes & Pich 2007).
+_PIVOTS = 50
+# Refining is quadratic in the genes of a part. Larger parts keep their first, rough layout.
+_REFINE_UP_TO = 1500
+# By then the picture no longer changes to the eye.
+_SWEEPS = 150
+# In lengths of an edge: round each part, and between two genes.
+_MARGIN, _LEAST_GAP = 0.45, 0.55
+
+
+def place(networks: Sequence[Links], genes: np.ndarray, n_genes: int) -> np.ndarray:
+    """Coordinates of `genes`, and NaN for the rest. Genes are close if many networks link them strongly."""
+    from scipy.sparse.csgraph import connected_components
+
+    coordinates = np.full((n_genes, 2), np.nan)
+    if not len(genes):
+        return coordinates
+    lengths = sparse.csr_array(sum(abs(links.matrix(n_genes)) for links in networks))[genes][:, genes]
+    if lengths.nnz:
+        lengths.data = np.sqrt(np.median(lengths.data) / lengths.data)
+        lengths = _backbone(lengths) if lengths.nnz > 2 * CROWDED else lengths
+        lengths.data = np.clip(lengths.data / np.median(lengths.data), 0.6, 2)
+    count, part_of = connected_components(lengths, directed=False)
+    parts = sorted((np.flatnonzero(part_of == k) for k in range(count)), key=len, reverse=True)
+    shapes = [_shape(lengths[part][:, part]) if len(part) > 1 else np.zeros((1, 2)) for part in parts]
+    coordinates[genes[np.concatenate(parts)]] = np.vstack(_pack(shapes))
+    return coordinates
+
+
+def _backbone(lengths: sparse.csr_array) -> sparse.csr_array:
+    """The spanning forest and the shortest edges. With all edges, every gene is a few steps from every other."""
+    from scipy.sparse.csgraph import minimum_spanning_tree
+
+    forest, short = minimum_spanning_tree(lengths), lengths.copy()
+    short.data[np.argsort(short.data)[short.shape[0] :]] = 0
+    return sparse.csr_array(short.maximum(forest).maximum(forest.T))
+
+
+def _shape(lengths: sparse.csr_array) -> np.ndarray:
+    from scipy.sparse.csgraph import dijkstra
+
+    n, random = lengths.shape[0], np.random.default_rng(0)
+    if n == 2:
+        return np.array([[0, 0], [0.8, 0.6]])
+    sources = np.arange(n) if n <= _REFINE_UP_TO else random.permutation(n)[:_PIVOTS]
+    distances = dijkstra(lengths, indices=sources).T
+    # The noise parts genes that have the same neighbours.
+    points = _scale_classically(distances[:, random.permutation(len(sources))[:_PIVOTS]]) + random.normal(
+        0, 0.1, (n, 2)
+    )
+    if n <= _REFINE_UP_TO:
+        points = _reduce_stress(points, distances)
+    points -= points.mean(axis=0)
+    points = points @ np.linalg.svd(points, full_matrices=False).Vh.T
+    # A dense part has short paths, but needs room for each of its genes beside the sparse ones.
+    return _separate(points * max(1, np.sqrt(n) / 3 / np.sqrt((points**2).sum(axis=1).mean())))
+
+
+def _scale_classically(to_pivots: np.ndarray) -> np.ndarray:
+    """Classical scaling from the distances to a few genes (Brandes & Pich 2007)."""
+    centred = to_pivots**2 - (to_pivots**2).mean(axis=0)
+    vectors, values, _ = np.linalg.svd(centred - centred.mean(axis=1, keepdims=True), full_matrices=False)
+    points = vectors[:, :2] * np.sqrt(values[:2])
+    return points * to_pivots.max() / np.ptp(points[:, 0])
+
+
+def _reduce_stress(points: np.ndarray, distances: np.ndarray) -> np.ndarray:
+    """Stress majorisation (Gansner, Koren & North 2005): bring distances on the page close to path lengths."""
+    from scipy.sparse.csgraph import laplacian
+    from scipy.spatial.distance import cdist
+
+    inverse = np.divide(1, distances, out=np.zeros_like(distances), where=distances > 0)
+    # The constant fixes the centre, without which the Laplacian is singular.
+    solver = np.linalg.inv(laplacian(inverse**2) + 1 / len(points))
+    for _ in range(_SWEEPS):
+        push = inverse / (cdist(points, points) + 1e-9)
+        points = solver @ (push.sum(axis=1)[:, None] * points - push @ points)
+    return points
+
+
+def _separate(points: np.ndarray) -> np.ndarray:
+    """Push apart the genes that would cover each other."""
+    from scipy.spatial import KDTree
+
+    for _ in range(30):
+        first, second = KDTree(points).query_pairs(_LEAST_GAP, output_type="ndarray").T
+        apart = points[first] - points[second]
+        push = 0.3 * apart * (_LEAST_GAP / (np.linalg.norm(apart, axis=1, keepdims=True) + 1e-9) - 1)
+        np.add.at(points, first, push)
+        np.add.at(points, second, -push)
+    return points
+
+
+def _pack(shapes: list[np.ndarray]) -> list[np.ndarray]:
+    """Drop each shape into the lowest gap of a box that comes out about square."""
+    sizes = np.array([np.ptp(shape, axis=0) + 2 * _MARGIN for shape in shapes])
+    width = max(sizes[:, 0].max(), 1.15 * np.sqrt(sizes.prod(axis=1).sum()))
+    step = width / 400
+    skyline, placed = np.zeros(401), []
+    for shape, size in zip(shapes, sizes, strict=True):
+        span = min(int(np.ceil(size[0] / step)), len(skyline))
+        floors = np.lib.stride_tricks.sliding_window_view(skyline, span).max(axis=1)
+        left = int(np.argmin(floors))
+        placed.append((shape - shape.min(axis=0) + [left * step, floors[left]]) * [1, -1])
+        skyline[left : left + span] = floors[left] + size[1]
+    return placed

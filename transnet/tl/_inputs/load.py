@@ -1,0 +1,130 @@
+"""Read groups for a fit, and check what they hold."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from transnet._data.units import guess_units
+from transnet._utils.messages import listing, logger, warn
+from transnet._utils.parallel import map_threads
+from transnet._utils.terms import code
+from transnet.ggm import Group, Recipe, reduce_group, standardise
+from transnet.tl._inputs.roles import Roles
+from transnet.tl._inputs.study import Samples, Study
+
+# Beyond this many values in all, groups with far more samples than genes are reduced instead of loaded.
+_VALUES_IN_MEMORY = 2**25
+# Far more samples than genes: at least this many, and this many for each gene.
+_LEAST_TO_REDUCE, _PER_GENE_TO_REDUCE = 2000, 10
+# Enough to learn each gene's quantiles and the samples' weights from.
+_PILOT_SAMPLES, _PILOT_PER_GENE = 5000, 4
+# A source that lacks more than this share of the genes is left out.
+_MOST_LACKING = 0.5
+# Unlogged values are skewed by at least this much on average; log values in other units are large too, but not skewed.
+_UNLOGGED_SKEW = 0.3
+
+
+class Loaded(NamedTuple):
+    roles: Roles  # without the sources that lack too many genes
+    groups: dict[str, Group]
+    samples: dict[str, Samples]  # only if they were asked for
+
+
+class _Read(NamedTuple):
+    group: Group
+    samples: Samples | None
+    missing: np.ndarray
+    unnormalised: bool
+
+
+def load(study: Study, roles: Roles, recipe: Recipe, *, keep_samples: bool = False) -> Loaded:
+    """Prepare the groups. A target needs every gene; a source may lack some."""
+    labels = roles.labels
+    reduced = set() if keep_samples else reduced_groups(study, labels, recipe)
+    results = map_threads(_read, labels, study, recipe, reduced, keep_samples, label="Reading groups")
+    read, offered, gaps = dict(zip(labels, results, strict=True)), dict(roles.offered), []
+    for label, found in read.items():
+        lacking = found.group.scale == 0
+        if not lacking.any():
+            continue
+        if label in roles.targets or not recipe.estimator.tolerates_gaps:
+            raise ValueError(_describe_gap(study, label, found))
+        if lacking.mean() > _MOST_LACKING:
+            offered[label] = f"it lacks {lacking.sum()} of the {len(lacking)} genes"
+            logger.warning(f"Left out the source {label!r}: {_describe_gap(study, label, found)}")
+        else:
+            gaps.append(label)
+    if gaps:
+        warn(
+            f"The source(s) {listing(gaps)} lack some genes, and are used for the others. "
+            + _describe_gap(study, gaps[0], read[gaps[0]])
+        )
+    if unnormalised := [label for label in roles.targets if read[label].unnormalised]:
+        warn(
+            f"The values in {listing(unnormalised)} look like raw counts or unlogged TPM, whose library sizes tie "
+            f"all genes together. Run {code('tn.pp.normalize')} first, before selecting genes."
+        )
+    samples = {label: found.samples for label, found in read.items() if found.samples is not None}
+    return Loaded(Roles(roles.targets, offered), {label: found.group for label, found in read.items()}, samples)
+
+
+def reduced_groups(study: Study, labels: list[str], recipe: Recipe) -> set[str]:
+    p, counts = len(study.columns), {label: study.count(label) for label in labels}
+    if sum(counts.values()) * p <= _VALUES_IN_MEMORY or not recipe.can_reduce:
+        return set()
+    return {
+        label
+        for label, n in counts.items()
+        if n == len(study.rows[label]) and n > max(_LEAST_TO_REDUCE, _PER_GENE_TO_REDUCE * p)
+    }
+
+
+def pilot_size(n_genes: int) -> int:
+    """The rows that a reduced group keeps."""
+    return max(_PILOT_SAMPLES, _PILOT_PER_GENE * n_genes)
+
+
+def _read(label: str, study: Study, recipe: Recipe, reduced: set[str], keep_samples: bool) -> _Read:
+    missing = np.zeros(len(study.columns), bool)
+
+    def finite(values: np.ndarray) -> np.ndarray:
+        missing[:] |= ~np.isfinite(values).all(axis=0)
+        values[:, missing] = 0
+        return values
+
+    def chunks() -> Iterator[np.ndarray]:
+        return (finite(chunk) for chunk in study.chunks(label))
+
+    if label in reduced:
+        n = study.count(label)
+        positions = np.sort(np.random.default_rng(0).permutation(n)[: pilot_size(len(missing))])
+        pilot, covariates = finite(study.values(label, positions)), study.covariates(label)
+        group = Samples(pilot, covariates[positions], study.donors(label).subset(positions)).prepare(
+            **recipe.preparation
+        )
+        group = reduce_group(group, pilot, positions, chunks(), covariates)
+        return _Read(group.without_genes(missing), None, missing, _looks_unnormalised(pilot))
+    samples = study.samples(label)
+    unnormalised = _looks_unnormalised(finite(samples.values))
+    return _Read(samples.prepare(**recipe.preparation), samples if keep_samples else None, missing, unnormalised)
+
+
+def _looks_unnormalised(values: np.ndarray) -> bool:
+    units = guess_units([values])
+    return units == "counts" or (
+        units == "tpm" and (standardise(values - values.mean(axis=0))[0] ** 3).mean() > _UNLOGGED_SKEW
+    )
+
+
+def _describe_gap(study: Study, label: str, found: _Read) -> str:
+    if found.missing.any():
+        return (
+            f"The gene(s) {study.names(found.missing)} have missing or infinite values in {label!r}. "
+            f"{code('tn.pp.drop_missing')} removes them."
+        )
+    given = ", given the covariates" if study.params["covariates"] else ""
+    return (
+        f"The gene(s) {study.names(found.group.scale == 0)} are constant in {label!r}{given}. "
+        f"{code('tn.pp.filter_genes')} removes genes that are constant in a group."
+    )
