@@ -45,6 +45,15 @@ def stack(parts: list[Block], axis: int = 0) -> Block:
     return np.concatenate(parts, axis=axis)
 
 
+def matrix_part(stored: Any, rows: np.ndarray, columns: np.ndarray) -> Any:
+    """`rows` by `columns`: in memory, unless the matrix is Dask's."""
+    if not is_dask(stored):
+        return stack(list(blocks(stored, rows, columns)))
+    if not np.array_equal(columns, np.arange(stored.shape[1])):
+        stored = stored[:, columns]
+    return stored if np.array_equal(rows, np.arange(stored.shape[0])) else stored[rows]
+
+
 def _pieces(indices: np.ndarray, width: int) -> list[np.ndarray]:
     step = max(CHUNK_VALUES // max(width, 1), 1)
     return [indices[start : start + step] for start in range(0, len(indices), step)]

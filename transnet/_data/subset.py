@@ -8,8 +8,9 @@ import pandas as pd
 from anndata import AnnData
 
 from transnet._data import plain
-from transnet._data.blocks import blocks, is_dask, stack
-from transnet._data.samples import read_blocks
+from transnet._data.blocks import is_dask, matrix_part
+from transnet._data.other_genes import OTHER_GENES, Columns, choose, joined, shuffled
+from transnet._data.samples import matrix, read_blocks
 from transnet._data.units import LIBRARY_SIZE, library_sizes
 from transnet._data.views import become, behind
 from transnet._utils.messages import logger
@@ -28,7 +29,8 @@ def table(annotations: Any) -> pd.DataFrame:
 def subset(adata: AnnData, rows: np.ndarray | None = None, columns: np.ndarray | None = None) -> AnnData:
     """A copy of `rows` by `columns`. Dask matrices stay lazy; of a backed one, only this part is loaded.
 
-    Counts that lose genes get `obs["library_size"]`, so that they can still be normalised.
+    Counts that lose genes get `obs["library_size"]`, so that they can still be normalised, and a sample of the lost
+    genes stays in `obsm`.
     """
     rows = np.arange(adata.n_obs) if rows is None else rows
     columns = np.arange(adata.n_vars) if columns is None else columns
@@ -37,7 +39,20 @@ def subset(adata: AnnData, rows: np.ndarray | None = None, columns: np.ndarray |
     needs_sizes = len(columns) < adata.n_vars and part.X is not None and LIBRARY_SIZE not in part.obs
     if needs_sizes and (sizes := library_sizes(read_blocks(adata, rows))) is not None:
         part.obs[LIBRARY_SIZE] = sizes
+    if len(columns) < adata.n_vars and part.X is not None:
+        part.obsm[OTHER_GENES] = joined([some._replace(rows=some.rows[rows]) for some in outside(adata, columns)])
     return part
+
+
+def outside(adata: AnnData, columns: np.ndarray, layer: str | None = None) -> list[Columns]:
+    """A sample of the genes beyond `columns`: those of `adata`, and those that it lost before."""
+    whole, rows, all_columns = behind(adata)
+    rest = np.delete(np.arange(adata.n_vars), columns)
+    # Those lost before come last, because the first cut is often of poorly measured genes.
+    parts = [Columns(matrix(whole, layer), rows, all_columns[rest[shuffled(adata.var_names[rest])]])]
+    if OTHER_GENES in whole.obsm:
+        parts.append(Columns(whole.obsm[OTHER_GENES], rows, np.arange(whole.obsm[OTHER_GENES].shape[1])))
+    return choose(parts, adata.obs_names)
 
 
 def replace(adata: AnnData, contents: AnnData) -> None:
@@ -76,7 +91,8 @@ def assemble(
 def _on_disk_subset(adata: AnnData, rows: np.ndarray, columns: np.ndarray) -> AnnData:
     # anndata allows no view of a backed view, so the annotations are cut from the parent.
     whole, all_rows, all_columns = behind(adata)
-    slots = {slot: loaded(getattr(whole, slot)) for slot in ("obs", "var", "uns", "obsm", "varm")}
+    slots = {slot: loaded(getattr(whole, slot)) for slot in ("obs", "var", "uns", "varm")}
+    slots["obsm"] = {key: value if key == OTHER_GENES else loaded(value) for key, value in whole.obsm.items()}
     has_x = "X" in whole.file if whole.isbacked else whole.X is not None
     matrices = {**whole.layers, **({None: whole.X} if has_x else {})}
     annotations = AnnData(obsp=dict(whole.obsp), varp=dict(whole.varp), **slots)
@@ -93,11 +109,3 @@ def loaded(value: Any) -> Any:
     if isinstance(value, Mapping):
         return {key: loaded(item) for key, item in value.items()}
     return value.compute() if is_dask(value) else value
-
-
-def matrix_part(stored: Any, rows: np.ndarray, columns: np.ndarray) -> Any:
-    if not is_dask(stored):
-        return stack(list(blocks(stored, rows, columns)))
-    if not np.array_equal(columns, np.arange(stored.shape[1])):
-        stored = stored[:, columns]
-    return stored if np.array_equal(rows, np.arange(stored.shape[0])) else stored[rows]

@@ -16,7 +16,13 @@ from transnet._utils.terms import code, option
 
 FORMAT_VERSION = 1
 NETWORKS, EVALUATION, DIFFERENCES = "transnet", "transnet_evaluation", "transnet_differences"
-_WRITERS = {"networks": "tn.tl.network", "evaluation": "tn.tl.evaluate", "differences": "tn.tl.compare"}
+_WRITERS = {
+    "networks": "tn.tl.network",
+    "evaluation": "tn.tl.evaluate",
+    "differences": "tn.tl.compare",
+    "modules": "tn.tl.modules",
+    "sharing": "tn.tl.sharing",
+}
 
 
 @dataclass(frozen=True)
