@@ -1,0 +1,65 @@
+"""How genes vary over the samples of one group, which tells counts, linear values and logarithms apart.
+
+A gene's counts vary at least as much as Poisson's. On a linear scale its values are skewed to the right, and its
+spread grows with its mean. Logarithms do neither, except near zero, so the tests look at the highest genes.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+# Fewer genes than this say too little, so the highest are never fewer.
+LEAST_GENES = 5
+
+
+class Spread(NamedTuple):
+    """For each gene that varies, from the lowest mean to the highest."""
+
+    mean: np.ndarray
+    variance: np.ndarray
+    skew: np.ndarray
+    largest: np.ndarray
+    detected: np.ndarray  # the share of its values that are above zero
+
+    @classmethod
+    def of(cls, values: np.ndarray) -> "Spread":
+        """From dense samples x genes. Missing values are left out."""
+        present = np.isfinite(values)
+        largest = values.max(axis=0, where=present, initial=-np.inf)
+        varies = largest > values.min(axis=0, where=present, initial=np.inf)
+        values, present = np.where(present, values, 0)[:, varies].astype(np.float64), present[:, varies]
+        n = present.sum(axis=0)
+        mean = values.sum(axis=0) / n
+        centred = (values - mean) * present
+        squares = centred * centred
+        variance = squares.sum(axis=0) / (n - 1)
+        skew = (squares * centred).sum(axis=0) * n / ((n - 1) * np.maximum(n - 2, 1)) / variance**1.5
+        return cls(mean, variance, skew, largest[varies], (values > 0).sum(axis=0) / n).take(np.argsort(mean))
+
+    def take(self, genes: np.ndarray | slice) -> "Spread":
+        return Spread(*(field[genes] for field in self))
+
+    def highest(self, share: float) -> "Spread":
+        return self.take(slice(-max(int(share * len(self.mean)), LEAST_GENES), None))
+
+    @property
+    def relative_sd(self) -> np.ndarray:
+        return np.sqrt(self.variance) / self.mean
+
+    @property
+    def dispersion(self) -> np.ndarray:
+        """The variance over the mean: 1 for Poisson counts."""
+        return self.variance / self.mean
+
+    @property
+    def count_skew(self) -> np.ndarray:
+        """The skew of negative binomial counts with the same mean and variance."""
+        return np.maximum(2 * self.dispersion - 1, 1) / np.sqrt(self.variance)
+
+    def growth(self) -> float:
+        """The power of the mean that the standard deviation follows, from the lower half of the genes to the upper."""
+        half = len(self.mean) // 2
+        if not half:
+            return 0.0
+        mean, sd = (np.median(x[-half:]) - np.median(x[:half]) for x in (np.log(self.mean), np.log(self.variance) / 2))
+        return float(sd / mean) if mean > 0 else 0.0
