@@ -29,7 +29,7 @@ def table(annotations: Any) -> pd.DataFrame:
 def subset(adata: AnnData, rows: np.ndarray | None = None, columns: np.ndarray | None = None) -> AnnData:
     """A copy of `rows` by `columns`. Dask matrices stay lazy; of a backed one, only this part is loaded.
 
-    Counts that lose genes get `obs["library_size"]`, so that they can still be normalised, and a sample of the lost
+    Unlogged data that lose genes get `obs["library_size"]`, so that they can still be normalised, and a sample of the lost
     genes stays in `obsm`.
     """
     rows = np.arange(adata.n_obs) if rows is None else rows
@@ -44,13 +44,24 @@ def subset(adata: AnnData, rows: np.ndarray | None = None, columns: np.ndarray |
     return part
 
 
-def outside(adata: AnnData, columns: np.ndarray, layer: str | None = None) -> list[Columns]:
+def raw_of(adata: AnnData) -> AnnData | None:
+    """`.raw` as an object of its own, without a copy of its matrix."""
+    whole, rows, _ = behind(adata)
+    if whole.raw is None:
+        return None
+    raw = AnnData(whole.raw.X, obs=pd.DataFrame(index=plain.index(whole.obs_names)), var=table(whole.raw.var))
+    return raw[rows] if adata.is_view else raw
+
+
+def outside(
+    adata: AnnData, columns: np.ndarray, layer: str | None = None, *, lost_before: bool = True
+) -> list[Columns]:
     """A sample of the genes beyond `columns`: those of `adata`, and those that it lost before."""
     whole, rows, all_columns = behind(adata)
     rest = np.delete(np.arange(adata.n_vars), columns)
     # Those lost before come last, because the first cut is often of poorly measured genes.
     parts = [Columns(matrix(whole, layer), rows, all_columns[rest[shuffled(adata.var_names[rest])]])]
-    if OTHER_GENES in whole.obsm:
+    if lost_before and OTHER_GENES in whole.obsm:
         parts.append(Columns(whole.obsm[OTHER_GENES], rows, np.arange(whole.obsm[OTHER_GENES].shape[1])))
     return choose(parts, adata.obs_names)
 

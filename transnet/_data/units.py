@@ -11,17 +11,18 @@ from transnet._data.spread import LEAST_GENES, Spread
 
 Units = Literal["counts", "tpm", "log"]
 
-LIBRARY_SIZE = "library_size"
+LIBRARY_SIZE, SIZE_FACTOR = "library_size", "size_factor"
 # The key in `uns` for the number of genes that a reader summed.
 LIBRARY_GENES = "library_genes"
 # With fewer genes, dividing by their sum ties the genes to each other.
 MIN_LIBRARY_GENES = 200
 # TPM sum to a million, so fractional values with a sum well above are estimated counts, as from RSEM or Salmon.
 MAX_TPM_SUM = 1.5e6
-# Logged read counts stay below this. Logged intensities can pass it.
+# Logged read counts stay below this. Logged intensities can pass it, but not the second.
 MAX_LOG_VALUE = 30
+MAX_LOG_INTENSITY = 64
 # No gene of a sample has more reads.
-_MAX_COUNT = 3e7
+MAX_COUNT = 3e7
 # Poisson counts have a variance equal to their mean; this leaves room for chance.
 _LEAST_COUNT_DISPERSION = 0.75
 # Counts have at least about the skew of a negative binomial, and logarithms far less.
@@ -57,8 +58,8 @@ def looks_unlogged(values: np.ndarray) -> bool:
     if has_negatives(values) or not len((spread := Spread.of(values)).mean):
         return False
     # The second largest, as one gene may be in units of its own.
-    large = np.sort(spread.largest)[-2:][0] > MAX_LOG_VALUE and spread.largest.max() < _MAX_COUNT
-    if not np.any(values > np.floor(values)) and spread.largest.max() < _MAX_COUNT:
+    large = np.sort(spread.largest)[-2:][0] > MAX_LOG_VALUE and spread.largest.max() < MAX_COUNT
+    if not np.any(values > np.floor(values)) and spread.largest.max() < MAX_COUNT:
         overdispersed = np.median(spread.highest(0.5).dispersion) > _LEAST_COUNT_DISPERSION
         return bool(overdispersed and (large or vary_as_counts(spread)))
     return skewed_as_linear(spread) if large else plainly_linear(spread)
@@ -121,13 +122,18 @@ def row_sums(block: Block) -> np.ndarray:
 
 
 def library_sizes(blocks: Iterable[Block]) -> np.ndarray | None:
-    """The sum of each row, or None unless the rows are counts of many genes. Other data cost one block to tell."""
+    """The sum of each row, or None unless the rows are unlogged values of many genes. One block tells."""
     sums: list[np.ndarray] = []
     for block in blocks:
-        if not sums and (block.shape[1] < MIN_LIBRARY_GENES or guess_units([block]) != "counts"):
+        if not sums and (block.shape[1] < MIN_LIBRARY_GENES or not _summable(block)):
             return None
         sums.append(row_sums(block))
     return np.concatenate(sums)
+
+
+def _summable(block: Block) -> bool:
+    units = guess_units([block])
+    return units == "counts" or (units == "tpm" and bool(np.any(_values(block) > MAX_LOG_INTENSITY)))
 
 
 def _values(block: Block) -> np.ndarray:

@@ -5,6 +5,8 @@ from collections.abc import Iterable
 import numpy as np
 from anndata import AnnData
 
+from transnet._data.cohort import cohort_groups
+from transnet._data.genome import Genome
 from transnet._data.samples import Label
 from transnet._utils.messages import listing, logger
 from transnet.pp._groups import chosen_groups
@@ -36,7 +38,7 @@ def filter_genes(
         not looked at.
     groups
         Look at these groups only, such as the target, so that a gene which a source lacks is kept. The genes are
-        removed from all groups.
+        removed from all groups. By default every group or, after :func:`combine`, those of the cohort.
     min_expression
         The least mean of a gene in each group.
     min_fraction
@@ -56,6 +58,16 @@ def filter_genes(
         The arrays `gene`, `step`, `reason` and `group` (the first group that gave a reason).
     `obs["library_size"]`
         If `X` holds counts, their sum before any gene was removed.
+    `obsm["other_genes"]`
+        Up to 3,000 of the removed genes, for size factors and hidden factors.
+
+    Examples
+    --------
+    >>> import transnet as tn
+    >>> adata = tn.datasets.simulate("block", n_genes=12, n_sources=2)
+    >>> adata.X[:, 0] = 1
+    >>> tn.pp.filter_genes(adata, "tissue", copy=True).n_vars
+    11
     """
     if min_fraction is not None and not 0 <= min_fraction <= 1:
         raise ValueError(f"min_fraction is a fraction from 0 to 1, not {min_fraction}.")
@@ -63,6 +75,7 @@ def filter_genes(
         if limit is not None and np.isnan(limit):
             raise ValueError(f"{option} is not a number.")
     chosen = chosen_groups(adata, groupby, groups)
+    chosen = cohort_groups(adata, chosen) if groups is None else chosen
     single = [group for group, rows in chosen.items() if len(rows) == 1]
     if len(single) == len(chosen):
         raise ValueError(f"Each group has only one sample ({listing(single)}), so no gene varies within a group.")
@@ -72,7 +85,7 @@ def filter_genes(
     for group, rows in chosen.items():
         if group in single:
             continue
-        found = gene_moments(adata, rows, layer)
+        found = gene_moments(Genome.of(adata, rows, layer))
         failing = {"without values": found.present == 0, "constant": ~found.varies}
         if min_expression is not None:
             failing[f"with a mean below {min_expression:g}"] = found.mean < min_expression

@@ -5,9 +5,10 @@ from collections.abc import Callable, Iterator
 import numpy as np
 from anndata import AnnData
 
-from transnet._data.samples import read_blocks, read_chunks
+from transnet._data.decide_units import decide
+from transnet._data.genome import Genome
 from transnet._data.subset import writable
-from transnet._data.units import MIN_LIBRARY_GENES, guess_units
+from transnet._data.units import MIN_LIBRARY_GENES
 from transnet._gene_sets.matching import GENE_SET_KEY
 from transnet._utils.checks import check_whole
 from transnet._utils.messages import listing, logger, warn
@@ -35,7 +36,8 @@ def hidden_factors(
     """Find the leading principal components of each group, for `covariates=` of :func:`transnet.tl.network`.
 
     Batch, RNA quality and cell composition move thousands of genes at once, and so link genes that do not interact.
-    Run this on logged data with all genes: the components of a pathway's own genes are its network.
+    Run this on logged data. It needs the whole genome, as the components of a pathway's own genes are its network, so
+    it also uses the genes that a selection or filter kept in `obsm["other_genes"]`.
 
     Genes are standardised within each group. Those that are constant there, or zero in over 90% of the samples, are
     left out, and a missing value counts as the gene's mean.
@@ -66,14 +68,25 @@ def hidden_factors(
         group. It is 0 for samples without a label, and where a group has fewer factors.
     `uns["hidden_factors"]`
         `key`, `groupby`, `groups`, and `variance_ratio`: groups by factors, the share of variance of each.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import transnet as tn
+    >>> from anndata import AnnData
+    >>> adata = AnnData(np.random.default_rng(0).normal(size=(40, 300)))
+    >>> tn.pp.hidden_factors(adata, n_factors=2)
+    >>> adata.obsm["X_hidden"].shape
+    (40, 2)
     """
     n_factors = check_whole(n_factors, "n_factors", 1)
     groups = chosen_groups(adata, groupby)
-    _check_input(adata, layer)
+    genomes = [_genome(adata, group, rows, layer) for group, rows in groups.items()]
+    _check_size(adata, min(genome.n_genes for genome in genomes))
     generator = np.random.default_rng(rng)
     factors, ratios = np.zeros((adata.n_obs, n_factors)), np.zeros((len(groups), n_factors))
     for k, rows in enumerate(groups.values()):
-        scores, shares = _components(adata, rows, layer, n_factors, generator)
+        scores, shares = _components(genomes[k], n_factors, generator)
         factors[rows, : len(shares)], ratios[k, : len(shares)] = scores, shares
     if short := [group for group, shares in zip(groups, ratios, strict=True) if not shares[-1]]:
         logger.warning(f"Too few samples or varying genes for {n_factors} factors in {listing(short)}; the rest are 0.")
@@ -88,37 +101,43 @@ def hidden_factors(
     return adata if copy else None
 
 
-def _check_input(adata: AnnData, layer: str | None) -> None:
-    if GENE_SET_KEY in adata.uns:
+def _genome(adata: AnnData, group: str, rows: np.ndarray, layer: str | None) -> Genome:
+    """The group's genes, with those that were cut away if they are logged too."""
+    found = decide(adata, rows, layer)
+    if found.decision.units == "counts":
         raise ValueError(
-            f"The data were cut to a gene set ({adata.n_vars} genes), whose components would remove its own network. "
-            "Run hidden_factors on all genes, before the set is selected."
+            f"The values in {group!r} look like raw counts. Run {code('tn.pp.normalize')} before hidden_factors."
         )
-    units = guess_units(read_blocks(adata, np.arange(adata.n_obs), layer=layer))
-    if units == "counts":
-        raise ValueError(f"The data look like raw counts. Run {code('tn.pp.normalize')} before hidden_factors.")
-    if units == "tpm":
+    if found.decision.units in ("tpm", "linear"):
         warn(f"The data do not look logged. Run {code('tn.pp.normalize')} before hidden_factors.")
-    if adata.n_vars < MIN_LIBRARY_GENES:
-        warn(f"Factors from only {adata.n_vars} genes hold part of the network itself. Use all measured genes.")
+    return Genome.of(adata, rows, layer).beside(None if found.others == "unlogged" else Genome.lost_by(adata, rows))
 
 
-def _components(
-    adata: AnnData, rows: np.ndarray, layer: str | None, n_factors: int, rng: np.random.Generator
-) -> tuple[np.ndarray, np.ndarray]:
+def _check_size(adata: AnnData, n_genes: int) -> None:
+    if GENE_SET_KEY in adata.uns and n_genes == adata.n_vars:
+        raise ValueError(
+            f"The data were cut to a gene set ({adata.n_vars} genes), whose components would remove its own network, "
+            "and hold no other logged genes. Run hidden_factors on all genes, before the set is selected."
+        )
+    if n_genes < MIN_LIBRARY_GENES:
+        warn(f"Factors from only {n_genes} genes hold part of the network itself. Use all measured genes.")
+
+
+def _components(genome: Genome, n_factors: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
     """The scores of one group's components, and the share of variance of each."""
-    moments = gene_moments(adata, rows, layer)
-    columns = np.flatnonzero(moments.varies & (moments.zero <= MAX_ZERO_FRACTION * moments.present))
-    n_factors = min(n_factors, (len(rows) - 1) // 2, len(columns))
+    moments, n = gene_moments(genome), genome.n_samples
+    informative = moments.varies & (moments.zero <= MAX_ZERO_FRACTION * moments.present)
+    columns = np.flatnonzero(informative)
+    n_factors = min(n_factors, (n - 1) // 2, len(columns))
     if not n_factors:
-        return np.empty((len(rows), 0)), np.empty(0)
+        return np.empty((n, 0)), np.empty(0)
     mean, spread = moments.mean[columns], np.sqrt(moments.variance[columns])
 
     def standardised() -> Iterator[np.ndarray]:
-        for chunk in read_chunks(adata, rows, columns, layer):
+        for chunk in genome.genes(informative).chunks():
             yield np.nan_to_num((chunk - mean) / spread, copy=False, posinf=0, neginf=0)
 
-    if len(rows) * len(columns) <= MAX_EXACT_VALUES:
+    if n * len(columns) <= MAX_EXACT_VALUES:
         data = np.concatenate(list(standardised()))
     else:
         data = _project(standardised, rng.standard_normal((len(columns), n_factors + EXTRA_DIRECTIONS)))

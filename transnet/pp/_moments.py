@@ -3,9 +3,8 @@
 from typing import NamedTuple
 
 import numpy as np
-from anndata import AnnData
 
-from transnet._data.samples import read_chunks
+from transnet._data.genome import Genome
 
 
 class Moments(NamedTuple):
@@ -19,10 +18,10 @@ class Moments(NamedTuple):
     varies: np.ndarray
 
 
-def gene_moments(adata: AnnData, rows: np.ndarray, layer: str | None) -> Moments:
-    present, positive, zero, mean, squares = np.zeros((5, adata.n_vars))
-    lowest, highest = np.full(adata.n_vars, np.inf), np.full(adata.n_vars, -np.inf)
-    for chunk in read_chunks(adata, rows, layer=layer):
+def gene_moments(genome: Genome) -> Moments:
+    present, positive, zero, mean, squares = np.zeros((5, genome.n_genes))
+    lowest, highest = np.full(genome.n_genes, np.inf), np.full(genome.n_genes, -np.inf)
+    for chunk in genome.chunks():
         finite = np.isfinite(chunk)
         count = finite.sum(axis=0)
         chunk_mean = chunk.sum(axis=0, where=finite) / np.maximum(count, 1)

@@ -1,6 +1,7 @@
 """Cells to one sample for each donor and cell type."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -9,11 +10,16 @@ from anndata.utils import make_index_unique
 from scipy import sparse
 
 from transnet._data import plain
-from transnet._data.samples import Label, group_rows, read_blocks
-from transnet._data.subset import table
-from transnet._data.units import LIBRARY_GENES, LIBRARY_SIZE, guess_units
+from transnet._data.blocks import Block
+from transnet._data.decide_units import PSEUDOBULK, decide, numbers_in_obs
+from transnet._data.genome import Genome, dense
+from transnet._data.other_genes import OTHER_GENES
+from transnet._data.samples import Label, group_rows
+from transnet._data.subset import raw_of, table
+from transnet._data.units import LIBRARY_GENES, LIBRARY_SIZE, SIZE_FACTOR, has_negatives
 from transnet._gene_sets.matching import GENE_SET_KEY
 from transnet._utils import terms
+from transnet._utils.checks import check_choice
 from transnet._utils.messages import listing, logger
 from transnet._utils.terms import option
 from transnet.pp._groups import chosen_groups
@@ -27,6 +33,8 @@ def pseudobulk(
     groups: Label | Iterable[Label] | None = None,
     min_cells: int = 10,
     layer: str | None = None,
+    use_raw: bool | None = None,
+    units: Literal["auto", "counts"] = "auto",
 ) -> AnnData:
     """Sum the counts of each donor's cells of each type.
 
@@ -46,6 +54,10 @@ def pseudobulk(
         Leave out a donor's cell type if it has fewer cells.
     layer
         The layer that holds the counts, if `X` does not.
+    use_raw
+        Sum `.raw`, with its own genes. By default it is used if `X` is logged and `.raw` holds counts.
+    units
+        `"counts"` sums the values whatever they look like. `"auto"` refuses values that may be logarithms.
 
     Returns
     -------
@@ -57,10 +69,25 @@ def pseudobulk(
         `groupby`, `donor_key`, `n_cells`, and each column that has one value in every sample, such as the donor's age.
         `library_size` is summed, if the cells have it.
     `var`
-        As in `adata`.
+        As in `adata`, or in `.raw`.
+    `obsm["other_genes"]`
+        Summed too, if the cells have it.
+    `uns["pseudobulk"]`
+        `groupby` and `donor_key`. It tells :func:`normalize` that fractional sums are counts.
     `uns["removed_samples"]`
         The samples with too few cells, if any: the arrays `sample`, `step`, `reason` and `group`.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import transnet as tn
+    >>> from anndata import AnnData
+    >>> cells = AnnData(np.random.default_rng(0).poisson(2, (60, 5)))
+    >>> cells.obs["type"], cells.obs["donor"] = "T", ["a", "b", "c"] * 20
+    >>> list(tn.pp.pseudobulk(cells, "type", "donor").obs_names)
+    ['a_T', 'b_T', 'c_T']
     """
+    check_choice(units, "units", ("auto", "counts"))
     if groupby == donor_key:
         raise ValueError(f"groupby and donor_key are both {groupby!r}. Name the cell types, then the donors.")
     members = _cells_by_sample(adata, groupby, donor_key, groups)
@@ -73,19 +100,20 @@ def pseudobulk(
     for k, cells in enumerate(members.values()):
         sample_of_cell[cells] = k
     rows = np.flatnonzero(sample_of_cell >= 0)
-    if guess_units(read_blocks(adata, rows, layer=layer)) == "log":
-        layers = listing(name for name in adata.layers if name is not None) or "none"
-        raise ValueError(
-            f"pseudobulk sums raw counts, but the data look logged. Name them with {option('layer')} (found: {layers})."
-        )
+    source = _with_counts(adata, rows, layer, use_raw, trusted=units == "counts")
+    samples = sample_of_cell[rows]
 
-    obs = _shared_annotations(table(adata.obs).iloc[rows], sample_of_cell[rows], summed_x=layer is None)
+    summed_x = source is adata and layer in (None, _input_layer(adata))
+    obs = _shared_annotations(table(adata.obs).iloc[rows], samples, summed_x)
     obs[groupby], obs[donor_key] = zip(*members, strict=True)
     obs["n_cells"] = [len(cells) for cells in members.values()]
     obs.index = _names(members)
-    sums = _sums(adata, rows, sample_of_cell[rows], layer)
-    result = AnnData(sums, obs=plain.frame(obs), var=plain.frame(table(adata.var)))
-    result.uns.update({key: adata.uns[key] for key in (LIBRARY_GENES, GENE_SET_KEY) if key in adata.uns})
+    sums = _sums(Genome.of(source, rows, layer).blocks(), samples)
+    result = AnnData(sums, obs=plain.frame(obs), var=plain.frame(table(source.var)))
+    if (others := _other_counts(source, rows, layer)) is not None:
+        result.obsm[OTHER_GENES] = _sums(others, samples)
+    result.uns.update({key: source.uns[key] for key in (LIBRARY_GENES, GENE_SET_KEY) if key in source.uns})
+    result.uns[PSEUDOBULK] = {"groupby": groupby, "donor_key": donor_key}
     if small:
         reason = f"with fewer than {min_cells} cells"
         record = {"sample": _names(small), "step": ["pseudobulk"] * len(small), "reason": [reason] * len(small)}
@@ -96,6 +124,53 @@ def pseudobulk(
             f"({listing(record['sample'])}). See {terms.record('removed_samples')}."
         )
     return result
+
+
+def _with_counts(adata: AnnData, rows: np.ndarray, layer: str | None, use_raw: bool | None, trusted: bool) -> AnnData:
+    """`adata`, or its `.raw` as an object of the same cells."""
+    raw = raw_of(adata)
+    if use_raw and (raw is None or layer is not None):
+        raise ValueError(f"{option('use_raw', True)} needs data that have .raw, and no {option('layer')}.")
+    source = raw if use_raw and raw is not None else adata
+    units, reason = decide(source, rows, layer).decision
+    may_use_raw = units in ("log", None) and use_raw is None and layer is None
+    if may_use_raw and raw is not None and decide(raw, rows).decision.units == "counts":
+        logger.warning(f"X does not hold counts ({reason}), so pseudobulk sums the {raw.n_vars} genes of .raw.")
+        return raw
+    if trusted and any(map(has_negatives, Genome.of(source, rows, layer).blocks())):
+        raise ValueError(f"The data have negative values, so they do not hold {option('units', 'counts')}.")
+    if units in ("log", None) and not trusted:
+        layers = listing(name for name in adata.layers if name is not None) or "none"
+        raise ValueError(
+            f"pseudobulk sums raw counts, but the data {'look' if units else 'may be'} logged ({reason}). Name the "
+            f"counts with {option('layer')} (found: {layers}), or pass {option('units', 'counts')} if these are counts."
+        )
+    return source
+
+
+def _input_layer(adata: AnnData) -> str | None:
+    """The layer in which `normalize` kept the counts."""
+    record = adata.uns.get("normalize", {})
+    return record["layer"] if record.get("units") == "counts" else None
+
+
+def _other_counts(adata: AnnData, rows: np.ndarray, layer: str | None) -> Iterator[Block] | None:
+    """The counts of the genes that were cut away, if they can be had."""
+    if (lost := Genome.lost_by(adata, rows)) is None:
+        return None
+    if decide(adata, rows, layer).others != "logged":
+        return lost.blocks()
+    if _input_layer(adata) is None or SIZE_FACTOR not in adata.obs.columns:
+        return None
+    return _unlogged(lost, numbers_in_obs(adata, SIZE_FACTOR)[rows])
+
+
+def _unlogged(logged: Genome, factors: np.ndarray) -> Iterator[np.ndarray]:
+    start = 0
+    for chunk in logged.chunks():
+        # Rounded, so that whole counts are whole again.
+        yield np.round(np.expm1(chunk * np.log(2)) * factors[start : start + len(chunk), None], 2)
+        start += len(chunk)
 
 
 def _cells_by_sample(
@@ -122,22 +197,17 @@ def _names(samples: Iterable[tuple[str, str]]) -> list[str]:
 
 
 def _shared_annotations(cells: pd.DataFrame, samples: np.ndarray, summed_x: bool) -> pd.DataFrame:
-    by_sample = cells.drop(columns=[LIBRARY_SIZE, "log_library_size"], errors="ignore").groupby(samples)
+    by_sample = cells.drop(columns=[LIBRARY_SIZE, "log_library_size", SIZE_FACTOR], errors="ignore").groupby(samples)
     shared = by_sample.first().loc[:, by_sample.nunique(dropna=False).max() == 1].copy()
     if summed_x and LIBRARY_SIZE in cells:
         shared[LIBRARY_SIZE] = np.bincount(samples, cells[LIBRARY_SIZE].to_numpy(float))
     return shared
 
 
-def _sums(adata: AnnData, rows: np.ndarray, samples: np.ndarray, layer: str | None) -> np.ndarray:
-    from scanpy.get import aggregate
-
-    sums, start = np.zeros((samples.max() + 1, adata.n_vars)), 0
-    genes = pd.DataFrame(index=plain.index(range(adata.n_vars)))
-    for block in read_blocks(adata, rows, layer=layer):
-        labels = {"sample": plain.categories(samples[start : start + block.shape[0]])}
-        part = aggregate(AnnData(block.astype(np.float64), obs=labels, var=genes), "sample", "sum")
-        total = part.layers["sum"]
-        sums[part.obs["sample"].to_numpy().astype(int)] += total.toarray() if sparse.issparse(total) else total
+def _sums(blocks: Iterable[Block], samples: np.ndarray) -> np.ndarray:
+    membership = sparse.csc_array((np.ones(len(samples)), (samples, np.arange(len(samples)))))
+    sums, start = np.zeros(()), 0
+    for block in blocks:
+        sums = sums + dense(membership[:, start : start + block.shape[0]] @ block.astype(np.float64))
         start += block.shape[0]
     return sums

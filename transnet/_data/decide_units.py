@@ -1,0 +1,282 @@
+"""Decide what one group's values are, from the values and from what earlier steps recorded."""
+
+from typing import Literal, NamedTuple
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+from scipy import stats
+
+from transnet._data.genome import Genome, dense
+from transnet._data.other_genes import Columns, shuffled
+from transnet._data.samples import obs_column
+from transnet._data.size_factors import Census, size_factors
+from transnet._data.spread import LEAST_GENES, Spread
+from transnet._data.units import (
+    LIBRARY_SIZE,
+    MAX_COUNT,
+    MAX_LOG_INTENSITY,
+    MAX_LOG_VALUE,
+    MAX_TPM_SUM,
+    MIN_LIBRARY_GENES,
+    plainly_linear,
+    row_sums,
+    skewed_as_linear,
+    vary_as_counts,
+)
+
+Kind = Literal["counts", "tpm", "linear", "log"]
+KINDS = ("counts", "tpm", "linear", "log")
+# The keys in `uns` of the steps that leave logarithms, and of the one that leaves counts.
+LOGGED_RECORDS, PSEUDOBULK = ("log1p", "normalize", "combine"), "pseudobulk"
+
+# A decision needs no more of a group than this.
+_MOST_SAMPLES, _MOST_GENES = 300, 4000
+# With fewer samples, a gene's skew or its slope on the library size is mostly chance.
+_LEAST_SAMPLES = 8
+# RSEM and Salmon give whole numbers for genes whose reads map once. Rounding to one decimal makes only a tenth whole.
+_WHOLE_SHARE = 0.2
+# Sums that differ by less than this share were scaled to one total.
+_SAME_SUM = 0.005
+# Libraries differ in depth by more than this (the standard deviation of the logarithm); normalised samples do not.
+_FLAT_DEPTH = 0.05
+# A few genes that move together by this much, at values that are high for TPM, may be following the depth.
+_DEPTH_LIKE, _HIGH_FOR_TPM = 0.15, 100
+# The variance over the mean is at least 1 for counts. Below this it rules them out.
+_TOO_EVEN = 0.5
+# Counts with a mean below this are nearly Poisson: their variance over the mean lies in this range.
+_LOW_COUNT, _NEARLY_POISSON, _LEAST_LOW_GENES = 2, (0.6, 2.5), 20
+# The highest genes of logged intensities vary by less than this share of their mean.
+_LOG_RELATIVE_SD = 0.1
+# On a linear scale the highest gene is this many times the typical one.
+_LINEAR_SPAN = 5
+# A gene is compared with this many genes of a lower mean, and as many of a higher one.
+_PEERS = 20
+
+
+class Decision(NamedTuple):
+    units: Kind | None  # None where it is unclear
+    reason: str
+
+
+class _Look(NamedTuple):
+    """Some of a group's samples."""
+
+    values: np.ndarray  # some of the genes
+    spread: Spread
+    totals: np.ndarray  # over all genes
+    library: np.ndarray | None  # from obs
+    recorded: Kind | None
+
+    @property
+    def many_genes(self) -> bool:
+        return self.values.shape[1] >= MIN_LIBRARY_GENES
+
+    @property
+    def whole_share(self) -> float:
+        positive = self.values[self.values > 0]
+        return float(np.mean(positive == np.floor(positive))) if len(positive) else 1.0
+
+
+class GroupUnits(NamedTuple):
+    decision: Decision
+    # Another tool may have changed X and not the other genes, or the user may have put the counts back in X.
+    others: Literal["as X", "logged", "unlogged"]
+
+
+def decide(adata: AnnData, rows: np.ndarray, layer: str | None = None) -> GroupUnits:
+    """The units of the group in `rows`, and whether its other genes share them."""
+    if len(rows) > _MOST_SAMPLES:
+        rows = np.sort(rows[shuffled(adata.obs_names[rows])[:_MOST_SAMPLES]])
+    library = numbers_in_obs(adata, LIBRARY_SIZE)[rows] if LIBRARY_SIZE in adata.obs.columns else None
+    library = library if library is not None and np.all(np.isfinite(library) & (library > 0)) else None
+    logged = layer is None and any(key in adata.uns for key in LOGGED_RECORDS)
+    recorded: Kind | None = "log" if logged else "counts" if PSEUDOBULK in adata.uns else None
+    own = _look(Genome.of(adata, rows, layer), library, recorded)
+    decision = _judge(own)
+    if (lost := Genome.lost_by(adata, rows)) is None:
+        return GroupUnits(decision, "as X")
+    rest = _look(lost, library, recorded)
+    rest_logged = _judge(rest).units == "log"
+    counts_before = rest.whole_share == 1 and own.whole_share < _WHOLE_SHARE and np.any(rest.values > 0)
+    if decision.units == "log":
+        if rest_logged:
+            return GroupUnits(decision, "as X")
+        if logged or counts_before or np.any(own.values < 0):
+            return GroupUnits(decision, "unlogged")
+        if not rest.many_genes:
+            return GroupUnits(decision, "as X")
+        if not _as_dispersed(own.spread, rest.spread):
+            unclear = "the values could be logarithms, but those of the genes that were cut away are not"
+            return GroupUnits(Decision(None, unclear), "as X")
+    elif rest_logged and (logged or layer is not None or own.whole_share == 1):
+        return GroupUnits(decision, "logged")
+    elif counts_before:
+        return GroupUnits(decision, "unlogged")
+    values = np.hstack([own.values, rest.values])
+    return GroupUnits(_judge(_Look(values, Spread.of(values), own.totals + rest.totals, library, recorded)), "as X")
+
+
+def numbers_in_obs(adata: AnnData, column: str) -> np.ndarray:
+    return pd.to_numeric(obs_column(adata, column).astype(object), errors="coerce").to_numpy(float)
+
+
+def _look(genome: Genome, library: np.ndarray | None, recorded: Kind | None) -> _Look:
+    step = -(-genome.n_genes // _MOST_GENES)
+    some, totals = zip(*((dense(block[:, ::step]).copy(), row_sums(block)) for block in genome.blocks()), strict=True)
+    values = np.concatenate(some, dtype=np.float64)
+    values[np.isinf(values)] = np.nan
+    values = values[:, ~np.isnan(values).all(axis=0)]
+    return _Look(values, Spread.of(values), np.concatenate(totals), library, recorded)
+
+
+def _judge(look: _Look) -> Decision:
+    values = look.values
+    if not np.any(values != 0):
+        return Decision(look.recorded or "counts", "every value is zero or missing")
+    largest, means = np.nanmax(values), np.nanmean(values, axis=0)
+    if np.any(values < 0):
+        if means.max() > MAX_LOG_INTENSITY:
+            return Decision(None, f"some values are negative, but others, up to {largest:.3g}, are no logarithms")
+        return Decision("log", "some values are negative")
+    if largest > MAX_LOG_INTENSITY:
+        shaped = len(values) < _LEAST_SAMPLES or (len(look.spread.mean) > 0 and skewed_as_linear(look.spread))
+        shaped = shaped or means.max() > _LINEAR_SPAN * np.median(means)
+        # Logarithms in other units can be skewed too, and are told by their size.
+        shaped = shaped and (np.median(values[values > 0]) < MAX_COUNT / 10 or plainly_linear(look.spread))
+        if look.whole_share == 1 and (shaped or largest < MAX_COUNT):
+            return Decision("counts", "whole numbers")
+        if shaped or look.recorded == "counts" or (look.whole_share >= _WHOLE_SHARE and largest < MAX_COUNT):
+            return _linear_kind(look)
+        return Decision(None, f"values up to {largest:.3g} are no logarithms, but they are not skewed as counts or TPM")
+    high = look.spread.highest(0.1)
+    if look.whole_share == 1:
+        if len(high.mean) >= LEAST_GENES and np.median(high.dispersion) < _too_even(len(values)):
+            return Decision(None, "small whole numbers that vary less than counts do, as rounded logarithms would")
+        return Decision("counts", "whole numbers")
+    return _small_fractions(look, largest)
+
+
+def _small_fractions(look: _Look, largest: float) -> Decision:
+    """Mostly logarithms, but cells' corrected counts and the TPM of weak genes are as small."""
+    high = look.spread.highest(0.1)
+    as_counts = len(high.mean) >= LEAST_GENES and len(look.values) >= _LEAST_SAMPLES and vary_as_counts(look.spread)
+    if as_counts and look.many_genes and _deeper_samples_have_larger_values(look.values):
+        if look.recorded == "log":
+            return Decision(None, "an earlier step recorded a logarithm, but the values vary as counts do")
+        return Decision("counts", "fractions that vary as counts do")
+    if look.recorded == "log":
+        return Decision("log", "an earlier step logged them")
+    if len(high.mean) and look.recorded == "counts" and np.median(high.dispersion) > _TOO_EVEN:
+        return Decision("counts", "sums of cells")
+    if as_counts and look.many_genes and _same(look.totals):
+        return Decision("tpm", "every sample has the same sum")
+    if len(high.mean) and plainly_linear(look.spread):
+        return _linear_kind(look)
+    if largest <= MAX_LOG_VALUE:
+        return Decision("log", f"fractions with none above {MAX_LOG_VALUE}")
+    if len(high.mean) and np.median(high.relative_sd) < _LOG_RELATIVE_SD:
+        return Decision("log", "even the highest genes vary little")
+    if len(high.mean) and skewed_as_linear(look.spread):
+        return _linear_kind(look)
+    return Decision(None, f"values up to {largest:.3g} could be logged intensities or low TPM")
+
+
+def _linear_kind(look: _Look) -> Decision:
+    """Estimated counts, which still carry the depth of sequencing, or values that were scaled."""
+    if look.recorded == "counts" and not _same(look.totals):
+        return Decision("counts", "sums of cells")
+    if look.many_genes and _same(look.totals):
+        return Decision("tpm", "every sample has the same sum")
+    if look.whole_share >= _WHOLE_SHARE:
+        return Decision("counts", "many values are whole, as in estimated counts")
+    if look.library is not None and _same(look.library) and look.library.max() < MAX_TPM_SUM:
+        return Decision("tpm", "every sample had the same sum")
+    depth, noise = _depth(look.values)
+    flat, deep = depth.std() < max(_FLAT_DEPTH, 2 * noise), np.median(look.totals) > MAX_TPM_SUM
+    follows = _follows(depth, look.library)
+    if look.many_genes and flat and len(depth) > 1:
+        return Decision("linear" if deep or follows is False else "tpm", "fractions at the same level in every sample")
+    if look.many_genes and deep:
+        return Decision("counts", "fractions whose sums are too large for TPM")
+    low = look.spread.dispersion[look.spread.mean < _LOW_COUNT]
+    if len(low) >= _LEAST_LOW_GENES and _NEARLY_POISSON[0] < np.median(low) < _NEARLY_POISSON[1]:
+        return Decision("counts", "fractions that vary as counts do")
+    lowest = look.spread.dispersion[: max(len(look.spread.mean) // 10, 1)]
+    if len(lowest) and np.median(lowest) < _too_even(len(depth)) and not (follows and _deep_library(look)):
+        return Decision("tpm", "weak genes vary less than counts can")
+    if follows:
+        return Decision("counts", f"fractions that rise with obs[{LIBRARY_SIZE!r}]")
+    if follows is False and not look.many_genes:
+        return Decision("linear", f"fractions that do not rise with obs[{LIBRARY_SIZE!r}]")
+    if len(depth) > 1 and (look.many_genes or deep or _deep_library(look) or _may_carry_depth(look, depth)):
+        return Decision(None, "fractions whose level differs between samples could be estimated counts or FPKM")
+    return Decision("tpm", "fractions too large for logarithms, with no sign of sequencing depth")
+
+
+def _as_dispersed(some: Spread, rest: Spread) -> bool:
+    """Whether the highest of some genes vary like others of the same mean. Their logarithms would vary far less."""
+    high = some.highest(0.1)
+    if not len(high.mean) or not len(rest.mean):
+        return False
+    peers = np.searchsorted(rest.mean, high.mean)[:, None] + np.arange(-_PEERS, _PEERS)
+    typical = np.median(rest.dispersion[np.clip(peers, 0, len(rest.mean) - 1)], axis=1)
+    return bool(np.median(high.dispersion / typical) > _TOO_EVEN)
+
+
+def _same(totals: np.ndarray) -> bool:
+    return len(totals) > 1 and bool(np.ptp(totals) < _SAME_SUM * np.median(totals))
+
+
+def _deep_library(look: _Look) -> bool:
+    return look.library is not None and bool(np.median(look.library) > MAX_TPM_SUM)
+
+
+def _may_carry_depth(look: _Look, depth: np.ndarray) -> bool:
+    return bool(depth.std() > _DEPTH_LIKE and np.nanmedian(look.values) > _HIGH_FOR_TPM)
+
+
+def _too_even(n: int) -> float:
+    """A variance over the mean that `n` Poisson counts all but never fall below."""
+    return min(_TOO_EVEN, stats.chi2.ppf(1e-3, n - 1) / (n - 1)) if n > 1 else 0
+
+
+def _depth(values: np.ndarray) -> tuple[np.ndarray, float]:
+    """The logarithm of each sample's level, and its standard deviation if the genes shared nothing."""
+    n, p = values.shape
+    if p < MIN_LIBRARY_GENES:
+        # So few genes must count alike, or the highest would be the level.
+        shares = values / np.maximum(np.nanmean(values, axis=0), np.finfo(float).tiny)
+        return _log_level(np.nansum(shares, axis=1)), float(np.nanstd(shares) / np.sqrt(p))
+    halves = [Genome((Columns(values, np.arange(n), np.arange(first, p, 2)),)) for first in (0, 1)]
+    censuses = [Census.of(half) for half in halves]
+    a, b = (
+        _log_level(size_factors(half, census)[0] if census.totals.all() else census.totals)
+        for half, census in zip(halves, censuses, strict=True)
+    )
+    return (a + b) / 2, float(np.std(a - b) / 2)
+
+
+def _log_level(levels: np.ndarray) -> np.ndarray:
+    return np.log(np.maximum(levels, levels[levels > 0].min() if np.any(levels > 0) else 1))
+
+
+def _follows(depth: np.ndarray, library: np.ndarray | None) -> bool | None:
+    """Whether the level is proportional to the library size or free of it. None if the samples cannot tell."""
+    if library is None or len(depth) < _LEAST_SAMPLES or np.log(library).std() < _FLAT_DEPTH:
+        return None
+    line = stats.linregress(np.log(library), depth)
+    margin = 3 * line.stderr
+    if line.slope > 0.5:
+        return True if line.slope > margin else None
+    return False if line.slope < min(1 - margin, max(margin, 0.2)) else None
+
+
+def _deeper_samples_have_larger_values(values: np.ndarray) -> bool:
+    """In a normalised cell it is the other way: the fewer genes are detected, the more each count weighs."""
+    detected = np.sum(values > 0, axis=1)
+    typical = np.nansum(values, axis=1) / np.maximum(detected, 1)
+    lowest = values.min(axis=1, where=values > 0, initial=np.nanmax(values))
+    # One count weighs the same in every cell, while its logarithm after scaling falls with the depth.
+    falls = np.ptp(detected) > 0 and np.ptp(lowest) > 0 and np.corrcoef(detected, lowest)[0, 1] < -0.5
+    return bool(np.cov(detected, typical)[0, 1] >= 0 or not falls)

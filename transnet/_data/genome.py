@@ -1,0 +1,76 @@
+"""The genes of `X` beside those in `obsm["other_genes"]`, read as one matrix."""
+
+from collections.abc import Iterator
+from functools import reduce
+from typing import NamedTuple
+
+import numpy as np
+from anndata import AnnData
+from scipy import sparse
+
+from transnet._data.blocks import Block, blocks, stack
+from transnet._data.other_genes import OTHER_GENES, Columns
+from transnet._data.samples import matrix
+from transnet._data.views import behind
+
+
+class Genome(NamedTuple):
+    """Some samples by the genes of one or more stored matrices."""
+
+    parts: tuple[Columns, ...]
+
+    @classmethod
+    def of(cls, adata: AnnData, rows: np.ndarray, layer: str | None = None) -> "Genome":
+        """The genes of `var` alone."""
+        whole, stored_rows, columns = behind(adata)
+        return cls((Columns(matrix(whole, layer), stored_rows[rows], columns),))
+
+    @classmethod
+    def lost_by(cls, adata: AnnData, rows: np.ndarray) -> "Genome | None":
+        """The other genes alone, if there are any."""
+        whole, stored_rows, _ = behind(adata)
+        if OTHER_GENES not in whole.obsm or not (stored := whole.obsm[OTHER_GENES]).shape[1]:
+            return None
+        return cls((Columns(stored, stored_rows[rows], np.arange(stored.shape[1])),))
+
+    @property
+    def n_samples(self) -> int:
+        return len(self.parts[0].rows)
+
+    @property
+    def n_genes(self) -> int:
+        return sum(len(part.columns) for part in self.parts)
+
+    def beside(self, other: "Genome | None") -> "Genome":
+        return self if other is None else Genome(self.parts + other.parts)
+
+    def samples(self, positions: np.ndarray) -> "Genome":
+        return Genome(tuple(part._replace(rows=part.rows[positions]) for part in self.parts))
+
+    def genes(self, mask: np.ndarray) -> "Genome":
+        masks = np.split(mask, np.cumsum([len(part.columns) for part in self.parts])[:-1])
+        parts = [part._replace(columns=part.columns[kept]) for part, kept in zip(self.parts, masks, strict=True)]
+        return Genome(tuple(part for part in parts if len(part.columns)) or (parts[0],))
+
+    def blocks(self) -> Iterator[Block]:
+        """Some rows at a time, dense or CSR."""
+        return reduce(_side_by_side, (blocks(*part) for part in self.parts))
+
+    def chunks(self) -> Iterator[np.ndarray]:
+        """Some rows at a time, as dense float64 arrays."""
+        return (np.asarray(dense(block), dtype=np.float64, order="C") for block in self.blocks())
+
+
+def dense(block: Block) -> np.ndarray:
+    return block.toarray() if sparse.issparse(block) else block
+
+
+def _side_by_side(lefts: Iterator[Block], rights: Iterator[Block]) -> Iterator[Block]:
+    """Join two matrices that come in blocks of different heights."""
+    left, right = next(lefts), next(rights)
+    while left is not None and right is not None:
+        n = min(left.shape[0], right.shape[0])
+        pair = [left[:n], right[:n]]
+        yield stack(pair if all(map(sparse.issparse, pair)) else [dense(block) for block in pair], axis=1)
+        left = left[n:] if n < left.shape[0] else next(lefts, None)
+        right = right[n:] if n < right.shape[0] else next(rights, None)

@@ -1,0 +1,276 @@
+"""A cohort and public references as one data set."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+from scipy import sparse
+
+from transnet._data import plain
+from transnet._data.blocks import Block, stack
+from transnet._data.cohort import COMBINE, DATASET
+from transnet._data.genome import Genome, dense
+from transnet._data.other_genes import OTHER_GENES
+from transnet._data.subset import loaded, outside, table
+from transnet._data.symbols import ENSEMBL_ID, ID_COLUMNS, SYMBOL_COLUMNS, gene_symbols, spelling
+from transnet._gene_sets.matching import GENE_SET_KEY
+from transnet._utils.checks import check_choice
+from transnet._utils.messages import listing, logger, unknown
+from transnet._utils.terms import option, record
+from transnet.pp._gene_pairs import ABSENT, GenePairs, pair_genes, symbols_of
+from transnet.pp._logarithm import apply_scaling
+from transnet.pp._sample_tables import join_tables
+from transnet.pp._scaling import Request, Scaling, choose_scaling
+
+# A column with more labels than this for each sample names samples, not groups.
+_MOST_LABELS_PER_SAMPLE = 0.2
+
+
+def combine(
+    datasets: Mapping[str, AnnData],
+    groupby: str | Mapping[str, str | None] | None = None,
+    *,
+    units: str | Mapping[str, Any] = "auto",
+    donor_key: str | Mapping[str, str | None] | None = None,
+    merge_groups: bool = False,
+    shared_donors: bool = False,
+) -> AnnData:
+    """Join a cohort to one or more references, whose groups can then be its sources.
+
+    Each data set is normalised in its own units, as by :func:`normalize`. The first is the cohort, and the result has
+    its genes. They are matched by Ensembl id without the version, by name and by symbol, and human symbols and
+    Ensembl ids find each other. A gene that a reference lacks is missing there, and stays in the cohort's network.
+
+    Parameters
+    ----------
+    datasets
+        A name and an AnnData for each data set, the cohort first. None is changed. Of a backed or lazy reference,
+        only the cohort's genes and a sample of the others are loaded.
+    groupby
+        The column of `obs` that holds the groups, or a mapping from data sets to their columns, of which the first
+        names the result's. A cohort without the column, or a data set mapped to `None`, is one group under its own
+        name. By default every data set is, and the groups are in `obs["dataset"]`.
+    units
+        As in :func:`normalize`, or a mapping from data sets to their units.
+    donor_key
+        The column of `obs` that holds the donors, or a mapping as for `groupby`. Columns named for a donor, subject,
+        patient, individual or participant are taken for donors anyway.
+    merge_groups
+        Make one group of equal labels in different data sets. By default the later ones become `"dataset:label"`.
+    shared_donors
+        Equal donor ids in different data sets are the same people. By default the later ones become `"dataset:id"`.
+
+    Returns
+    -------
+    A new object, in memory, with these fields:
+
+    `X`
+        The logged values, NaN where a reference lacks a gene. If all data sets are sparse it is too, with zeros there.
+    `obs`
+        `dataset`, and every column of every data set. A column of theirs named `dataset` becomes `dataset_before`.
+    `var`
+        The cohort's, with the references' further columns, and `in_<name>` for each reference.
+    `obsm["other_genes"]`
+        Up to 3,000 more genes of each data set, for its hidden factors.
+    `uns["combine"]`
+        `cohort`, `groupby`, and `datasets`: the arrays `dataset`, `units`, `n_samples`, `n_genes` and `n_shared`.
+
+    Examples
+    --------
+    >>> import transnet as tn
+    >>> study = tn.datasets.simulate("block", n_genes=12, n_sources=2)
+    >>> own = study.obs["tissue"] == "target"
+    >>> adata = tn.pp.combine({"mine": study[own], "public": study[~own, 1:]}, "tissue")
+    >>> adata.n_vars, int(adata.var["in_public"].sum())
+    (12, 11)
+    """
+    _check_datasets(datasets)
+    (cohort_name, cohort), *references = datasets.items()
+    label, columns = _group_columns(datasets, groupby)
+    donor, donor_columns = _donor_columns(datasets, donor_key)
+    stated = _for_each(datasets, units, "units", "auto")
+    pairs = {name: _pairs(cohort, reference, name) for name, reference in references}
+    places = {cohort_name: np.arange(cohort.n_vars)} | {name: found.columns for name, found in pairs.items()}
+
+    parts, scalings = {}, {}
+    for name, adata in datasets.items():
+        with _naming(name):
+            scalings[name] = choose_scaling(adata, columns[name], Request(stated[name]))
+        parts[name] = _normalised(adata, places[name][places[name] != ABSENT], scalings[name])
+        logger.warning(f"In {name!r}, combine took {scalings[name].describe()}.")
+        if name in pairs:
+            _report_overlap(cohort, name, pairs[name])
+    tables = {
+        name: _renamed(part.obs, name, {label: columns[name], donor: donor_columns[name]}, label)
+        for name, part in parts.items()
+    }
+    obs = join_tables(tables, label, donor, merge_groups, shared_donors)
+    values = _stacked([(part.X, np.flatnonzero(places[name] != ABSENT)) for name, part in parts.items()], cohort.n_vars)
+    result = AnnData(values, obs=obs, var=_gene_table(datasets, pairs))
+    others = [part.obsm.get(OTHER_GENES, part.X[:, :0]) for part in parts.values()]
+    if width := max(some.shape[1] for some in others):
+        # Factors are found within a group, so a column can hold another gene in each data set.
+        result.obsm[OTHER_GENES] = _stacked([(some, np.arange(some.shape[1])) for some in others], width)
+    if GENE_SET_KEY in cohort.uns:
+        result.uns[GENE_SET_KEY] = loaded(cohort.uns[GENE_SET_KEY])
+    summary = {
+        "dataset": plain.strings(datasets),
+        "units": plain.strings(", ".join(sorted({t.units for t in s.groups.values()})) for s in scalings.values()),
+        "n_samples": np.array([adata.n_obs for adata in datasets.values()]),
+        "n_genes": np.array([adata.n_vars for adata in datasets.values()]),
+        "n_shared": np.array([np.sum(found != ABSENT) for found in places.values()]),
+    }
+    result.uns[COMBINE] = {"cohort": cohort_name, "groupby": label, "datasets": summary}
+    if all(scaling.to_log.all() for scaling in scalings.values()):
+        result.uns["log1p"] = {"base": 2}
+    return result
+
+
+def _check_datasets(datasets: object) -> None:
+    if not isinstance(datasets, Mapping) or len(datasets) < 2:
+        raise ValueError("combine needs two or more named data sets, the cohort first: {'mine': a, 'gtex': b}.")
+    for name, adata in datasets.items():
+        if not isinstance(name, str) or not name.strip() or "/" in name:
+            raise ValueError(f"The name of a data set must be text without a slash, not {name!r}.")
+        if not isinstance(adata, AnnData):
+            raise ValueError(f"The data set {name!r} must be an AnnData, not {type(adata).__name__}.")
+        if not adata.n_obs or not adata.n_vars:
+            raise ValueError(f"The data set {name!r} is empty: {adata.n_obs} samples x {adata.n_vars} genes.")
+
+
+def _for_each(datasets: Mapping[str, AnnData], given: Any, what: str, default: Any) -> dict[str, Any]:
+    if not isinstance(given, Mapping):
+        return dict.fromkeys(datasets, given)
+    for name in given:
+        check_choice(name, f"data set in {what}:", datasets)
+    return {name: given.get(name, default) for name in datasets}
+
+
+def _group_columns(datasets: Mapping[str, AnnData], groupby: Any) -> tuple[str, dict[str, str | None]]:
+    """The result's column of groups, and each data set's own."""
+    label = next(filter(None, groupby.values()), None) if isinstance(groupby, Mapping) else groupby
+    if label == DATASET and not any(DATASET in adata.obs.columns for adata in datasets.values()):
+        label = groupby = None
+    elif label == DATASET:
+        raise ValueError(f"combine writes obs[{DATASET!r}] itself. Give your column of groups another name.")
+    columns = _for_each(datasets, groupby, "groupby", label)
+    nowhere = not any(label in adata.obs.columns for adata in datasets.values())
+    for position, (name, adata) in enumerate(datasets.items()):
+        if (column := columns[name]) is None or column in adata.obs.columns:
+            continue
+        named = isinstance(groupby, Mapping) and name in groupby
+        if named or nowhere or (position and _may_have_groups(adata)):
+            raise ValueError(
+                f"In {name!r}: {unknown('obs column', column, adata.obs.columns)} {option('groupby')} can map each "
+                "data set to its own column, or to None if it is one group."
+            )
+        logger.warning(f"{name!r} has no column {column!r}, so its samples are one group, {name!r}.")
+        columns[name] = None
+    return label or DATASET, columns
+
+
+def _may_have_groups(adata: AnnData) -> bool:
+    texts = table(adata.obs).select_dtypes(exclude="number")
+    return bool(texts.nunique().between(2, _MOST_LABELS_PER_SAMPLE * adata.n_obs).any())
+
+
+def _donor_columns(datasets: Mapping[str, AnnData], donor_key: Any) -> tuple[str | None, dict[str, str | None]]:
+    key = next(filter(None, donor_key.values()), None) if isinstance(donor_key, Mapping) else donor_key
+    columns = _for_each(datasets, donor_key, "donor_key", key)
+    nowhere = not any(key in adata.obs.columns for adata in datasets.values())
+    for name, adata in datasets.items():
+        if (column := columns[name]) is not None and column not in adata.obs.columns:
+            if nowhere or (isinstance(donor_key, Mapping) and name in donor_key):
+                raise ValueError(f"In {name!r}: {unknown('obs column', column, adata.obs.columns)}")
+            columns[name] = None
+    return key, columns
+
+
+@contextmanager
+def _naming(dataset: str) -> Iterator[None]:
+    try:
+        yield
+    except ValueError as error:
+        raise ValueError(f"In {dataset!r}: {error}") from None
+
+
+def _pairs(cohort: AnnData, reference: AnnData, name: str) -> GenePairs:
+    pairs = pair_genes(cohort, reference)
+    if (shared := np.sum(pairs.columns != ABSENT)) < 2:
+        raise ValueError(
+            f"{name!r} shares {shared} genes with the cohort. It has {listing(reference.var_names, 3)}; the cohort has "
+            f"{listing(cohort.var_names, 3)}. Symbols belong in var_names or var['gene_symbol']."
+        )
+    return pairs
+
+
+def _report_overlap(cohort: AnnData, name: str, pairs: GenePairs) -> None:
+    lacking = cohort.var_names[pairs.columns == ABSENT]
+    ways = ", ".join(f"{n} by {way}" for way, n in pairs.ways.items())
+    text = f"{name!r} has {cohort.n_vars - len(lacking)} of the cohort's {cohort.n_vars} genes ({ways})."
+    if len(lacking):
+        text += f" The others stay in the cohort's network: {listing(lacking, 3)}."
+    if pairs.ambiguous:
+        text += f" Unmatched because their name stands for several genes: {listing(pairs.ambiguous, 3)}."
+    logger.warning(f"{text} See {record(COMBINE)}.")
+
+
+def _normalised(adata: AnnData, columns: np.ndarray, scaling: Scaling) -> AnnData:
+    """`columns` of a data set and a sample of its other genes, logged and in memory."""
+    own = Genome.of(adata, np.arange(adata.n_obs)).parts[0]
+    values = stack(list(Genome((own._replace(columns=own.columns[columns]),)).blocks()))
+    part = AnnData(values, obs=table(adata.obs).set_axis(plain.index(range(adata.n_obs))))
+    # Other genes that are not in the units of X would spoil those that are.
+    others = outside(adata, columns, lost_before=scaling.others_as_x)
+    if others:
+        part.obsm[OTHER_GENES] = stack(list(Genome(tuple(others)).blocks()))
+    apply_scaling(part, scaling._replace(others_to_log=scaling.to_log))
+    part.obs_names = plain.index(adata.obs_names)
+    return part
+
+
+def _renamed(obs: pd.DataFrame, name: str, columns: Mapping[str | None, str | None], label: str) -> pd.DataFrame:
+    """A data set's table with its groups and donors under the result's names. Columns in their way are kept."""
+    new = {key: obs[column] for key, column in columns.items() if column is not None and column != key}
+    if columns[label] is None:
+        new[label] = name
+    return obs.rename(columns={key: f"{key}_before" for key in (*new, DATASET)}).assign(**new)
+
+
+def _stacked(parts: list[tuple[Block, np.ndarray]], width: int) -> Block:
+    """Matrices one above the other, each with the columns that it fills."""
+    dtype = np.result_type(*(block.dtype for block, _ in parts))
+    if all(sparse.issparse(block) for block, _ in parts):
+        widened = (
+            sparse.csr_matrix((block.data, columns[block.indices], block.indptr), (block.shape[0], width), dtype)
+            for block, columns in parts
+        )
+        return stack(list(widened)).sorted_indices()
+    whole, start = np.full((sum(block.shape[0] for block, _ in parts), width), np.nan, dtype), 0
+    for block, columns in parts:
+        whole[start : start + block.shape[0], columns] = dense(block)
+        start += block.shape[0]
+    return whole
+
+
+def _gene_table(datasets: Mapping[str, AnnData], pairs: Mapping[str, GenePairs]) -> pd.DataFrame:
+    cohort = next(iter(datasets.values()))
+    var = table(cohort.var)
+    for name, found in pairs.items():
+        theirs = table(datasets[name].var).reset_index(drop=True).reindex(found.columns)
+        for column in theirs:
+            # The reference's symbols or ids must not take the place of the cohort's own.
+            taken = column in var or spelling(column) in (*SYMBOL_COLUMNS, *ID_COLUMNS)
+            var[f"{name}_{column}" if taken else column] = theirs[column].array
+        var[f"in_{name}"] = found.columns != ABSENT
+    if gene_symbols(cohort) is None and any(map(ENSEMBL_ID.fullmatch, cohort.var_names)):
+        symbols = np.full(cohort.n_vars, "", object)
+        for name, found in reversed(list(pairs.items())):
+            theirs = np.append(symbols_of(datasets[name]), "")[found.columns]
+            symbols = np.where(theirs != "", theirs, symbols)
+        if symbols.any():
+            var["gene_symbol"] = np.where(symbols != "", symbols, None)
+    return plain.frame(var)
