@@ -50,9 +50,17 @@ def test_gaps_small_groups_and_unlabelled_samples(caplog, tmp_path):
     assert "'few', 'one'" in caplog.text
 
 
+def test_selecting_genes_first_gives_the_same_factors():
+    cut = tn.pp.select_gene_set(confounded(), ["1", "2"], copy=True)
+    expected, found = (tn.pp.hidden_factors(data, "tissue", copy=True).obsm["X_hidden"] for data in (confounded(), cut))
+    np.testing.assert_allclose(found, expected, atol=1e-8)
+
+
 def test_wrong_order_of_steps_is_refused():
+    cut = tn.pp.select_gene_set(confounded(), ["1", "2"], copy=True)
+    del cut.obsm["other_genes"]
     with pytest.raises(ValueError, match="before the set is selected"):
-        tn.pp.hidden_factors(tn.pp.select_gene_set(confounded(), ["1", "2"], copy=True))
+        tn.pp.hidden_factors(cut)
     with pytest.raises(ValueError, match="normalize"):
         tn.pp.hidden_factors(ad.AnnData(np.eye(300)))
 

@@ -14,9 +14,9 @@ def counts(genes=300):
     return adata
 
 
-def test_counts_agree_with_scanpy_in_each_group():
+def test_plain_totals_agree_with_scanpy_in_each_group():
     adata = counts()
-    tn.pp.normalize(adata, "tissue")
+    tn.pp.normalize(adata, "tissue", library_size="sum")
     for rows in (slice(12), slice(12, None)):
         expected = ad.AnnData(counts().X[rows].astype(float))
         sc.pp.normalize_total(expected)

@@ -51,8 +51,8 @@ def size_factors(counts: Genome, census: Census) -> tuple[np.ndarray, str]:
     return rest / np.median(rest), TRIMMED_TOTALS
 
 
-def _dense_tally(block: np.ndarray, limit: np.ndarray) -> tuple[np.ndarray, ...]:
-    finite = np.isfinite(block)
+def _dense_tally(block: Block, limit: np.ndarray) -> tuple[np.ndarray, ...]:
+    finite: Block = np.isfinite(block)
     positive = finite & (block > 0)
     logs = np.log(np.where(positive, block, 1), dtype=np.float64)
     return (~finite).sum(axis=0), positive.sum(axis=0), logs.sum(axis=0), (block > limit[:, None]).any(axis=0)

@@ -24,10 +24,11 @@ class Spread(NamedTuple):
     @classmethod
     def of(cls, values: np.ndarray) -> "Spread":
         """From dense samples x genes. Missing values are left out."""
+        values = np.asarray(values, np.float64)
         present = np.isfinite(values)
         largest = values.max(axis=0, where=present, initial=-np.inf)
         varies = largest > values.min(axis=0, where=present, initial=np.inf)
-        values, present = np.where(present, values, 0)[:, varies].astype(np.float64), present[:, varies]
+        values, present = np.where(present, values, 0)[:, varies], present[:, varies]
         n = present.sum(axis=0)
         mean = values.sum(axis=0) / n
         centred = (values - mean) * present

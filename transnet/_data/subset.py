@@ -29,8 +29,8 @@ def table(annotations: Any) -> pd.DataFrame:
 def subset(adata: AnnData, rows: np.ndarray | None = None, columns: np.ndarray | None = None) -> AnnData:
     """A copy of `rows` by `columns`. Dask matrices stay lazy; of a backed one, only this part is loaded.
 
-    Unlogged data that lose genes get `obs["library_size"]`, so that they can still be normalised, and a sample of the lost
-    genes stays in `obsm`.
+    Unlogged data that lose genes get `obs["library_size"]`, so that they can still be normalised, and a sample
+    of the lost genes stays in `obsm`.
     """
     rows = np.arange(adata.n_obs) if rows is None else rows
     columns = np.arange(adata.n_vars) if columns is None else columns

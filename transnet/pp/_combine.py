@@ -234,7 +234,7 @@ def _normalised(adata: AnnData, columns: np.ndarray, scaling: Scaling) -> AnnDat
 
 def _renamed(obs: pd.DataFrame, name: str, columns: Mapping[str | None, str | None], label: str) -> pd.DataFrame:
     """A data set's table with its groups and donors under the result's names. Columns in their way are kept."""
-    new = {key: obs[column] for key, column in columns.items() if column is not None and column != key}
+    new = {key: obs[column] for key, column in columns.items() if key and column not in (None, key)}
     if columns[label] is None:
         new[label] = name
     return obs.rename(columns={key: f"{key}_before" for key in (*new, DATASET)}).assign(**new)
@@ -272,5 +272,5 @@ def _gene_table(datasets: Mapping[str, AnnData], pairs: Mapping[str, GenePairs])
             theirs = np.append(symbols_of(datasets[name]), "")[found.columns]
             symbols = np.where(theirs != "", theirs, symbols)
         if symbols.any():
-            var["gene_symbol"] = np.where(symbols != "", symbols, None)
+            var["gene_symbol"] = [symbol or None for symbol in symbols]
     return plain.frame(var)

@@ -23,7 +23,8 @@ def pair_genes(cohort: AnnData, reference: AnnData) -> GenePairs:
     """Match one to one, by the surest kind of name first."""
     own, theirs = _keys(cohort), _keys(reference)
     columns, taken = np.full(cohort.n_vars, ABSENT), np.zeros(reference.n_vars, bool)
-    ways, ambiguous = {}, set()
+    ways: dict[str, int] = {}
+    ambiguous = set()
     for way in own:
         mine = {gene: key for gene, key in enumerate(own[way]) if key and columns[gene] == ABSENT}
         free = {gene: key for gene, key in enumerate(theirs[way]) if key and not taken[gene]}

@@ -16,7 +16,7 @@ from transnet.pp._scaling import Scaling
 
 
 def apply_scaling(adata: AnnData, scaling: Scaling) -> None:
-    """Give `adata` a new `X` and new other genes, and the size factors in `obs`. The old matrices are not written to."""
+    """Give `adata` a new `X` and new other genes, and the size factors in `obs`. The old matrices are unchanged."""
     factors = np.nan_to_num(scaling.factors, nan=1)
     logged = _logged(matrix(adata), factors, scaling.to_log)
     # Assigning to a filled X can write into its array, which may be a layer too.

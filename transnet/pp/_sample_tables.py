@@ -70,7 +70,7 @@ def _texts(column: pd.Series) -> pd.Series:
 def _keep_apart(tables: Mapping[str, pd.DataFrame], column: str) -> list[str]:
     """Put its data set's name before each label that an earlier data set has. Returns the new labels."""
     earlier: set[str] = set()
-    renamed = []
+    renamed: list[str] = []
     for dataset, table in tables.items():
         if column in table:
             labels = table[column].dropna().unique()

@@ -137,10 +137,10 @@ def _given_factors(adata: AnnData, given: Any) -> np.ndarray | None:
     if given is None or isinstance(given, str):
         return None if given is None else numbers_in_obs(adata, given)
     if isinstance(given, pd.Series) and not isinstance(given.index, pd.RangeIndex):
-        if not given.index.equals(adata.obs_names):
-            if given.index.has_duplicates or len(adata.obs_names.difference(given.index)):
-                raise ValueError(f"The index of {option('size_factors')} must name every sample once.")
-            given = given[adata.obs_names]
+        in_order = given.index.equals(adata.obs_names)
+        if not in_order and (given.index.has_duplicates or len(adata.obs_names.difference(given.index))):
+            raise ValueError(f"The index of {option('size_factors')} must name every sample once.")
+        given = given if in_order else given[adata.obs_names]
     values = np.asarray(given)
     if values.shape != (adata.n_obs,) or values.dtype.kind not in "iuf":
         raise ValueError(
