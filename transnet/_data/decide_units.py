@@ -1,5 +1,6 @@
 """Decide what one group's values are, from the values and from what earlier steps recorded."""
 
+from collections.abc import Mapping
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -29,6 +30,7 @@ Kind = Literal["counts", "tpm", "linear", "log"]
 KINDS = ("counts", "tpm", "linear", "log")
 # The keys in `uns` of the steps that leave logarithms, and of the one that leaves counts.
 LOGGED_RECORDS, PSEUDOBULK = ("log1p", "normalize", "combine"), "pseudobulk"
+WHOLE = "whole numbers"
 
 # A decision needs no more of a group than this.
 _MOST_SAMPLES, _MOST_GENES = 300, 4000
@@ -46,8 +48,8 @@ _DEPTH_LIKE, _HIGH_FOR_TPM = 0.15, 100
 _TOO_EVEN = 0.5
 # Counts with a mean below this are nearly Poisson: their variance over the mean lies in this range.
 _LOW_COUNT, _NEARLY_POISSON, _LEAST_LOW_GENES = 2, (0.6, 2.5), 20
-# The highest genes of logged intensities vary by less than this share of their mean.
-_LOG_RELATIVE_SD = 0.1
+# The logarithms of well-expressed genes vary by less than this share of their mean.
+_LOG_RELATIVE_SD = 0.15
 # On a linear scale the highest gene is this many times the typical one.
 _LINEAR_SPAN = 5
 # A gene is compared with this many genes of a lower mean, and as many of a higher one.
@@ -57,6 +59,7 @@ _PEERS = 20
 class Decision(NamedTuple):
     units: Kind | None  # None where it is unclear
     reason: str
+    doubtful: bool = False  # too few genes or samples speak for it, so the other groups may overrule it
 
 
 class _Look(NamedTuple):
@@ -117,6 +120,18 @@ def decide(adata: AnnData, rows: np.ndarray, layer: str | None = None) -> GroupU
     return GroupUnits(_judge(_Look(values, Spread.of(values), own.totals + rest.totals, library, recorded)), "as X")
 
 
+def reconciled(groups: Mapping[str, GroupUnits]) -> dict[str, GroupUnits]:
+    """Let doubtful groups follow the other fractional ones. A few weakly expressed genes' TPM look like logarithms."""
+    decisions = [found.decision for found in groups.values()]
+    firm = {d.units for d in decisions if not d.doubtful and d.units is not None and d.reason != WHOLE}
+    if len(firm) != 1 or "log" in firm:
+        return dict(groups)
+    alike = Decision(firm.pop(), "as the other groups")
+    return {
+        group: found._replace(decision=alike) if found.decision.doubtful else found for group, found in groups.items()
+    }
+
+
 def numbers_in_obs(adata: AnnData, column: str) -> np.ndarray:
     return pd.to_numeric(obs_column(adata, column).astype(object), errors="coerce").to_numpy(float)
 
@@ -133,7 +148,7 @@ def _look(genome: Genome, library: np.ndarray | None, recorded: Kind | None) -> 
 def _judge(look: _Look) -> Decision:
     values = look.values
     if not np.any(values != 0):
-        return Decision(look.recorded or "counts", "every value is zero or missing")
+        return Decision(look.recorded or "counts", "every value is zero or missing", doubtful=True)
     largest, means = np.nanmax(values), np.nanmean(values, axis=0)
     if np.any(values < 0):
         if means.max() > MAX_LOG_INTENSITY:
@@ -145,7 +160,7 @@ def _judge(look: _Look) -> Decision:
         # Logarithms in other units can be skewed too, and are told by their size.
         shaped = shaped and (np.median(values[values > 0]) < MAX_COUNT / 10 or plainly_linear(look.spread))
         if look.whole_share == 1 and (shaped or largest < MAX_COUNT):
-            return Decision("counts", "whole numbers")
+            return Decision("counts", WHOLE)
         if shaped or look.recorded == "counts" or (look.whole_share >= _WHOLE_SHARE and largest < MAX_COUNT):
             return _linear_kind(look)
         return Decision(None, f"values up to {largest:.3g} are no logarithms, but they are not skewed as counts or TPM")
@@ -153,7 +168,7 @@ def _judge(look: _Look) -> Decision:
     if look.whole_share == 1:
         if len(high.mean) >= LEAST_GENES and np.median(high.dispersion) < _too_even(len(values)):
             return Decision(None, "small whole numbers that vary less than counts do, as rounded logarithms would")
-        return Decision("counts", "whole numbers")
+        return Decision("counts", WHOLE)
     return _small_fractions(look, largest)
 
 
@@ -173,13 +188,14 @@ def _small_fractions(look: _Look, largest: float) -> Decision:
         return Decision("tpm", "every sample has the same sum")
     if len(high.mean) and plainly_linear(look.spread):
         return _linear_kind(look)
+    steady = len(high.mean) > 0 and np.median(high.relative_sd) < _LOG_RELATIVE_SD
     if largest <= MAX_LOG_VALUE:
-        return Decision("log", f"fractions with none above {MAX_LOG_VALUE}")
-    if len(high.mean) and np.median(high.relative_sd) < _LOG_RELATIVE_SD:
+        return Decision("log", f"fractions with none above {MAX_LOG_VALUE}", doubtful=not (steady or look.many_genes))
+    if steady:
         return Decision("log", "even the highest genes vary little")
     if len(high.mean) and skewed_as_linear(look.spread):
         return _linear_kind(look)
-    return Decision(None, f"values up to {largest:.3g} could be logged intensities or low TPM")
+    return Decision(None, f"values up to {largest:.3g} could be logged intensities or low TPM", not look.many_genes)
 
 
 def _linear_kind(look: _Look) -> Decision:
@@ -210,7 +226,8 @@ def _linear_kind(look: _Look) -> Decision:
     if follows is False and not look.many_genes:
         return Decision("linear", f"fractions that do not rise with obs[{LIBRARY_SIZE!r}]")
     if len(depth) > 1 and (look.many_genes or deep or _deep_library(look) or _may_carry_depth(look, depth)):
-        return Decision(None, "fractions whose level differs between samples could be estimated counts or FPKM")
+        unclear = "fractions whose level differs between samples could be estimated counts or FPKM"
+        return Decision(None, unclear, doubtful=len(depth) < _LEAST_SAMPLES)
     return Decision("tpm", "fractions too large for logarithms, with no sign of sequencing depth")
 
 

@@ -9,7 +9,7 @@ import pandas as pd
 from anndata import AnnData
 from numpy.typing import ArrayLike
 
-from transnet._data.decide_units import KINDS, Decision, GroupUnits, decide, numbers_in_obs
+from transnet._data.decide_units import KINDS, WHOLE, Decision, GroupUnits, decide, numbers_in_obs, reconciled
 from transnet._data.genome import Genome
 from transnet._data.samples import Label, as_labels
 from transnet._data.size_factors import Census, size_factors
@@ -84,7 +84,7 @@ def choose_scaling(adata: AnnData, groupby: str | None, request: Request) -> Sca
     to_log, others_to_log = np.zeros((2, adata.n_obs), bool)
     treatments = {}
     for group, rows in groups.items():
-        (units, reason), others = found[group]
+        (units, reason, _), others = found[group]
         to_log[rows], others_to_log[rows] = units != "log", units != "log" and others != "logged"
         own, scaling = Genome.of(adata, rows), ""
         if units in ("counts", "tpm") and any(map(has_negatives, own.blocks())):
@@ -95,7 +95,9 @@ def choose_scaling(adata: AnnData, groupby: str | None, request: Request) -> Sca
             )
         if units == "counts":
             genome = own.beside(Genome.lost_by(adata, rows) if others == "as X" else None)
-            factors[rows], totals[rows], scaling = _factors(adata, rows, genome, request.library_size, given)
+            factors[rows], totals[rows], scaling = _factors(
+                adata, rows, genome, request.library_size, given, raw=reason in (WHOLE, _GIVEN)
+            )
         treatments[group] = Treatment(str(units), reason, scaling)
     if to_log.any() and np.isnan(factors).all() and (name := _counts_option(request)):
         raise ValueError(f"{option(name)} applies to {option('units', 'counts')} only.")
@@ -116,9 +118,8 @@ def _units_of_groups(adata: AnnData, groups: dict[str, np.ndarray], request: Req
         check_choice(units, "units", ("auto", *KINDS))
         if group not in groups:
             raise unknown("group in units:", group, groups)
-    found = {}
-    for group, rows in groups.items():
-        found[group] = decide(adata, rows)
+    found = reconciled({group: decide(adata, rows) for group, rows in groups.items()})
+    for group in groups:
         if (units := stated.get(group, "auto")) != "auto":
             found[group] = found[group]._replace(decision=Decision(units, _GIVEN))  # type: ignore[arg-type]
         elif found[group].decision.units not in ("log", "counts") and (name := _counts_option(request)):
@@ -150,9 +151,9 @@ def _given_factors(adata: AnnData, given: Any) -> np.ndarray | None:
 
 
 def _factors(
-    adata: AnnData, rows: np.ndarray, genome: Genome, column: str | None, given: np.ndarray | None
+    adata: AnnData, rows: np.ndarray, genome: Genome, column: str | None, given: np.ndarray | None, raw: bool
 ) -> tuple[np.ndarray, np.ndarray, str]:
-    """One group's size factors, its library sizes, and where the factors come from."""
+    """One group's size factors, its library sizes, and the factors' source. `raw` counts are surely undivided."""
     if column is not None:
         sums = (row_sums(block) for block in Genome.of(adata, rows).blocks())
         totals = np.concatenate(list(sums)) if column == "sum" else numbers_in_obs(adata, column)[rows]
@@ -174,8 +175,10 @@ def _factors(
         usable = spelling(name) == "sizefactor" and not (
             name == SIZE_FACTOR and "normalize" in adata.uns and whole_genome
         )
-        if usable and (factors := _stored(adata, rows, name)) is not None:
-            _check_positive(adata, rows, factors, f"size factor in obs[{name!r}]")
+        if not usable or (factors := _stored(adata, rows, name)) is None:
+            continue
+        _check_positive(adata, rows, factors, f"size factor in obs[{name!r}]")
+        if raw or _rise_with(census.totals, factors):
             return _around_one(factors), totals, f"obs[{name!r}]"
     if whole_genome:
         _check_positive(adata, rows, census.totals, "library size")
@@ -198,6 +201,11 @@ def _stored(adata: AnnData, rows: np.ndarray, column: str) -> np.ndarray | None:
         return None
     values = numbers_in_obs(adata, column)[rows]
     return None if np.isnan(values).all() else values
+
+
+def _rise_with(totals: np.ndarray, factors: np.ndarray) -> bool:
+    """Whether the counts still carry the factors, and were not divided by them already."""
+    return bool(np.var(np.log1p(totals / factors)) <= np.var(np.log1p(totals)))
 
 
 def _around_one(factors: np.ndarray) -> np.ndarray:
