@@ -2,6 +2,7 @@ import shutil
 import subprocess
 
 import anndata as ad
+import dask.array as da
 import numpy as np
 import pandas as pd
 import pytest
@@ -102,3 +103,16 @@ def test_a_large_set_cut_by_indexing_is_not_scaled_by_its_own_genes():
     adata = with_globin(0, p=2000)[0]
     adata.obs["library_size"] = totals = adata.X.sum(axis=1)
     np.testing.assert_allclose(factors(adata[:, :300]), totals / np.median(totals))
+
+
+def test_a_lazy_matrix_is_not_read_again_for_each_group():
+    def reads(n_groups):
+        adata, seen = with_globin(0)[0], []
+        expected = factors(ad.AnnData(adata.X, {"type": np.arange(30) % n_groups}), "type")
+        adata.obs["type"] = np.arange(30) % n_groups
+        chunks = da.from_array(adata.X, chunks=(10, -1))
+        adata.X = chunks.map_blocks(lambda x: seen.append(1) or x, meta=adata.X[:0, :0])
+        np.testing.assert_allclose(factors(adata, "type"), expected)
+        return len(seen)
+
+    assert 0 < reads(5) == reads(1)

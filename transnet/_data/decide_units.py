@@ -1,6 +1,6 @@
 """Decide what one group's values are, from the values and from what earlier steps recorded."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -11,7 +11,7 @@ from scipy import stats
 from transnet._data.genome import Genome, dense
 from transnet._data.other_genes import Columns, shuffled
 from transnet._data.samples import obs_column
-from transnet._data.size_factors import Census, size_factors
+from transnet._data.size_factors import size_factors, take_census
 from transnet._data.spread import LEAST_GENES, Spread
 from transnet._data.units import (
     LIBRARY_SIZE,
@@ -30,7 +30,8 @@ Kind = Literal["counts", "tpm", "linear", "log"]
 KINDS = ("counts", "tpm", "linear", "log")
 # The keys in `uns` of the steps that leave logarithms, and of the one that leaves counts.
 LOGGED_RECORDS, PSEUDOBULK = ("log1p", "normalize", "combine"), "pseudobulk"
-WHOLE = "whole numbers"
+# The reasons that leave no doubt that counts are undivided.
+WHOLE, STATED = "whole numbers", "as stated"
 
 # A decision needs no more of a group than this.
 _MOST_SAMPLES, _MOST_GENES = 300, 4000
@@ -89,17 +90,25 @@ class GroupUnits(NamedTuple):
 
 def decide(adata: AnnData, rows: np.ndarray, layer: str | None = None) -> GroupUnits:
     """The units of the group in `rows`, and whether its other genes share them."""
-    if len(rows) > _MOST_SAMPLES:
-        rows = np.sort(rows[shuffled(adata.obs_names[rows])[:_MOST_SAMPLES]])
-    library = numbers_in_obs(adata, LIBRARY_SIZE)[rows] if LIBRARY_SIZE in adata.obs.columns else None
-    library = library if library is not None and np.all(np.isfinite(library) & (library > 0)) else None
+    return decide_each(adata, [rows], layer)[0]
+
+
+def decide_each(adata: AnnData, groups: Iterable[np.ndarray], layer: str | None = None) -> list[GroupUnits]:
+    """The same for several groups, in one pass."""
+    some = [np.sort(rows[shuffled(adata.obs_names[rows])[:_MOST_SAMPLES]]) for rows in groups]
+    sizes = numbers_in_obs(adata, LIBRARY_SIZE) if LIBRARY_SIZE in adata.obs.columns else np.zeros(adata.n_obs)
+    libraries = [sizes[rows] if np.all(np.isfinite(sizes[rows]) & (sizes[rows] > 0)) else None for rows in some]
     logged = layer is None and any(key in adata.uns for key in LOGGED_RECORDS)
     recorded: Kind | None = "log" if logged else "counts" if PSEUDOBULK in adata.uns else None
-    own = _look(Genome.of(adata, rows, layer), library, recorded)
-    decision = _judge(own)
-    if (lost := Genome.lost_by(adata, rows)) is None:
-        return GroupUnits(decision, "as X")
-    rest = _look(lost, library, recorded)
+    own = _looks(Genome.of(adata, np.arange(adata.n_obs), layer), some, libraries, recorded)
+    if (lost := Genome.lost_by(adata, np.arange(adata.n_obs))) is None:
+        return [GroupUnits(_judge(look), "as X") for look in own]
+    pairs = zip(own, _looks(lost, some, libraries, recorded), strict=True)
+    return [_judge_with_others(look, rest, in_layer=layer is not None) for look, rest in pairs]
+
+
+def _judge_with_others(own: _Look, rest: _Look, in_layer: bool) -> GroupUnits:
+    decision, logged = _judge(own), own.recorded == "log"
     rest_logged = _judge(rest).units == "log"
     counts_before = rest.whole_share == 1 and own.whole_share < _WHOLE_SHARE and np.any(rest.values > 0)
     if decision.units == "log":
@@ -112,12 +121,13 @@ def decide(adata: AnnData, rows: np.ndarray, layer: str | None = None) -> GroupU
         if not _as_dispersed(own.spread, rest.spread):
             unclear = "the values could be logarithms, but those of the genes that were cut away are not"
             return GroupUnits(Decision(None, unclear), "as X")
-    elif rest_logged and (logged or layer is not None or own.whole_share == 1):
+    elif rest_logged and (logged or in_layer or own.whole_share == 1):
         return GroupUnits(decision, "logged")
     elif counts_before:
         return GroupUnits(decision, "unlogged")
     values = np.hstack([own.values, rest.values])
-    return GroupUnits(_judge(_Look(values, Spread.of(values), own.totals + rest.totals, library, recorded)), "as X")
+    both = own._replace(values=values, spread=Spread.of(values), totals=own.totals + rest.totals)
+    return GroupUnits(_judge(both), "as X")
 
 
 def reconciled(groups: Mapping[str, GroupUnits]) -> dict[str, GroupUnits]:
@@ -136,13 +146,18 @@ def numbers_in_obs(adata: AnnData, column: str) -> np.ndarray:
     return pd.to_numeric(obs_column(adata, column).astype(object), errors="coerce").to_numpy(float)
 
 
-def _look(genome: Genome, library: np.ndarray | None, recorded: Kind | None) -> _Look:
+def _looks(
+    genome: Genome, groups: list[np.ndarray], libraries: list[np.ndarray | None], recorded: Kind | None
+) -> Iterator[_Look]:
     step = -(-genome.n_genes // _MOST_GENES)
-    some, totals = zip(*((dense(block[:, ::step]).copy(), row_sums(block)) for block in genome.blocks()), strict=True)
-    values = np.concatenate(some, dtype=np.float64)
-    values[np.isinf(values)] = np.nan
-    values = values[:, ~np.isnan(values).all(axis=0)]
-    return _Look(values, Spread.of(values), np.concatenate(totals), library, recorded)
+    read: list[list[tuple[np.ndarray, np.ndarray]]] = [[] for _ in groups]
+    for k, block in genome.by_group(groups):
+        read[k].append((dense(block[:, ::step]).copy(), row_sums(block)))
+    for pieces, library in zip(read, libraries, strict=True):
+        values, totals = (np.concatenate(some, dtype=np.float64) for some in zip(*pieces, strict=True))
+        values[np.isinf(values)] = np.nan
+        values = values[:, ~np.isnan(values).all(axis=0)]
+        yield _Look(values, Spread.of(values), totals, library, recorded)
 
 
 def _judge(look: _Look) -> Decision:
@@ -265,13 +280,14 @@ def _depth(values: np.ndarray) -> tuple[np.ndarray, float]:
         # So few genes must count alike, or the highest would be the level.
         shares = values / np.maximum(np.nanmean(values, axis=0), np.finfo(float).tiny)
         return _log_level(np.nansum(shares, axis=1)), float(np.nanstd(shares) / np.sqrt(p))
-    halves = [Genome((Columns(values, np.arange(n), np.arange(first, p, 2)),)) for first in (0, 1)]
-    censuses = [Census.of(half) for half in halves]
-    a, b = (
-        _log_level(size_factors(half, census)[0] if census.totals.all() else census.totals)
-        for half, census in zip(halves, censuses, strict=True)
-    )
+    a, b = (_log_level(_levels(Genome((Columns(values, np.arange(n), np.arange(k, p, 2)),)))) for k in (0, 1))
     return (a + b) / 2, float(np.std(a - b) / 2)
+
+
+def _levels(genome: Genome) -> np.ndarray:
+    everyone = [np.arange(genome.n_samples)]
+    (census,) = take_census(genome, everyone)
+    return size_factors(genome, everyone, [census])[0] if census.totals.all() else census.totals
 
 
 def _log_level(levels: np.ndarray) -> np.ndarray:

@@ -1,6 +1,6 @@
 """The genes of `X` beside those in `obsm["other_genes"]`, read as one matrix."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import reduce
 from typing import NamedTuple
 
@@ -44,9 +44,6 @@ class Genome(NamedTuple):
     def beside(self, other: "Genome | None") -> "Genome":
         return self if other is None else Genome(self.parts + other.parts)
 
-    def samples(self, positions: np.ndarray) -> "Genome":
-        return Genome(tuple(part._replace(rows=part.rows[positions]) for part in self.parts))
-
     def genes(self, mask: np.ndarray) -> "Genome":
         masks = np.split(mask, np.cumsum([len(part.columns) for part in self.parts])[:-1])
         parts = [part._replace(columns=part.columns[kept]) for part, kept in zip(self.parts, masks, strict=True)]
@@ -59,6 +56,21 @@ class Genome(NamedTuple):
     def chunks(self) -> Iterator[np.ndarray]:
         """Some rows at a time, as dense float64 arrays."""
         return (np.asarray(dense(block), dtype=np.float64, order="C") for block in self.blocks())
+
+    def by_group(self, groups: Sequence[np.ndarray]) -> Iterator[tuple[int, Block]]:
+        """Blocks of each group's samples, which must ascend, with the group's number.
+
+        One pass serves all groups: where they are interleaved, a pass for each would read a Dask chunk for each.
+        """
+        numbers = np.full(self.n_samples, -1)
+        for k, positions in enumerate(groups):
+            numbers[positions] = k
+        wanted, start = np.flatnonzero(numbers >= 0), 0
+        for block in Genome(tuple(part._replace(rows=part.rows[wanted]) for part in self.parts)).blocks():
+            here = numbers[wanted[start : start + block.shape[0]]]
+            start += block.shape[0]
+            for k in (present := np.unique(here).tolist()):
+                yield k, block if len(present) == 1 else block[here == k]
 
 
 def dense(block: Block) -> np.ndarray:

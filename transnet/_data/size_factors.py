@@ -1,12 +1,13 @@
 """How deeply each sample of a group was sequenced, in a way that one dominant transcript cannot move."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 
 from transnet._data.blocks import Block
-from transnet._data.genome import Genome
+from transnet._data.genome import Genome, dense
 from transnet._data.units import row_sums
 
 MEDIAN_OF_RATIOS, TRIMMED_TOTALS = "the median of ratios", "totals without dominant genes"
@@ -25,30 +26,52 @@ class Census(NamedTuple):
     log_mean: np.ndarray  # each gene's mean logarithm; NaN unless it is positive in every sample
     dominant: np.ndarray
 
-    @classmethod
-    def of(cls, counts: Genome) -> "Census":
-        totals, (missing, positive, logs) = [], np.zeros((3, counts.n_genes))
-        dominant = np.zeros(counts.n_genes, bool)
-        for block in counts.blocks():
-            totals.append(row_sums(block))
-            limit = np.maximum(_DOMINANT_SHARE * totals[-1], _LEAST_DOMINANT_COUNT)
-            *sums, above = _sparse_tally(block, limit) if sparse.issparse(block) else _dense_tally(block, limit)
-            missing, positive, logs, dominant = missing + sums[0], positive + sums[1], logs + sums[2], dominant | above
-        n = counts.n_samples
-        return cls(np.concatenate(totals), missing < n, np.where(positive == n, logs / n, np.nan), dominant)
+    @property
+    def allows_median(self) -> bool:
+        return bool(np.sum(self.log_mean >= np.log(_LEAST_COUNT_FOR_MEDIAN)) >= _LEAST_GENES_FOR_MEDIAN)
+
+    @property
+    def rule(self) -> str:
+        return MEDIAN_OF_RATIOS if self.allows_median else TRIMMED_TOTALS
 
 
-def size_factors(counts: Genome, census: Census) -> tuple[np.ndarray, str]:
-    """Each sample's factor, and the name of the rule. Every sample must have counts."""
-    if np.sum(census.log_mean >= np.log(_LEAST_COUNT_FOR_MEDIAN)) >= _LEAST_GENES_FOR_MEDIAN:
-        everywhere = np.isfinite(census.log_mean)
-        ratios = (np.log(chunk) - census.log_mean[everywhere] for chunk in counts.genes(everywhere).chunks())
-        return np.exp(np.concatenate([np.median(some, axis=1) for some in ratios])), MEDIAN_OF_RATIOS
-    rest = census.totals - np.concatenate([row_sums(block) for block in counts.genes(census.dominant).blocks()])
+def take_census(counts: Genome, groups: Sequence[np.ndarray]) -> list[Census]:
+    totals: list[list[np.ndarray]] = [[] for _ in groups]
+    tallies = np.zeros((len(groups), 4, counts.n_genes))
+    for k, block in counts.by_group(groups):
+        totals[k].append(row_sums(block))
+        limit = np.maximum(_DOMINANT_SHARE * totals[k][-1], _LEAST_DOMINANT_COUNT)
+        tallies[k] += _sparse_tally(block, limit) if sparse.issparse(block) else _dense_tally(block, limit)
+    return [
+        Census(np.concatenate(sums), missing < n, np.where(positive == n, logs / n, np.nan), above > 0)
+        for n, sums, (missing, positive, logs, above) in zip(map(len, groups), totals, tallies, strict=True)
+    ]
+
+
+def size_factors(counts: Genome, groups: Sequence[np.ndarray], censuses: Sequence[Census]) -> list[np.ndarray]:
+    """The factors of each group's samples, by the rule of its census. Every sample must have counts."""
+    needed = [np.isfinite(census.log_mean) if census.allows_median else census.dominant for census in censuses]
+    read = np.any(needed, axis=0)
+    found: list[list[np.ndarray]] = [[] for _ in groups]
+    for k, block in counts.genes(read).by_group(groups):
+        block = block[:, np.flatnonzero(needed[k][read])]
+        if censuses[k].allows_median:
+            ratios = np.log(dense(block), dtype=np.float64) - censuses[k].log_mean[needed[k]]
+            found[k].append(np.exp(np.median(ratios, axis=1)))
+        else:
+            found[k].append(row_sums(block))
+    return [
+        np.concatenate(some) if census.allows_median else _trimmed(census.totals, np.concatenate(some))
+        for some, census in zip(found, censuses, strict=True)
+    ]
+
+
+def _trimmed(totals: np.ndarray, dominant: np.ndarray) -> np.ndarray:
+    rest = totals - dominant
     # A cell with nothing but dominant genes is shallower than any other.
-    counted = rest > 1e-9 * census.totals
-    rest = np.where(counted, rest, rest[counted].min()) if counted.any() else census.totals
-    return rest / np.median(rest), TRIMMED_TOTALS
+    counted = rest > 1e-9 * totals
+    rest = np.where(counted, rest, rest[counted].min()) if counted.any() else totals
+    return rest / np.median(rest)
 
 
 def _dense_tally(block: Block, limit: np.ndarray) -> tuple[np.ndarray, ...]:
@@ -62,5 +85,4 @@ def _sparse_tally(block: Block, limit: np.ndarray) -> tuple[np.ndarray, ...]:
     block.sum_duplicates()
     *sums, _ = _dense_tally(block.data[None], np.zeros(1))
     above = block.data > np.repeat(limit, np.diff(block.indptr))
-    *sums, above = (np.bincount(block.indices, weights, block.shape[1]) for weights in (*sums, above))
-    return *sums, above > 0
+    return tuple(np.bincount(block.indices, weights, block.shape[1]) for weights in (*sums, above))

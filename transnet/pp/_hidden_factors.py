@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 import numpy as np
 from anndata import AnnData
 
-from transnet._data.decide_units import decide
+from transnet._data.decide_units import GroupUnits, decide_each
 from transnet._data.genome import Genome
 from transnet._data.subset import writable
 from transnet._data.units import MIN_LIBRARY_GENES
@@ -81,7 +81,8 @@ def hidden_factors(
     """
     n_factors = check_whole(n_factors, "n_factors", 1)
     groups = chosen_groups(adata, groupby)
-    genomes = [_genome(adata, group, rows, layer) for group, rows in groups.items()]
+    units = decide_each(adata, groups.values(), layer)
+    genomes = [_genome(adata, group, groups[group], layer, found) for group, found in zip(groups, units, strict=True)]
     _check_size(adata, min(genome.n_genes for genome in genomes))
     generator = np.random.default_rng(rng)
     factors, ratios = np.zeros((adata.n_obs, n_factors)), np.zeros((len(groups), n_factors))
@@ -101,9 +102,8 @@ def hidden_factors(
     return adata if copy else None
 
 
-def _genome(adata: AnnData, group: str, rows: np.ndarray, layer: str | None) -> Genome:
+def _genome(adata: AnnData, group: str, rows: np.ndarray, layer: str | None, found: GroupUnits) -> Genome:
     """The group's genes, with those that were cut away if they are logged too."""
-    found = decide(adata, rows, layer)
     if found.decision.units == "counts":
         raise ValueError(
             f"The values in {group!r} look like raw counts. Run {code('tn.pp.normalize')} before hidden_factors."
