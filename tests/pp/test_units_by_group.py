@@ -122,8 +122,8 @@ def test_units_can_be_stated_for_one_group():
 def test_scanpy_undoes_the_logarithm_with_the_right_base():
     adata = tn.pp.normalize(ad.AnnData(library(0)[0]), copy=True)
     expected = (adata.layers["counts"] / adata.obs[["size_factor"]].to_numpy()).mean(axis=0)
-    found = sc.pp.highly_variable_genes(adata, inplace=False)["means"]
-    np.testing.assert_allclose(np.expm1(found), expected, rtol=1e-4)
+    sc.pp.highly_variable_genes(adata)
+    np.testing.assert_allclose(np.expm1(adata.var["means"]), expected, rtol=1e-4)
 
 
 def cells(seed):
@@ -165,6 +165,8 @@ def test_counts_in_raw_are_summed(storage, tmp_path):
     adata.write_h5ad(tmp_path / "a.h5ad")
     stored = {"memory": adata, "view": adata[::-1], "backed": ad.read_h5ad(tmp_path / "a.h5ad", backed="r")}[storage]
     np.testing.assert_array_equal(tn.pp.pseudobulk(stored, "type", "donor").X, expected.X)
+    some = tn.pp.pseudobulk(tn.pp.select_gene_set(adata, ["3", "7"], copy=True), "type", "donor")
+    np.testing.assert_allclose(tn.pp.normalize(some, copy=True).X, tn.pp.normalize(expected, copy=True).X[:, [3, 7]])
     with pytest.raises(ValueError, match="look logged"):
         tn.pp.pseudobulk(stored, "type", "donor", use_raw=False)
 

@@ -15,7 +15,7 @@ from transnet._data.decide_units import PSEUDOBULK, decide, numbers_in_obs
 from transnet._data.genome import Genome, dense
 from transnet._data.other_genes import OTHER_GENES
 from transnet._data.samples import Label, group_rows
-from transnet._data.subset import raw_of, table
+from transnet._data.subset import raw_of, subset, table
 from transnet._data.units import LIBRARY_GENES, LIBRARY_SIZE, SIZE_FACTOR, has_negatives
 from transnet._gene_sets.matching import GENE_SET_KEY
 from transnet._utils import terms
@@ -55,7 +55,8 @@ def pseudobulk(
     layer
         The layer that holds the counts, if `X` does not.
     use_raw
-        Sum `.raw`, with its own genes. By default it is used if `X` is logged and `.raw` holds counts.
+        Sum `.raw`, with its own genes unless a gene set was selected. By default it is used if `X` is logged and `.raw`
+        holds counts.
     units
         `"counts"` sums the values whatever they look like. `"auto"` refuses values that may be logarithms.
 
@@ -112,7 +113,12 @@ def pseudobulk(
     result = AnnData(sums, obs=plain.frame(obs), var=plain.frame(table(source.var)))
     if (others := _other_counts(source, rows, layer)) is not None:
         result.obsm[OTHER_GENES] = _sums(others, samples)
-    result.uns.update({key: source.uns[key] for key in (LIBRARY_GENES, GENE_SET_KEY) if key in source.uns})
+    if source is not adata and GENE_SET_KEY in adata.uns:
+        # Selecting a gene set leaves .raw whole.
+        if not (chosen := result.var_names.isin(adata.var_names)).any():
+            raise ValueError(f".raw has none of the selected genes, such as {listing(adata.var_names, 3)}.")
+        result = subset(result, columns=np.flatnonzero(chosen))
+    result.uns.update({key: adata.uns[key] for key in (LIBRARY_GENES, GENE_SET_KEY) if key in adata.uns})
     result.uns[PSEUDOBULK] = {"groupby": groupby, "donor_key": donor_key}
     if small:
         reason = f"with fewer than {min_cells} cells"
@@ -135,7 +141,7 @@ def _with_counts(adata: AnnData, rows: np.ndarray, layer: str | None, use_raw: b
     units, reason, _ = decide(source, rows, layer).decision
     may_use_raw = units in ("log", None) and use_raw is None and layer is None
     if may_use_raw and raw is not None and decide(raw, rows).decision.units == "counts":
-        logger.warning(f"X does not hold counts ({reason}), so pseudobulk sums the {raw.n_vars} genes of .raw.")
+        logger.warning(f"X does not hold counts ({reason}), so pseudobulk sums those in .raw.")
         return raw
     if trusted and any(map(has_negatives, Genome.of(source, rows, layer).blocks())):
         raise ValueError(f"The data have negative values, so they do not hold {option('units', 'counts')}.")
