@@ -1,4 +1,4 @@
-"""Build the package's human GO table from Bioconductor's GO.db and org.Hs.eg.db.
+"""Build the package's human GO table and its table of human gene names from Bioconductor's GO.db and org.Hs.eg.db.
 
 apt-get install r-bioc-go.db r-bioc-org.hs.eg.db
 python scripts/build_human_go.py
@@ -14,7 +14,8 @@ from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import Path
 
-TABLE = Path(__file__).parents[1] / "transnet" / "_gene_sets" / "human_go.json.xz"
+PACKAGE = Path(__file__).parents[1] / "transnet"
+GO_TABLE, GENE_TABLE = PACKAGE / "_gene_sets" / "human_go.json.xz", PACKAGE / "_data" / "human_genes.json.xz"
 
 
 def open_package(package: str, prefix: str) -> tuple[sqlite3.Connection, str]:
@@ -48,11 +49,22 @@ def main() -> None:
         "replacements": {old: [new] for old, new in go.execute(alternatives)},
         "obsolete": dict(go.execute("SELECT go_id, term FROM go_obsolete")),
         "annotations": grouped(human.execute("SELECT go_id, symbol FROM go JOIN gene_info USING (_id)")),
-        "ensembl": grouped(human.execute("SELECT symbol, ensembl_id FROM ensembl JOIN gene_info USING (_id)")),
     }
-    text = json.dumps(table, separators=(",", ":"), sort_keys=True)
-    TABLE.write_bytes(lzma.compress(text.encode()))
-    print(f"{TABLE.name}: {len(table['names'])} terms of GO {table['release']}, {TABLE.stat().st_size / 1e6:.2f} MB")
+    write(GO_TABLE, table)
+    genes = """
+        SELECT CAST(gene_id AS INTEGER) AS entrez, symbol, (SELECT group_concat(ensembl_id, ' ') FROM ensembl
+            WHERE ensembl._id = genes._id) AS ids
+        FROM genes JOIN gene_info USING (_id) LEFT JOIN genetype USING (_id)
+        WHERE ids IS NOT NULL OR gene_type IS NOT 'biological-region' ORDER BY entrez"""
+    human.executescript("CREATE TEMP TABLE ensembl AS SELECT * FROM main.ensembl; CREATE INDEX temp.k ON ensembl (_id)")
+    entrez, symbols, ids = zip(*human.execute(genes), strict=True)
+    ensembl = [" ".join(sorted((found or "").split())) for found in ids]
+    write(GENE_TABLE, {"entrez": list(map(str, entrez)), "symbols": symbols, "ensembl": ensembl})
+
+
+def write(path: Path, table: dict[str, object]) -> None:
+    path.write_bytes(lzma.compress(json.dumps(table, separators=(",", ":"), sort_keys=True).encode()))
+    print(f"{path.name}: {path.stat().st_size / 1e6:.2f} MB")
 
 
 if __name__ == "__main__":

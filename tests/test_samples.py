@@ -172,3 +172,14 @@ def test_lazy_store_keeps_its_earlier_records_and_raw(tmp_path):
     assert first == "id7"
     assert "id5" in later
     np.testing.assert_array_equal(lazy.raw.X.compute().toarray(), cells().X[3:])
+
+
+def test_labels_that_differ_in_type_case_or_spaces_are_reported():
+    adata = ad.AnnData(np.ones((3, 1)))
+    adata.obs["tissue"] = np.array([1, "1", "2"], object)
+    with pytest.warns(UserWarning, match="'1' both as a number and as text"):
+        assert list(group_rows(adata, "tissue")["1"]) == [0, 1]
+    for other in ("liver", "Liver "):
+        adata.obs["tissue"] = ["Liver", other, "Lung"]
+        with pytest.warns(UserWarning, match="differ only in case or spaces"):
+            assert len(group_rows(adata, "tissue")) == 3

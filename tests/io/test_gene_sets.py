@@ -5,6 +5,7 @@ from http.server import HTTPServer, SimpleHTTPRequestHandler
 
 import anndata as ad
 import numpy as np
+import pandas as pd
 import pytest
 
 import transnet as tn
@@ -118,6 +119,19 @@ def test_gmt_by_name_and_by_go_id(tmp_path):
         "MY_SET\n# https://example.org/MY_SET\nAa\nBb\n",
         'My genes\nscore;Symbol\n0,5;"Aa"\n1;Bb\n',
         '"","x"\n"1","Aa"\n"2","Bb"\n',
+        '"x"\n"1" "Aa"\n"2" "Bb"\n',
+        '"gene" "score"\n"1" "Aa" 0.5\n"2" "Bb" 1\n',
+        "x\nAa\nBb\n",
+        ",0\n0,Aa\n1,Bb\n",
+        '[1] "Aa"\n[2] "Bb"\n',
+        'genes <- c("Aa",\n  "Bb")',
+        "['Aa', 'Bb']",
+        "Aa\t1.5\nBb\t7157\n",
+        "Aa,Bb\nAa\n",
+        "Aa,,\nBb,,\n",
+        "Gene symbol\nAa\nBb\n",
+        "Gene name\tApproved symbol\nSET domain 2\tAa\nMET regulator\tBb\n",
+        pytest.param("Aa,Bb," * 30_000, id="one long line"),
     ],
 )
 def test_one_list_however_it_is_typed(tmp_path, text):
@@ -148,3 +162,30 @@ def test_failed_download_keeps_the_cached_pair(url, release, tmp_path):
     assert (gzip.decompress(gaf.read_bytes()).decode(), obo.read_text()) == (GAF, OBO)
     with pytest.raises(ValueError, match="Did you mean 'mouse'"):
         tn.io.download_go("mous", cache_dir=tmp_path, url=url)
+
+
+def test_a_list_in_a_workbook(tmp_path):
+    pd.DataFrame({"score": [1, 2], "Gene": ["Aa", "Bb"]}).to_excel(tmp_path / "mine.xlsx")
+    assert list(selected(str(tmp_path / "mine.xlsx")).var_names) == ["Aa", "Bb"]
+
+
+@pytest.mark.parametrize("separator", ["\t", ",", " "])
+def test_descriptions_are_no_genes(save, separator):
+    text = "SETD2|SET domain containing\nMACC1|MET transcriptional regulator\n"
+    with pytest.raises(ValueError, match="which column"):
+        tn.io.read_gene_sets(save(text.replace("|", separator)))
+
+
+def test_ids_and_synonyms_of_a_gaf(save):
+    line = "DB\t{}\t{}\t\tGO:{}\tREF:1\tIMP\t\tP\t\t{}\tgene\ttaxon:7227\t20200101\tDB\n"
+    rows = [
+        ("FBgn1", "N", "0021953", "CG1"),
+        ("FBgn2", "Cdk", "0021953", "CG2|shared"),
+        ("FBgn3", "Delta", "0021953", "w|shared"),
+        ("FBgn4", "w", "0000001", ""),
+        ("FBgn5", "delta", "0000001", ""),
+    ]
+    source = save("".join(line.format(*row) for row in rows), "fly.gaf")
+    data = save("gene,a,b\n" + "".join(f"{gene},1,2\n" for gene in ("FBgn1", "CG2", "w", "shared", "delta")))
+    adata = tn.io.read_expression(data, gene_set="GO:0021953", source=source)
+    assert (list(adata.var_names), list(adata.uns["gene_set"]["inexact"])) == (["FBgn1", "CG2"], ["Cdk = CG2"])

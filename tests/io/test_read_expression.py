@@ -1,5 +1,3 @@
-import gzip
-
 import anndata as ad
 import h5py
 import numpy as np
@@ -9,7 +7,7 @@ from openpyxl import Workbook
 from scipy import sparse
 
 import transnet as tn
-from transnet.io._tables import values as _values
+from transnet.io._tables import sources
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*zarr:UserWarning")
 
@@ -25,16 +23,6 @@ ATTRIBUTES = (
 )
 
 
-@pytest.fixture
-def save(tmp_path):
-    def write(text, name="data.csv"):
-        data = text.encode() if isinstance(text, str) else text
-        (tmp_path / name).write_bytes(gzip.compress(data) if name.endswith(".gz") else data)
-        return tmp_path / name
-
-    return write
-
-
 SAME_TABLE = {
     "clean": CLEAN,
     "windows": "\ufeff" + CLEAN.replace("\n", "\r\n"),
@@ -43,6 +31,15 @@ SAME_TABLE = {
     "title and empty rows": "Study 7, second run\n,,,\n" + CLEAN.replace("\nS", "\n\nS") + ",,,\n",
     "two header rows": "Genes,Controls,,Cases\n" + CLEAN,
     "spaces and trailing separators": CLEAN.replace(",", " , ").replace("\n", ",\n"),
+    "old Mac": CLEAN.replace("\n", "\r"),
+    "one trailing separator": CLEAN.replace(".25", ".25,,"),
+    "remarks": "# a, b, c, d\n" + CLEAN.replace("\nS", '\n# checked, twice, by, me\n#say "when\nS') + "#end",
+    "padded quotes": CLEAN.replace("s2", ' "s2" ').replace("TP53", ' "TP53"'),
+    "aligned": "gene   s1  s2  s3\n TP53  1.5 2   1422.25 \nSOX2   NA  0   6\n",
+    "a cell of two lines": 'gene,note,s1,s2,s3\nTP53,"a,\nb",1.5,2,1422.25\nSOX2,c,NA,0,6\n',
+    "stray quotes": 'gene,note,s1,s2,s3\nTP53,"putative,1.5,2,1422.25\nSOX2,unit B",NA,0,6\n',
+    "filtered row numbers": ",gene,s1,s2,s3\n17,TP53,1.5,2,1422.25\n4,SOX2,NA,0,6\n",
+    "statistics": "gene,StartPosition,s1,s2,s3,padj\nTP53,7661779,1.5,2,1422.25,0.1\nSOX2,181711925,NA,0,6,1\n",
     "total": CLEAN + "Total,1.5,2,1428.25\n",
     "R write.table": '"s1" "s2" "s3"\n"TP53" 1.5 2 1422.25\n"SOX2" NA 0 6\n',
     "R write.csv": '"","gene","s1","s2","s3"\n"1","TP53",1.5,2,1422.25\n"2","SOX2",NA,0,6\n',
@@ -56,7 +53,9 @@ SAME_TABLE = {
 
 
 @pytest.mark.parametrize("form", SAME_TABLE)
-def test_one_table_however_it_is_saved(save, form):
+@pytest.mark.parametrize("block", [1, 2**20])
+def test_one_table_however_it_is_saved(save, form, block, monkeypatch):
+    monkeypatch.setattr(sources, "BLOCK_BYTES", block)
     adata = tn.io.read_expression(save(SAME_TABLE[form], "data.txt.gz"))
     assert (list(adata.obs_names), list(adata.var_names)) == (["s1", "s2", "s3"], ["TP53", "SOX2"])
     np.testing.assert_array_equal(adata.X, VALUES)
@@ -64,7 +63,7 @@ def test_one_table_however_it_is_saved(save, form):
 
 @pytest.mark.parametrize("seed", range(8))
 def test_what_pandas_writes_is_read_back_exactly(tmp_path, seed, monkeypatch):
-    monkeypatch.setattr(_values, "BATCH_CELLS", 200)
+    monkeypatch.setattr(sources, "BLOCK_BYTES", 200)
     rng = np.random.default_rng(seed)
     values = rng.normal(size=(70, 9)) * 10.0 ** rng.integers(-9, 9, size=9)
     values[rng.random(values.shape) < 0.1] = np.nan
@@ -101,7 +100,7 @@ def test_bad_file_names_the_cause(save, text, message):
 def test_broken_download(save):
     path = save(GCT, "a.gct.gz")
     path.write_bytes(path.read_bytes()[:-12])
-    with pytest.raises(ValueError, match="cut short after"):
+    with pytest.raises(ValueError, match="cut short"):
         tn.io.read_expression(path)
     with pytest.warns(UserWarning, match="declares 9 genes but has 3"):
         assert tn.io.read_expression(save(GCT.replace("3\t3", "9\t3")), allow_truncated=True).n_vars == 3
@@ -156,7 +155,7 @@ def test_sample_table_that_does_not_fit(save):
 
 
 def test_gtex_by_pattern_and_gene_set(save, monkeypatch):
-    monkeypatch.setattr(_values, "BATCH_CELLS", 5)
+    monkeypatch.setattr(sources, "BLOCK_BYTES", 5)
     paths = save(GCT, "reads.gct.gz"), save(ATTRIBUTES, "attributes.txt")
     adata = tn.io.read_gtex(*paths, tissues="brain*", gene_set=["SOX2", "GFAP"])
     assert adata.X.tolist() == [[10], [30]]
@@ -217,3 +216,30 @@ def test_part_of_an_anndata_file(tmp_path, form, suffix):
     assert list(part.obs["library_size"]) == list(rows.sum(axis=1))
     assert part.uns["units"] == "UMI"
     assert tn.io.read_expression(path).raw.X.sum() == values.sum()
+
+
+@pytest.mark.parametrize("form", ["rows", "columns", "tissues", "h5ad"])
+def test_a_gene_set_keeps_the_most_detected_other_genes(tmp_path, form, monkeypatch):
+    monkeypatch.setattr(sources, "BLOCK_BYTES", 300)
+    for module in ("_data.other_genes", "io._tables.other_genes"):
+        monkeypatch.setattr(f"transnet.{module}.MOST_OTHER_GENES", 10)
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.integers(1, 999, (6, 90)), list("abcdef"), [f"gene{j}" for j in range(90)])
+    table.iloc[::2, 30:] = 0
+    kept = []
+    for part in (table, table.iloc[:, rng.permutation(90)]):
+        path = tmp_path / ("a.h5ad" if form == "h5ad" else "a.csv")
+        if form == "h5ad":
+            ad.AnnData(part).write_h5ad(path)
+        elif form == "tissues":
+            part[:2].T.to_csv(path)
+            part[2:].T[::-1].to_csv(tmp_path / "b.csv")
+        else:
+            (part.T if form == "rows" else part).to_csv(path)
+        paths = [path, tmp_path / "b.csv"] if form == "tissues" else path
+        adata = tn.io.read_expression(paths, gene_set=["gene3", "gene70"])
+        assert (sorted(adata.var_names), list(adata.var.columns)) == (["gene3", "gene70"], [])
+        kept.append(set(map(tuple, adata.obsm["other_genes"].T)))
+    assert kept[0] == kept[1]
+    assert len(kept[0]) == 10
+    assert kept[0] < set(map(tuple, table.iloc[:, :30].drop(columns="gene3").to_numpy().T))

@@ -74,3 +74,43 @@ def test_collisions_and_dates_are_reported(caplog):
 def test_refusals(names, gene_set, message):
     with pytest.raises(ValueError, match=message):
         selected(names, gene_set)
+
+
+@pytest.mark.parametrize("gene", ["SOX2", "sox2", f"{SOX2}.3", "6657", 6657.0, "SOX2|6657"])
+@pytest.mark.parametrize(
+    "names",
+    [
+        ["ALB", "SOX2"],
+        ["ENSG00000163631", SOX2],
+        ["213", "6657"],
+        ["?|100130426", "SOX2|6657"],
+        ["ALB (213)", "SOX2 (6657)"],
+        ["ENSG00000163631.1_ALB", f"{SOX2}.1_SOX2"],
+    ],
+)
+def test_any_name_of_a_gene_finds_any_other(tmp_path, names, gene):
+    (tmp_path / "a.csv").write_text(f"gene,a\n{names[0]},1\n{names[1]},2\n")
+    assert list(selected(names, [gene]).var_names) == names[1:]
+    assert tn.io.read_expression(tmp_path / "a.csv", gene_set=[gene]).X.tolist() == [[2]]
+
+
+def test_row_numbers_are_no_entrez_ids():
+    numbers = list(map(str, range(7000)))
+    assert list(selected(numbers, ["6657"], symbols=["SOX2", *(f"g{k}" for k in numbers[1:])]).var_names) == ["0"]
+    with pytest.raises(ValueError, match="None of the 1 genes"):
+        selected(numbers, ["SOX2"])
+
+
+def test_inexact_matches_are_reported_and_pick_no_other_gene(caplog):
+    names = ["HLA.DRB1", "X1700001C19Rik", "C9ORF72", "dl", "h", "N"]
+    adata = selected(names, ["HLA-DRB1", "1700001C19Rik", "C9orf72", "Dl", "H", "N"])
+    assert list(adata.var_names) == [*names[:3], "N"]
+    assert "ignoring case: 'C9orf72 = C9ORF72'" in caplog.text
+    assert len(adata.uns["gene_set"]["inexact"]) == 3
+
+
+def test_results_have_the_symbols_of_ensembl_ids(tissues):
+    tissues.var_names = [f"{SOX2}.3", LHX6, *tissues.var_names[2:]]
+    tn.tl.network(tissues, "tissue", target="target")
+    symbols = tn.get.hubs(tissues).set_index("gene")["symbol"]
+    assert list(symbols[tissues.var_names[:3]]) == ["SOX2", "LHX6", tissues.var_names[2]]

@@ -1,6 +1,7 @@
 """The one place that reads samples out of an AnnData, however its matrix is stored."""
 
-from collections.abc import Iterable, Iterator
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ from scipy import sparse
 
 from transnet._data.blocks import Block, blocks
 from transnet._data.views import behind
-from transnet._utils.messages import unknown
+from transnet._utils.messages import listing, unknown, warn
 from transnet._utils.terms import option
 
 Label = str | int | float
@@ -32,25 +33,52 @@ def obs_column(adata: AnnData, name: str) -> pd.Series:
 def as_labels(labels: Label | Iterable[Label]) -> list[str]:
     """One label or several, as distinct strings."""
     several = isinstance(labels, Iterable) and not isinstance(labels, str)
-    return list(dict.fromkeys(_label_text(label) for label in (labels if several else [labels])))  # type: ignore[union-attr]
+    return list(dict.fromkeys(label_text(label) for label in (labels if several else [labels])))  # type: ignore[union-attr]
 
 
-def _label_text(label: object) -> str:
+def label_text(label: object) -> str:
     # A missing label, or R, turns integer labels into floats.
     return str(int(label)) if isinstance(label, float | np.floating) and float(label).is_integer() else str(label)
 
 
 def rows_by_label(labels: pd.Series) -> dict[str, np.ndarray]:
+    """The rows of each label, as text. The number 1 and the text "1" are one label."""
     column = pd.Categorical(labels)
-    rows = {_label_text(label): np.flatnonzero(column.codes == k) for k, label in enumerate(column.categories)}
+    codes = defaultdict(list)
+    for k, label in enumerate(column.categories):
+        codes[label_text(label)].append(k)
+    rows = {label: np.flatnonzero(np.isin(column.codes, found)) for label, found in codes.items()}
     return {label: found for label, found in rows.items() if len(found) and label.strip()}
+
+
+def report_near_labels(column: pd.Series, labels: Collection[str]) -> None:
+    """Point out groups such as "Liver" and "liver ", which are probably one, and labels of mixed types."""
+    found = pd.Series(list(labels), dtype=object)
+    if len(alike := found[found.map(lambda label: "".join(label.casefold().split())).duplicated(keep=False)]):
+        warn(f"Labels in {column.name!r} differ only in case or spaces, and are separate groups: {listing(alike)}.")
+    spellings = Counter(map(label_text, column.dropna().unique()))
+    if mixed := [label for label, count in spellings.items() if count > 1]:
+        warn(f"{column.name!r} has {listing(mixed)} both as a number and as text. Each is taken for one group.")
+
+
+def text_among_numbers(column: pd.Series) -> list[str]:
+    """The few cells, such as "90+", that keep a column of numbers from being one."""
+    if pd.api.types.is_numeric_dtype(column):
+        return []
+    cells = column.dropna().astype(str)
+    is_number = cells.str.fullmatch(r"\s*[-+]?\d*[.,]?\d+([eE][-+]?\d+)?\s*").astype(bool)
+    strays, numbers = list(cells[~is_number].unique()), cells[is_number].nunique()
+    return strays if numbers > max(len(strays), 1) and is_number.mean() > 0.5 else []
 
 
 def group_rows(
     adata: AnnData, groupby: str | None, groups: Label | Iterable[Label] | None = None
 ) -> dict[str, np.ndarray]:
     """The rows of each group that has samples, by label as text. Samples without a label are in no group."""
-    rows = {ALL_SAMPLES: np.arange(adata.n_obs)} if groupby is None else rows_by_label(obs_column(adata, groupby))
+    rows = {ALL_SAMPLES: np.arange(adata.n_obs)}
+    if groupby is not None:
+        rows = rows_by_label(column := obs_column(adata, groupby))
+        report_near_labels(column, rows)
     if groups is None:
         return rows
     wanted = as_labels(groups)

@@ -1,25 +1,83 @@
 """The names that a gene goes by in `var`."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from transnet._data.samples import in_memory
+from transnet._data.human_genes import symbols_by_id
+from transnet._data.samples import in_memory, label_text
 from transnet._utils.messages import listing, logger
 
-SYMBOL_COLUMNS = ("genesymbol", "symbol", "hgncsymbol", "mgisymbol", "genename", "featurename", "externalgenename")
-ID_COLUMNS = ("geneid", "ensemblid", "ensemblgeneid", "ensembl", "featureid")
+SYMBOL_COLUMNS = (
+    *("genesymbol", "symbol", "hgncsymbol", "hugosymbol", "approvedsymbol", "mgisymbol"),
+    *("genename", "featurename", "externalgenename"),
+)
+ENTREZ_COLUMNS = ("entrezgeneid", "entrezid", "entrez", "entrezgene", "ncbigeneid", "locuslinkid", "locuslink")
+ID_COLUMNS = ("geneid", "ensemblid", "ensemblgeneid", "ensembl", "featureid", "genestableid")
 ENSEMBL_ID = re.compile(r"(ENS[A-Z]*G\d+)(\.\d+(_\d+)?)?(_PAR_Y)?", re.IGNORECASE)
+# TCGA's TP53|7157, DepMap's TP53 (7157), and an Ensembl id with its symbol on either side.
+_JOINED = re.compile(
+    r"([^|]+)\|(\d+)|(\S+) \((\d+|ENS[A-Z]*G[\d.]+)\)|(.+?)[|_:](ENS[A-Z]*G[\d.]+)"
+    r"|(ENS[A-Z]*G[\d.]+)[|_:](?!PAR_Y$|\d+$)(.+)"
+)
+# Numbers are taken for Entrez ids if this share of them is. Row numbers and probe numbers reach 80% by chance.
+_ENTREZ_SHARE = 0.9
+_LARGE_ID = 2000
+# Symbols are shown for numbers only if there are too many to be Entrez ids by chance.
+_ENOUGH_IDS = 30
 _MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)"
 _DATE = re.compile(rf"\d\d?-{_MONTH}(-\d+)?|{_MONTH}-\d\d|\d{{4}}-\d\d-\d\d( .*)?|\d\d?/\d\d?/\d+", re.IGNORECASE)
 
 
 def gene_symbols(adata: AnnData) -> np.ndarray | None:
-    """The symbol of each gene, or None if `var` has no column of them. A gene without one keeps its `var_names`."""
-    return _text_column(adata, SYMBOL_COLUMNS)
+    """The symbol of each gene, or None if none is known. A gene without one keeps its `var_names`.
+
+    They come from a column of `var`, or else from names such as TP53|7157, or from human Ensembl or Entrez ids.
+    """
+    if (symbols := _text_column(adata, SYMBOL_COLUMNS)) is not None:
+        return symbols
+    names = [str(name) for name in adata.var_names]
+    found = [parts[0] if len(parts := name_parts(name)) > 1 and parts[0] != "?" else name for name in names]
+    if (len(names) >= _ENOUGH_IDS and are_entrez_ids(names)) or any(name.startswith("ENSG") for name in found):
+        found = [symbols_by_id().get(unversioned(name), name) for name in found]
+    return None if found == names else np.array(found, object)
+
+
+def entrez_ids(adata: AnnData) -> np.ndarray | None:
+    """The Entrez id of each gene, or None if `var` has no column of them. A gene without one has ""."""
+    for column in (column for column in adata.var.columns if spelling(column) in ENTREZ_COLUMNS):
+        return np.array(["" if pd.isna(v) else label_text(v).strip() for v in in_memory(adata.var[column])], object)
+    return None
+
+
+def name_parts(name: str) -> list[str]:
+    """The symbol and the id of a name that joins them, or else the name.
+
+    >>> name_parts("TP53|7157"), name_parts("ENSG00000141510.16_TP53"), name_parts("Y_RNA")
+    (['TP53', '7157'], ['TP53', 'ENSG00000141510.16'], ['Y_RNA'])
+    """
+    if not (found := _JOINED.fullmatch(name)):
+        return [name]
+    parts = [part for part in found.groups() if part]
+    return parts[::-1] if ENSEMBL_ID.fullmatch(parts[0]) else parts
+
+
+def are_row_numbers(names: Sequence[str]) -> bool:
+    """Whether the names are numbers that leave too few gaps to be ids."""
+    numbers = [int(name) for name in names if name.isdecimal()]
+    return 0 < len(numbers) == len(names) and max(numbers) <= 2 * len(numbers)
+
+
+def are_entrez_ids(names: Sequence[str]) -> bool:
+    """Whether the names are the Entrez ids of human genes."""
+    numbers = [name for name in names if name.isdecimal()]
+    # A few genes that were cut from numbered ones have small numbers, most of which are also ids.
+    if 2 * len(numbers) <= len(names) or are_row_numbers(numbers) or max(map(int, numbers)) < _LARGE_ID:
+        return False
+    return sum(number in symbols_by_id() for number in numbers) >= _ENTREZ_SHARE * len(numbers)
 
 
 def gene_ids(adata: AnnData) -> np.ndarray | None:

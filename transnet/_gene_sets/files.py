@@ -1,20 +1,20 @@
 """The file formats of gene sets."""
 
-import csv
 import re
-from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections import Counter, defaultdict
+from collections.abc import Mapping
 from dataclasses import replace
 from io import StringIO
 from pathlib import Path
 
-from transnet._data.symbols import ID_COLUMNS, SYMBOL_COLUMNS, spelling
+from transnet._data.human_genes import is_human_symbol
+from transnet._gene_sets.lists import distinct, read_list
 from transnet._gene_sets.ontology import Ontology, human_ontology
 from transnet._utils.files import FilePath, lines, suffix
 from transnet._utils.messages import listing, logger
 
-GENE_HEADERS = (*SYMBOL_COLUMNS, *ID_COLUMNS, "gene", "genelist")
 GAF_COLUMNS = 15
+_HUMAN = "taxon:9606"
 
 
 def read_sets(path: FilePath, ontology: FilePath | None = None) -> Mapping[str, list[str]]:
@@ -23,14 +23,10 @@ def read_sets(path: FilePath, ontology: FilePath | None = None) -> Mapping[str, 
         return _read_gaf(path, _read_obo(Path(ontology)) if ontology else replace(human_ontology(), source="GO.db"))
     if ontology is not None or suffix(path) == ".obo":
         raise ValueError(f"An OBO file goes with annotations: give a .gaf file first, not {path.name}, then the OBO.")
-    sets = _read_gmt(path) if suffix(path) == ".gmt" else _read_list(path)
+    sets = _read_gmt(path) if suffix(path) == ".gmt" else read_list(path)
     if not any(sets.values()):
         raise ValueError(f"{path.name} holds no genes.")
     return sets
-
-
-def distinct(genes: Iterable[str]) -> list[str]:
-    return list(dict.fromkeys(name for gene in genes if (name := gene.strip().strip("\"'"))))
 
 
 def _read_gmt(path: Path) -> dict[str, list[str]]:
@@ -38,33 +34,14 @@ def _read_gmt(path: Path) -> dict[str, list[str]]:
     for number, line in enumerate(lines(path), 1):
         if not line.strip() or line.startswith("#"):
             continue
-        fields = next(csv.reader([line], delimiter="\t"))
+        fields = [field.strip().strip('"') for field in line.split("\t")]
         if len(fields) < 2:
             raise ValueError(f"{path.name}, line {number}: a GMT line is a name, a description and genes, with tabs.")
         # Some Enrichr libraries put a weight after each gene: "TP53,1.0".
-        name, genes = fields[0].strip(), distinct(re.sub(r",[-\d.]+$", "", gene) for gene in fields[2:])
+        name, genes = fields[0], distinct(re.sub(r",[-\d.]+$", "", gene) for gene in fields[2:])
         if sets.setdefault(name, genes) != genes:
             raise ValueError(f"{path.name}, line {number}: a second, different set is named {name!r}. Rename one.")
     return sets
-
-
-def _read_list(path: Path) -> dict[str, list[str]]:
-    name = Path(path.name.removesuffix(".gz")).stem
-    content = [line for line in lines(path) if line.strip(' \t,;"')]
-    # MSigDB's text and GRP files start with the set's name, then a remark on it.
-    if len(content) > 1 and re.match(r">|#\s*https?:", content[1]) and not content[0].startswith("#"):
-        name, content = content[0].strip(), content[2:]
-    content = [line for line in content if not line.lstrip().startswith(("#", ">"))]
-    # R's write.csv calls a vector "x".
-    if content and content[0] in ('"x"', '"","x"'):
-        content[0] = content[0].replace("x", "gene")
-    for number, line in enumerate(content):
-        delimiter = max("\t,;", key=line.count)
-        header = [spelling(cell) for cell in next(csv.reader([line], delimiter=delimiter))]
-        if columns := [header.index(known) for known in GENE_HEADERS if known in header]:
-            rows = csv.reader(content[number + 1 :], delimiter=delimiter)
-            return {name: distinct(row[columns[0]] for row in rows if len(row) > columns[0])}
-    return {name: distinct(gene for line in content for gene in re.split(r"[\s,;]+", line.partition(" #")[0]))}
 
 
 def _read_obo(path: Path) -> Ontology:
@@ -93,7 +70,8 @@ def _read_obo(path: Path) -> Ontology:
 
 
 def _read_gaf(path: Path, ontology: Ontology) -> Ontology:
-    genes = defaultdict(set)
+    genes, ids, is_human = defaultdict(set), defaultdict(set), False
+    synonyms: dict[str, set[str]] = defaultdict(set)
     for number, line in enumerate(lines(path), 1):
         if not line.strip() or line.startswith("!"):
             continue
@@ -103,6 +81,9 @@ def _read_gaf(path: Path, ontology: Ontology) -> Ontology:
                 f"{path.name}, line {number}: {len(fields)} tab-separated columns, where GAF has {GAF_COLUMNS} to 17."
             )
         symbol, qualifiers, term = (field.strip() for field in fields[2:5])
+        ids[symbol].add(fields[1].strip())
+        synonyms[symbol].update(map(str.strip, fields[10].split("|")))
+        is_human = is_human or fields[12].partition("|")[0] == _HUMAN
         if symbol and "NOT" not in qualifiers.upper().split("|"):
             successors = ontology.replacements.get(term, [])
             genes[successors[0] if len(successors) == 1 else term].add(symbol)
@@ -115,4 +96,16 @@ def _read_gaf(path: Path, ontology: Ontology) -> Ontology:
         )
     source = f"{path.name}, {ontology.source}"
     names = ontology.names | {term: term for term in strangers}
-    return replace(ontology, source=source, names=names, annotations={t: sorted(found) for t, found in genes.items()})
+    annotations = {term: sorted(found) for term, found in genes.items()}
+    own_ids, own_synonyms = _unshared(ids, is_human), _unshared(synonyms, is_human)
+    return replace(ontology, source=source, names=names, annotations=annotations, ids=own_ids, synonyms=own_synonyms)
+
+
+def _unshared(other_names: Mapping[str, set[str]], is_human: bool) -> dict[str, list[str]]:
+    """Each symbol's other names, without those that also name another gene."""
+    uses = Counter(name for names in other_names.values() for name in names)
+
+    def is_own(name: str) -> bool:
+        return bool(name) and uses[name] == 1 and name not in other_names and not (is_human and is_human_symbol(name))
+
+    return {symbol: sorted(filter(is_own, names)) for symbol, names in other_names.items()}

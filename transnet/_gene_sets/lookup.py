@@ -2,12 +2,14 @@
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import pandas as pd
 
-from transnet._gene_sets.files import distinct, read_sets
+from transnet._data.samples import label_text
+from transnet._gene_sets.files import read_sets
+from transnet._gene_sets.lists import distinct
 from transnet._gene_sets.ontology import Ontology, go_id, human_ontology, wording
 from transnet._utils.files import FilePath, suffix
 from transnet._utils.messages import listing, unknown
@@ -15,7 +17,7 @@ from transnet._utils.terms import option
 
 Query = str | os.PathLike[str] | Iterable[str]
 Source = FilePath | Sequence[FilePath] | Mapping[str, Iterable[str]]
-LIST_SUFFIXES = (".gmt", ".grp", ".txt", ".csv", ".tsv")
+LIST_SUFFIXES = (".gmt", ".grp", ".txt", ".csv", ".tsv", ".xlsx")
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,9 @@ class GeneSet:
     go_id: str = ""
     go_release: str = ""
     human: bool = False
+    # From a GAF file, for all of its genes.
+    ids: Mapping[str, list[str]] = field(default_factory=dict, repr=False)
+    synonyms: Mapping[str, list[str]] = field(default_factory=dict, repr=False)
 
 
 def look_up(query: Query, source: Source | None = None) -> GeneSet:
@@ -45,7 +50,7 @@ def look_up(query: Query, source: Source | None = None) -> GeneSet:
 def _listed(genes: Iterable[str]) -> GeneSet:
     if not isinstance(genes, Iterable) or isinstance(genes, Mapping | pd.DataFrame):
         raise ValueError(f"A gene set is a list of genes, a GO id or name, or a file, not a {type(genes).__name__}.")
-    names = distinct(str(gene) for gene in genes if not pd.isna(gene))
+    names = distinct(label_text(gene) for gene in genes if not pd.isna(gene))
     if not names:
         raise ValueError("The list of genes is empty.")
     return GeneSet("the gene list", names)
@@ -94,4 +99,5 @@ def _from_ontology(query: str, ontology: Ontology) -> GeneSet:
     name, genes = ontology.names[term], ontology[term]
     if not genes:
         raise ValueError(f"No gene is annotated to {term} ({name}) in {ontology.source}. Choose a broader term.")
-    return GeneSet(name, genes, ontology.source, term, ontology.release, human=ontology is human_ontology())
+    human = ontology is human_ontology()
+    return GeneSet(name, genes, ontology.source, term, ontology.release, human, ontology.ids, ontology.synonyms)

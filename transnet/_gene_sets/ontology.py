@@ -7,8 +7,8 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cache
 from importlib.resources import files
-from typing import Any
 
+from transnet._data.human_genes import ensembl_pairs
 from transnet._utils.messages import listing, logger, unknown
 
 GO_ID = re.compile(r"GO[:_ ]\s*(\d+)", re.IGNORECASE)
@@ -40,6 +40,9 @@ class Ontology(Mapping[str, list[str]]):
     replacements: dict[str, list[str]] = field(repr=False)
     obsolete: dict[str, str] = field(repr=False)
     annotations: dict[str, list[str]] = field(repr=False)
+    # A GAF file's other names for each of its symbols. Each belongs to that gene alone.
+    ids: dict[str, list[str]] = field(default_factory=dict, repr=False)
+    synonyms: dict[str, list[str]] = field(default_factory=dict, repr=False)
 
     def __iter__(self) -> Iterator[str]:
         return iter(self.names)
@@ -79,21 +82,15 @@ class Ontology(Mapping[str, list[str]]):
 
 
 @cache
-def _human_table() -> dict[str, Any]:
-    return json.loads(lzma.decompress(files(__package__).joinpath("human_go.json.xz").read_bytes()))
-
-
-@cache
 def human_ontology() -> Ontology:
-    return Ontology(**{key: value for key, value in _human_table().items() if key != "ensembl"})
+    return Ontology(**json.loads(lzma.decompress(files(__package__).joinpath("human_go.json.xz").read_bytes())))
 
 
 @cache
 def human_translations() -> dict[str, list[str]]:
     """The Ensembl ids of each human symbol and the symbols of each id, by upper-case name."""
     translations: dict[str, list[str]] = {}
-    for symbol, ids in _human_table()["ensembl"].items():
-        translations[symbol.upper()] = ids
-        for ensembl_id in ids:
-            translations.setdefault(ensembl_id, []).append(symbol)
+    for symbol, ensembl_id in ensembl_pairs():
+        translations.setdefault(symbol.upper(), []).append(ensembl_id)
+        translations.setdefault(ensembl_id, []).append(symbol)
     return translations

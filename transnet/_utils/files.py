@@ -1,14 +1,20 @@
 """Read the lines of a text file, and write a file whole or not at all."""
 
-import gzip
 import os
-import zlib
 from collections.abc import Generator, Iterator
 from contextlib import contextmanager
+from io import TextIOWrapper
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import IO
+
+from isal import igzip, isal_zlib
+
+from transnet._utils.binary import refuse_binary
 
 FilePath = str | os.PathLike[str]
+# A tar archive has its signature within this many bytes, and other formats sooner.
+_FIRST_BYTES = 512
 
 
 class CutShortError(ValueError):
@@ -31,21 +37,27 @@ def suffix(path: FilePath) -> str:
     return Path(Path(path).name.lower().removesuffix(".gz")).suffix
 
 
-def lines(path: FilePath) -> Generator[str]:
-    """Yield each line without its ending."""
+@contextmanager
+def opened(path: FilePath) -> Iterator[IO[bytes]]:
+    """The bytes of a text file, which may be gzipped. A failure to read or decode them names the file."""
     path = existing(path)
-    count = 0
     try:
-        with (gzip.open if path.suffix.lower() == ".gz" else open)(path, "rt", encoding="utf-8-sig") as file:
-            for line in file:
-                count += 1
-                yield line.rstrip("\n")
+        with (igzip.open if path.suffix.lower() == ".gz" else open)(path, "rb") as file:
+            refuse_binary(path.name, file.peek(_FIRST_BYTES)[:_FIRST_BYTES])
+            yield file
     except UnicodeDecodeError:
         raise ValueError(f"{path.name} is not UTF-8 text. Save it with the encoding UTF-8.") from None
     except EOFError:
-        raise CutShortError(f"{path.name} is cut short after {count} lines. Download or copy it again.") from None
-    except (OSError, zlib.error) as error:
+        raise CutShortError(f"{path.name} is cut short. Download or copy it again.") from None
+    except (OSError, isal_zlib.error) as error:  # type: ignore[misc]
         raise ValueError(f"Cannot read {path.name}: {error}") from error
+
+
+def lines(path: FilePath) -> Generator[str]:
+    """Yield each line without its ending."""
+    with opened(path) as file, TextIOWrapper(file, encoding="utf-8-sig") as text:
+        for line in text:
+            yield line.rstrip("\n")
 
 
 def scratch_in(folder: Path) -> TemporaryDirectory[str]:

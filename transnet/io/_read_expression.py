@@ -1,8 +1,6 @@
 """Expression files to AnnData."""
 
-from collections.abc import Iterable, Mapping
-from dataclasses import replace
-from pathlib import Path
+from collections.abc import Iterable
 from typing import Literal
 
 import pandas as pd
@@ -10,44 +8,50 @@ from anndata import AnnData
 
 from transnet._data.samples import Label, as_labels
 from transnet._gene_sets.lookup import Query, Source, look_up
-from transnet._gene_sets.matching import GENE_SET_KEY, Matcher
-from transnet._utils.files import FilePath, suffix
-from transnet._utils.messages import unknown
+from transnet._gene_sets.matching import Matcher
+from transnet._utils.checks import check_choice
+from transnet._utils.files import FilePath
 from transnet._utils.terms import option
-from transnet.io._anndata_file import read_anndata_file
-from transnet.io._tables.join import join
-from transnet.io._tables.matrix_file import read_matrix_file
+from transnet.io._inputs import Paths, read
+from transnet.io._layouts.transcripts import Tx2Gene, read_tx2gene
+from transnet.io._samples.read import read_sample_table
 from transnet.io._tables.request import Request
-from transnet.io._tables.sample_table import matching, read_sample_table
-
-ANNDATA_SUFFIXES = (".h5ad", ".zarr")
 
 
 def read_expression(
-    path: FilePath | Mapping[str, FilePath],
+    path: Paths,
     samples: FilePath | pd.DataFrame | None = None,
     *,
+    phenotypes: FilePath | pd.DataFrame | None = None,
     groupby: str | None = None,
     groups: Label | Iterable[Label] | None = None,
     gene_set: Query | None = None,
     source: Source | None = None,
     genes_in: Literal["rows", "columns"] | None = None,
+    columns: str | Iterable[str] | None = None,
+    name_column: str | Literal[False] | None = None,
+    header: bool | None = None,
+    tx2gene: Tx2Gene | None = None,
     sample_key: str | None = None,
     sheet: str | None = None,
     decimal: Literal[".", ","] | None = None,
     allow_truncated: bool = False,
 ) -> AnnData:
-    """Read an expression matrix, or only some of its groups and genes.
+    """Read expression values, or only some of their groups and genes.
 
     Parameters
     ----------
     path
-        A GCT 1.2 or 1.3, BED, CSV or TSV file, gzipped or not; an xlsx or h5ad file; a zarr store; or
-        `{tissue: path}`, joined on all genes, with NaN where a file lacks one.
+        A matrix: GCT, BED, CSV, TSV or a GEO series matrix, gzipped or not; xlsx, Parquet, h5ad, zarr, loom or 10x
+        Genomics; or the folder of a cBioPortal study. Or a file for each sample from Salmon, kallisto, RSEM, STAR,
+        StringTie, HTSeq or featureCounts: their folder, a list, or `{sample: path}`. Or a matrix for each group, as
+        `{tissue: path}` or a list, joined on all genes with NaN where a file lacks one.
     samples
         A table or DataFrame with a row for each sample. Its columns become `obs`.
+    phenotypes
+        A table or DataFrame with a row for each donor, joined by a column of `obs` such as `donor` or `patient_id`.
     groupby
-        The column that holds the groups. With `{tissue: path}`, the column to create: by default `"tissue"`.
+        The column that holds the groups. With a matrix for each group, the column to create: by default `"tissue"`.
     groups
         Load these groups only: labels, or patterns such as `"Brain*"`.
     gene_set, source
@@ -55,12 +59,21 @@ def read_expression(
     genes_in
         Whether the genes are the `"rows"` or the `"columns"`. By default the sample table, the names or the header
         must show it.
+    columns
+        The columns that hold the expression values: titles, or patterns such as `"*_TPM"`. One that starts with `!` is
+        left out. In a file for each sample, the one to read instead of the counts.
+    name_column
+        The title of the column that names the rows, or `False` to number them.
+    header
+        `True` if the first row holds names although they look like values, or `False` to number the columns.
+    tx2gene
+        Sum the transcripts in each sample's file to genes, by a mapping or a table of transcripts and their genes.
     sample_key
         The column of `samples` that holds the ids. By default the one that matches the most samples.
     sheet
         The sheet of an xlsx file that has several tables.
     decimal
-        The decimal mark, where the first rows do not show it.
+        The decimal mark, where the numbers do not show it.
     allow_truncated
         Read a GCT file that has fewer genes than it declares.
 
@@ -69,57 +82,52 @@ def read_expression(
     Samples by genes, with these fields:
 
     `X`
-        The values: float64 from a table, and as stored from h5ad and zarr.
+        The values: float64 from a table, and otherwise as stored.
     `obs`
-        The sample table and the file's own descriptions of samples; `donor`, if the ids are GTEx's; and `sample`, the
-        original name, if several files use the same names.
+        The tables and the file's own descriptions of samples; `donor`, for GTEx and cBioPortal; and `sample`, the
+        original name, if several matrices use the same names.
     `var`
         The file's descriptions of genes, with the symbols in `gene_symbol`.
-    `uns["gene_set"]`, `obs["library_size"]`, `uns["library_genes"]`
-        With `gene_set`: the record of the selection, each sample's sum over all genes, and their number.
+    `uns["gene_set"]`, `obs["library_size"]`, `uns["library_genes"]`, `obsm["other_genes"]`
+        With `gene_set`: the record of the selection; each sample's sum over all genes, and their number; and up to
+        3,000 of the other genes, from which hidden factors are learnt.
+
+    Examples
+    --------
+    >>> import pathlib, tempfile, transnet as tn
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     path = pathlib.Path(folder, "counts.csv")
+    ...     _ = path.write_text("gene,length,a,b\\nTP53,2512,10,20\\nMYC,3721,30,40\\n")
+    ...     tn.io.read_expression(path).to_df()
+       TP53   MYC
+    a  10.0  30.0
+    b  20.0  40.0
     """
     for name, value, choices in (("genes_in", genes_in, ("rows", "columns")), ("decimal", decimal, (".", ","))):
-        if value is not None and value not in choices:
-            raise unknown(name, value, choices)
+        if value is not None:
+            check_choice(value, name, choices)
     if sample_key is not None and samples is None:
         raise ValueError(f"{option('sample_key')} needs a sample table.")
-    table = None if samples is None else read_sample_table(samples)
-    genes = gene_matcher(gene_set, source)
-    return read(path, Request(table, sample_key, groupby, groups, genes, genes_in, sheet, decimal, allow_truncated))
+    request = Request(
+        samples=None if samples is None else read_sample_table(samples),
+        sample_key=sample_key,
+        phenotypes=None if phenotypes is None else read_sample_table(phenotypes),
+        groupby=groupby,
+        groups=groups,
+        genes=gene_matcher(gene_set, source),
+        genes_in=genes_in,
+        columns=None if columns is None else as_labels(columns),
+        name_column=name_column,
+        header=header,
+        tx2gene=None if tx2gene is None else read_tx2gene(tx2gene),
+        sheet=sheet,
+        decimal=decimal,
+        allow_truncated=allow_truncated,
+    )
+    return read(path, request)
 
 
 def gene_matcher(gene_set: Query | None, source: Source | None) -> Matcher | None:
     if gene_set is None and source is not None:
         raise ValueError(f"{option('source')} needs {option('gene_set')}, the name of one of its sets.")
     return None if gene_set is None else Matcher(look_up(gene_set, source))
-
-
-def read(path: FilePath | Mapping[str, FilePath], request: Request) -> AnnData:
-    if isinstance(path, Mapping):
-        adata = _read_tissues(path, request)
-    elif isinstance(path, list | tuple):
-        raise ValueError("Give several files as {tissue: path}.")
-    elif suffix(path) in ANNDATA_SUFFIXES:
-        return read_anndata_file(Path(path), request)
-    else:
-        adata = read_matrix_file(Path(path), request)
-    if request.genes is not None:
-        columns, record = request.genes.select(adata)
-        adata = adata[:, columns].copy()
-        adata.uns[GENE_SET_KEY] = record
-    return adata
-
-
-def _read_tissues(paths: Mapping[str, FilePath], request: Request) -> AnnData:
-    if not paths:
-        raise ValueError("{tissue: path} is empty.")
-    files = {as_labels(label)[0]: Path(path) for label, path in paths.items()}
-    if any(suffix(path) in ANNDATA_SUFFIXES for path in files.values()):
-        raise ValueError(
-            "{tissue: path} joins tables. Read h5ad and zarr one by one, and join them with anndata.concat."
-        )
-    groupby = request.groupby or "tissue"
-    chosen = list(files) if request.groups is None else matching(request.groups, files, groupby)
-    all_samples = replace(request, groupby=None, groups=None)
-    parts = {group: read_matrix_file(files[group], all_samples) for group in chosen}
-    return join(parts, groupby, whole_files=request.genes is None)

@@ -13,14 +13,14 @@ def select_gene_set(
     """Keep the genes of a GO term, a named set or a list.
 
     Genes are matched on `var_names` and on the symbol and id columns of `var`, without Ensembl versions. Human
-    symbols and Ensembl ids find each other. The genes keep their order.
+    symbols, Ensembl ids and Entrez ids find each other. The genes keep their order.
 
     Parameters
     ----------
     adata
         Samples by genes. Of a backed object, only the set's genes are loaded.
     gene_set
-        A list of symbols or Ensembl ids; a file with one such list; a GO id or name, which includes the term's
+        A list of symbols or ids; a file with one such list; a GO id or name, which includes the term's
         descendants by `is_a` and `part_of`; or the name of a set in `source`.
     source
         Where to find `gene_set`: a GMT file, a GAF and an OBO file as a pair, or a mapping from names to genes such
@@ -34,9 +34,20 @@ def select_gene_set(
 
     `uns["gene_set"]`
         `name`, `source`, `go_id` and `go_release` (empty where they do not apply); the set's `genes`; those that are
-        `missing` from the data; and those that are `repeated`, matching more than one gene of the data.
+        `missing` from the data; those that are `repeated`, matching more than one gene of the data; and the `inexact`
+        matches, made by a synonym, by R's spelling or by ignoring case.
     `obs["library_size"]`
         If `X` holds counts, their sum before any gene was removed.
+    `obsm["other_genes"]`
+        Up to 3,000 of the removed genes, from which hidden factors are learnt.
+
+    Examples
+    --------
+    >>> import transnet as tn
+    >>> adata = tn.datasets.pbmc()
+    >>> tn.pp.select_gene_set(adata, ["SDHC", "ENSG00000166333", "961"])
+    >>> sorted(adata.var_names)
+    ['CD47', 'ILK', 'SDHC']
     """
     columns, record = Matcher(look_up(gene_set, source)).select(adata)
     kept = subset(adata, columns=columns)

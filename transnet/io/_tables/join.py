@@ -10,18 +10,22 @@ from transnet._data.samples import read_values
 from transnet._data.symbols import unversioned
 from transnet._data.units import LIBRARY_GENES
 from transnet._utils.messages import logger
+from transnet.io._tables.other_genes import IS_OTHER
 
 
-def join(parts: dict[str, AnnData], groupby: str, whole_files: bool) -> AnnData:
+def join(parts: dict[str, AnnData], groupby: str) -> AnnData:
     """All samples by all genes. A gene that a file lacks is NaN there."""
-    keys = {group: _gene_keys(part.var_names) for group, part in parts.items()}
+    keys = {group: gene_keys(part.var_names) for group, part in parts.items()}
     var = pd.concat([part.var.assign(_name=part.var_names).set_axis(keys[group]) for group, part in parts.items()])
     files_per_gene = var.index.value_counts()
     var = var[~var.index.duplicated()]
-    if whole_files and len(parts) > 1 and files_per_gene.max() == 1:
+    if len(parts) > 1 and files_per_gene.max() == 1:
         raise ValueError("No gene is in more than one of the files. Do they all name genes in the same way?")
-    if partial := int(np.sum(files_per_gene < len(parts))):
-        logger.warning(f"{partial} of the {len(var)} genes are not in every file, and are NaN where they are absent.")
+    wanted = var.index[~var[IS_OTHER].astype(bool)] if IS_OTHER in var else var.index
+    if partial := int(np.sum(files_per_gene[wanted] < len(parts))):
+        logger.warning(
+            f"{partial} of the {len(wanted)} genes are not in every file, and are NaN where they are absent."
+        )
 
     obs = pd.concat([part.obs.assign(**{groupby: group}) for group, part in parts.items()])
     if obs.index.has_duplicates:
@@ -40,7 +44,7 @@ def join(parts: dict[str, AnnData], groupby: str, whole_files: bool) -> AnnData:
     return adata
 
 
-def _gene_keys(names: pd.Index) -> pd.Index:
+def gene_keys(names: pd.Index) -> pd.Index:
     """Names without Ensembl versions, except where that would confuse two genes."""
     keys = plain.index(name if name.endswith("_PAR_Y") else unversioned(name) for name in names)
     return make_index_unique(keys.where(~keys.duplicated(keep=False), plain.index(names)))

@@ -1,184 +1,207 @@
 """Which cells of a table are expression values, and which way round they lie."""
 
-import re
-from collections.abc import Collection, Container
-from dataclasses import dataclass, field
-from itertools import islice
-from typing import Literal
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field, replace
+from fnmatch import fnmatchcase
 
-from transnet._data.symbols import ENSEMBL_ID, ID_COLUMNS, SYMBOL_COLUMNS, spelling
-from transnet._gene_sets.ontology import human_translations
-from transnet._utils.messages import listing
+import pandas as pd
+
+from transnet._data.symbols import SYMBOL_COLUMNS, spelling
+from transnet._utils.delimited import MISSING, NUMBER
+from transnet._utils.messages import listing, logger, unknown
 from transnet._utils.terms import option
-from transnet.io._tables.sample_table import loosely
-from transnet.io._tables.table import GCT_VERSIONS, MISSING, NUMBER, Table
+from transnet.io._tables import titles
+from transnet.io._tables.doubts import doubtful_columns
+from transnet.io._tables.request import Axis, Request
+from transnet.io._tables.table import Table
 
-Axis = Literal["rows", "columns"]
-
-GENE_HEADERS = {*SYMBOL_COLUMNS, *ID_COLUMNS, "gene", "feature", "probe", "probeid", "protein", "hugosymbol"}
-SAMPLE_HEADERS = {"sample", "sampleid", "samplename", "sampid", "cell", "cellid", "barcode"}
-NAME_HEADERS = GENE_HEADERS | SAMPLE_HEADERS | {"name"}
-# Columns that are no expression values even where they hold numbers.
-GENE_ANNOTATIONS = GENE_HEADERS | {
-    *("name", "description", "chr", "chrom", "chromosome", "start", "end", "strand", "length", "genelength"),
-    *("entrez", "entrezid", "entrezgeneid", "gid", "pid"),
-}
-SAMPLE_ANNOTATIONS = SAMPLE_HEADERS | {
-    *("tissue", "group", "condition", "celltype", "cluster", "batch"),
-    *("donor", "donorid", "subject", "subjectid", "patient", "patientid", "age", "sex", "librarysize"),
-}
+# The share of names by which one way round must beat the other.
+_CLEAR_MAJORITY = 0.4
 
 
 @dataclass
 class Layout:
+    table: Table
     genes_in: Axis
-    name_column: int
-    annotation_columns: list[int]
-    value_columns: list[int]
-    # What a GCT file says of itself and of its samples.
+    name_column: int | None  # None if the rows have no names
+    annotation_columns: list[int] = field(default_factory=list)
+    value_columns: list[int] = field(default_factory=list)
+    # What a file says of itself and of its samples.
     declared_rows: int | None = None
-    sample_annotations: dict[str, list[str]] = field(default_factory=dict)
+    sample_annotations: pd.DataFrame | None = None
+    decimal: str | None = None
+    # The program that wrote it, if the file is of one sample.
+    program: str | None = None
 
 
-def find_layout(table: Table, genes_in: Axis | None, sample_ids: Container[str], groupby: str | None) -> Layout:
-    is_gct = bool(table.above) and table.above[0].cells[0] in GCT_VERSIONS
-    position = [spelling(cell).removeprefix("chrom") for cell in table.header[1:3]]
-    is_bed = position == ["start", "end"] and spelling(table.header[0]).startswith("chr") and len(table.header) > 3
-    if (is_gct or is_bed) and genes_in == "columns":
-        raise ValueError(f"{table.name} is a GCT or BED file, which has genes in rows. Leave out {option('genes_in')}.")
-    if is_gct:
-        layout = _gct_layout(table)
-    elif is_bed:
-        _require_names(table, 3)
-        layout = _split(table, "rows", name_column=3, leading=4)
-    else:
-        _require_header(table)
-        names = _name_column(table)
-        _require_names(table, names)
-        layout = _split(table, genes_in or _orientation(table, names, sample_ids), names)
-        if layout.genes_in == "columns":
-            labels = [k for k in layout.value_columns if table.header[k] == groupby]
-            layout.annotation_columns = sorted(layout.annotation_columns + labels)
-            layout.value_columns = [k for k in layout.value_columns if k not in labels]
-    if not layout.value_columns:
-        raise ValueError(f"{table.name} has no columns of numbers. Its header was read as {listing(table.header)}.")
-    if unnamed := [k + 1 for k in layout.value_columns if not table.header[k]]:
-        raise ValueError(f"{table.name}: column {unnamed[0]} has values but no name in the header.")
+def plain_layout(table: Table, request: Request) -> Layout:
+    """The layout of a table of no known kind."""
+    table = _with_header(table, request)
+    names = name_column(table, request)
+    genes_in = request.genes_in or ("columns" if names is None else _orientation(table, names, request))
+    layout = split_columns(table, genes_in, names, request)
+    if request.columns is None and (doubts := doubtful_columns(table, layout.value_columns, genes_in)):
+        _settle(layout, doubts, request)
     return layout
 
 
-def _gct_layout(table: Table) -> Layout:
-    sizes = " ".join(row.text for row in table.above[1:2]).split()
-    if len(sizes) < 2 or not all(size.isdigit() for size in sizes):
-        raise ValueError(f"{table.name}: the second line of a GCT file must give its numbers of genes and samples.")
-    # Version 1.2 has one annotation of the genes and none of the samples.
-    n_genes, n_samples, n_gene_fields, n_sample_fields = map(int, sizes if len(sizes) == 4 else [*sizes[:2], "1", "0"])
-    fields = [row.cells for row in islice(table.rows, n_sample_fields)]
-    if n_sample_fields:
-        table.read_ahead()
-    layout = _split(table, "rows", _name_column(table), leading=1 + n_gene_fields, by_content=False)
-    # GTEx's own 1.3 files count Name and Description among the samples.
-    miscounted = len(sizes) == 4 and n_samples == len(table.header) - 1 - n_gene_fields
-    if n_samples != len(layout.value_columns) and not miscounted:
-        raise ValueError(f"{table.name} declares {n_samples} samples but has {len(layout.value_columns)}.")
-    layout.declared_rows = n_genes
-    for cells in fields:
-        cells += [""] * len(table.header)
-        layout.sample_annotations[cells[0]] = [cells[k] for k in layout.value_columns]
-    return layout
-
-
-def _split(table: Table, genes_in: Axis, name_column: int, leading: int = 0, by_content: bool = True) -> Layout:
+def split_columns(
+    table: Table, genes_in: Axis, names: int | None, request: Request, leading: int = 0, by_content: bool = True
+) -> Layout:
     """Tell annotations from values. The format makes the `leading` columns annotations."""
-    titles = GENE_ANNOTATIONS if genes_in == "rows" else SAMPLE_ANNOTATIONS
-    layout = Layout(genes_in, name_column, [], [])
+    known = titles.GENE_ANNOTATIONS if genes_in == "rows" else titles.SAMPLE_ANNOTATIONS
+    layout = Layout(table, genes_in, names)
     for k, title in enumerate(table.header):
-        is_empty = not title and not any(cells[k] for cells in table.preview)
-        is_index = k < name_column and spelling(title) in ("", "id", "x", "index") and _counts_rows(table, k)
-        if is_empty or is_index:
+        is_empty = not title and not any(table.column(k))
+        if is_empty or (k < (names or 0) and _holds_row_numbers(table, k)):
             continue
-        is_annotation = k < leading or k == name_column or spelling(title) in titles
-        is_annotation = is_annotation or (by_content and _is_text(table, k))
-        (layout.annotation_columns if is_annotation else layout.value_columns).append(k)
+        is_titled = spelling(title) in known or (genes_in == "columns" and title == request.groupby)
+        is_annotation = (is_titled or (by_content and table.is_text(k))) and title not in (request.columns or ())
+        (layout.annotation_columns if k < leading or k == names or is_annotation else layout.value_columns).append(k)
     return layout
 
 
-def _first_column(table: Table) -> int:
-    return next(k for k, title in enumerate(table.header) if title or any(cells[k] for cells in table.preview))
+def with_chosen_columns(layout: Layout, patterns: Sequence[str]) -> Layout:
+    """Keep the values whose titles are named or fit a pattern, and not those named after a "!"."""
+    header, chosen = layout.table.header, set()
+    if all(pattern.startswith("!") for pattern in patterns):
+        chosen = set(layout.value_columns)
+    for pattern in sorted(patterns, key=lambda pattern: pattern.startswith("!")):
+        bare = pattern.removeprefix("!")
+        found = {k for k in layout.value_columns if header[k] == bare}
+        found = found or {k for k in layout.value_columns if fnmatchcase(header[k].casefold(), bare.casefold())}
+        if not found and (bare == pattern or bare not in header):
+            raise unknown(f"column of numbers in {layout.table.name}:", bare, (header[k] for k in layout.value_columns))
+        chosen = chosen | found if bare == pattern else chosen - found
+    # Columns that are excluded one by one describe the rows. Those that a pattern passes over may be thousands.
+    notes = [k for k in layout.value_columns if f"!{header[k]}" in patterns]
+    return replace(layout, value_columns=sorted(chosen), annotation_columns=sorted(layout.annotation_columns + notes))
 
 
-def _is_text(table: Table, column: int) -> bool:
-    filled = (cells[column] for cells in table.preview if cells[column] not in MISSING)
-    return _is_word(next(filled, "")) and all(map(_is_word, filled))
+def _settle(layout: Layout, doubts: dict[int, str], request: Request) -> None:
+    """Let the sample table say whether columns that are unlike the others are samples, or else refuse."""
+    header = layout.table.header
+    rest = [k for k in layout.value_columns if k not in doubts]
+    if layout.genes_in == "rows" and any(header[k] in request.sample_ids for k in layout.value_columns):
+        if notes := [k for k in doubts if header[k] not in request.sample_ids]:
+            logger.warning(
+                f"The columns {listing(header[k] for k in notes)} of {layout.table.name} are unlike the samples and "
+                "are not in the sample table, so they were read as descriptions of the genes."
+            )
+            layout.value_columns = sorted({*layout.value_columns} - {*notes})
+            layout.annotation_columns = sorted(layout.annotation_columns + notes)
+        return
+    kind = "samples" if layout.genes_in == "rows" else "genes"
+    without = option("columns", [f"!{header[k]}" for k in list(doubts)[:5]]) if rest else option("columns")
+    raise ValueError(
+        f"The columns {listing(header[k] for k in doubts)} of {layout.table.name} may not be {kind}: "
+        f"{next(iter(doubts.values()))}. Choose the {kind} by names or a pattern, as in {without}, or take all "
+        f"columns of numbers with {option('columns', '*')}."
+    )
 
 
-def _is_word(cell: str) -> bool:
-    """Whether a cell is text, as opposed to a number, even a badly written one, or a spreadsheet's error."""
-    return not NUMBER.fullmatch(cell) and not cell.startswith("#") and any(letter.isalpha() for letter in cell)
+def _with_header(table: Table, request: Request) -> Table:
+    if request.header is False:
+        return table.without_header(["", *(f"column_{k}" for k in range(2, len(table.header) + 1))])
+    first, *rest = table.header
+    values = [cell for k, cell in enumerate(rest, 1) if cell not in MISSING and not table.is_text(k)]
+    if request.header or not values or not all(map(NUMBER.fullmatch, values)):
+        return table
+    # Samples may be numbered, and genes may go by Entrez ids.
+    are_ids = all(cell.isdigit() for cell in values) and len(set(values)) == len(values)
+    is_vouched_for = titles.titles_names(first) or all(cell in request.sample_ids for cell in values)
+    if (are_ids and (is_vouched_for or _counts(values))) and not titles.is_gene(first):
+        return table
+    if spelling(first) in titles.NAMES:
+        return table
+    raise ValueError(
+        f"{table.name} seems to have no header: its first row is {listing(table.header, 3)}. Add the names, or pass "
+        f"{option('header', False)} to number the columns. If these are the names, pass {option('header', True)}."
+    )
 
 
-def _name_column(table: Table) -> int:
+def name_column(table: Table, request: Request) -> int | None:
+    """The column that names the rows."""
+    if not table.preview:
+        raise ValueError(f"{table.name} has no rows of data.")
+    if request.name_column is False:
+        return None
+    if request.name_column is not None:
+        if request.name_column not in table.header:
+            raise unknown(f"column of {table.name}:", request.name_column, table.header)
+        return table.header.index(request.name_column)
+    k = _likeliest_names(table)
+    title, cells = table.header[k], [cell for cell in table.column(k) if cell not in MISSING]
+    if not all(map(NUMBER.fullmatch, cells)) or (title and titles.titles_names(title)):
+        return k
+    if all(cell.isdigit() for cell in cells) and (not title or _counts(cells)):
+        return k
+    if request.genes_in != "rows" and titles.is_gene(title) and titles.gene_share(table.header) > _CLEAR_MAJORITY:
+        logger.warning(f"{table.name} has no sample names, so its rows were numbered from 1.")
+        return None
+    if cells and all(cell in request.sample_ids for cell in cells):
+        return k
+    raise ValueError(
+        f"{table.name} seems to have no names for its rows: its column {title!r} holds numbers ({listing(cells, 2)}). "
+        f"Add the names, or pass {option('name_column', False)} to number the rows. If these are the names, pass "
+        f"{option('name_column', title)}."
+    )
+
+
+def _likeliest_names(table: Table) -> int:
     """The first column, unless it counts the rows or holds something else and another is titled as the names."""
-    first = _first_column(table)
-    title = spelling(table.header[first])
-    titled = [k for k, found in enumerate(table.header) if spelling(found) in NAME_HEADERS]
+    header = table.header
+    first = next(k for k, title in enumerate(header) if title or any(table.column(k)))
+    titled = [k for k, title in enumerate(header) if spelling(title) in titles.NAMES]
     if first in titled:
         return first
-    if _counts_rows(table, first):
-        following = [cells[first + 1] for cells in table.preview] if first + 1 < len(table.header) else []
-        is_names = following and _is_text(table, first + 1) and len(set(following)) == len(following)
+    if _counts(table.column(first)):
+        following = table.column(first + 1) if first + 1 < len(header) else []
+        is_names = following and table.is_text(first + 1) and len(set(following)) == len(following)
         return first + 1 if is_names or first + 1 in titled else titled[0] if titled else first
-    is_text = _is_text(table, first)
-    if titled and title not in ("", "id") and (not is_text or title in GENE_ANNOTATIONS | SAMPLE_ANNOTATIONS):
+    title = spelling(header[first])
+    # What is left of the row numbers after sorting or filtering. Beside symbols, such numbers may be Entrez ids.
+    if titled and title in titles.UNTITLED and _holds_row_numbers(table, first):
+        return first if spelling(header[titled[0]]) in SYMBOL_COLUMNS else titled[0]
+    is_other = not table.is_text(first) or title in titles.GENE_ANNOTATIONS | titles.SAMPLE_ANNOTATIONS
+    if titled and title not in ("", "id") and is_other:
         return titled[0]
+    # Names may also follow the values.
+    if not titles.titles_names(header[first]) and all(map(NUMBER.fullmatch, table.column(first))):
+        texts = (k for k in range(len(header)) if table.is_text(k) and titles.titles_names(header[k]))
+        return next(texts, first)
     return first
 
 
-def _counts_rows(table: Table, column: int) -> bool:
-    """Whether a column is the row numbers that R and pandas write."""
-    numbers = [cells[column] for cells in table.preview]
-    return any(numbers == [str(start + k) for k in range(len(numbers))] for start in (0, 1))
+def _holds_row_numbers(table: Table, k: int) -> bool:
+    cells, title = table.column(k), spelling(table.header[k])
+    return (title in titles.UNTITLED and all(cell.isdigit() for cell in cells)) or (title == "id" and _counts(cells))
 
 
-def _require_names(table: Table, column: int) -> None:
-    if all(re.fullmatch(r"-?\d+[.,]\d+", cells[column]) for cells in table.preview[:5]):
-        raise ValueError(
-            f"{table.name} has no names: column {column + 1} holds values, such as {table.preview[0][column]}."
-        )
+def _counts(cells: list[str]) -> bool:
+    """Whether these are the row numbers that R and pandas write."""
+    return any(cells == [str(start + k) for k in range(len(cells))] for start in (0, 1))
 
 
-def _require_header(table: Table) -> None:
-    first, *rest = (cell for cell in table.header if cell)
-    numeric = all(NUMBER.fullmatch(cell) or cell in MISSING for cell in rest)
-    if rest and numeric and (_gene_share([first]) or not all(cell.isdigit() for cell in rest)):
-        raise ValueError(f"{table.name} has no header: its first row is {listing(table.header, 3)}. Add the names.")
-
-
-def _orientation(table: Table, name_column: int, sample_ids: Container[str]) -> Axis:
+def _orientation(table: Table, names: int, request: Request) -> Axis:
     """Ask the sample table, then the names themselves, then the title of the names."""
-    labels = [name_column, *(k for k in range(len(table.header)) if k != name_column and _is_text(table, k))]
+    labels = [names, *(k for k in range(len(table.header)) if k != names and table.is_text(k))]
     across = [title for k, title in enumerate(table.header) if k not in labels and title]
-    down = [[cells[k] for cells in table.preview] for k in labels]
-    titles = {spelling(table.header[k]) for k in labels}
+    down = [table.column(k) for k in labels]
+    found = {spelling(table.header[k]) for k in labels}
 
     def sample_share(names: Collection[str]) -> float:
-        return sum(loosely(name) in sample_ids for name in names) / max(len(names), 1)
+        return sum(name in request.sample_ids for name in names) / max(len(names), 1)
 
     for evidence in (
         sample_share(across) - sample_share(down[0]),
-        max(map(_gene_share, down[:2])) - _gene_share(across),
-        bool(titles & (GENE_HEADERS | {"description"})) - bool(titles & SAMPLE_ANNOTATIONS),
+        max(map(titles.gene_share, down[:2])) - titles.gene_share(across),
+        bool(found & {*titles.GENE_NAMES, *titles.ENTREZ_COLUMNS, "description"})
+        - bool(found & titles.SAMPLE_ANNOTATIONS),
     ):
-        if abs(evidence) > 0.4:
+        if abs(evidence) > _CLEAR_MAJORITY:
             return "rows" if evidence > 0 else "columns"
     raise ValueError(
         f"Cannot tell whether the genes of {table.name} are its rows ({listing(down[0], 2)}) or its columns "
         f"({listing(across, 2)}). Pass {option('genes_in', 'rows')} or {option('genes_in', 'columns')}."
     )
-
-
-def _gene_share(names: Collection[str]) -> float:
-    # Samples are often called C2 or F3, and so are genes.
-    symbols = (name.upper() in human_translations() and not re.fullmatch(r"[A-Za-z]\d*", name) for name in names)
-    others = (ENSEMBL_ID.fullmatch(name) or re.fullmatch(r"(?i)gene[\W_]?\d+", name) for name in names)
-    return sum(bool(symbol or other) for symbol, other in zip(symbols, others, strict=True)) / max(len(names), 1)

@@ -1,167 +1,116 @@
-"""The header and rows of a delimited file or a spreadsheet, however it was saved."""
+"""The header and first rows of a table, however it was saved."""
 
-import csv
-import re
-from collections import Counter
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
-from itertools import chain, islice
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from statistics import median_high
-from typing import NamedTuple
-from zipfile import BadZipFile
+from typing import Any, NamedTuple
 
-from transnet._utils.files import existing, lines, suffix
-from transnet._utils.messages import listing, unknown
-from transnet._utils.terms import option
+from transnet._utils.delimited import MISSING, NUMBER
+from transnet.io._tables.sources import Batch, Parquet, Source, Wanted, is_named_row, open_source
 
 PREVIEW_ROWS = 60
 GCT_VERSIONS = ("#1.2", "#1.3")
-MISSING = frozenset(["", "NA", "na", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NAN", "NULL", "null", "-", "."])
-NUMBER = re.compile(r"[-+]?(?:[\d.,]*\d[\d.,]*(?:e[-+]?\d+)?|inf(?:inity)?)", re.IGNORECASE)
 
 
 class Row(NamedTuple):
-    """Cells joined by tabs, since splitting a row of 17,000 samples would cost more than parsing it."""
-
     number: int
-    text: str
-
-    @property
-    def cells(self) -> list[str]:
-        return self.text.split("\t")
+    cells: list[str]
 
 
 @dataclass
 class Table:
-    name: str
-    delimiter: str
-    above: list[Row]
+    path: Path
+    source: Source
+    top: list[Row]  # the first rows that are not empty
     header: list[str]
-    rows: Iterator[Row]
+    start: int  # where in `top` the data start
     preview: list[list[str]] = field(init=False)
 
     def __post_init__(self) -> None:
-        self.read_ahead()
+        width = len(self.header)
+        rows = (row.cells for row in self.top[self.start :])
+        self.preview = [
+            (cells + [""] * width)[:width] for cells in rows if not _is_remark(cells) or is_named_row(cells, width)
+        ]
 
-    def read_ahead(self) -> None:
-        """Put the cells of the next rows in `preview`, without using them up."""
-        if not (ahead := list(islice(self.rows, PREVIEW_ROWS))):
-            raise ValueError(f"{self.name} has no rows of data below its header.")
-        self.preview = [(row.cells + [""] * len(self.header))[: len(self.header)] for row in ahead]
-        self.rows = chain(ahead, self.rows)
+    @property
+    def name(self) -> str:
+        return self.path.name
+
+    def column(self, k: int) -> list[str]:
+        """The first cells below a title."""
+        return [cells[k] for cells in self.preview]
+
+    def is_text(self, k: int) -> bool:
+        filled = (cells[k] for cells in self.preview if cells[k] not in MISSING)
+        return _is_word(next(filled, "")) and all(map(_is_word, filled))
+
+    def without_header(self, titles: Sequence[str]) -> "Table":
+        """The same table, where what was taken for the header is the first row of data."""
+        return replace(self, header=list(titles), start=self.start - 1)
+
+    def skipping(self, n_rows: int) -> tuple[list[list[str]], "Table"]:
+        """The first rows below the header, and the table of the rest."""
+        top = _top(self.source, n_rows) if n_rows else self.top
+        skipped = [row.cells for row in top[self.start : self.start + n_rows]]
+        return skipped, replace(self, top=top, start=self.start + len(skipped))
+
+    def batches(self, text: Sequence[int], **options: Any) -> Iterator[Batch]:
+        after = self.top[self.start - 1].number if self.start else 0
+        return self.source.batches(Wanted(after, len(self.header), text, **options))
 
 
 def open_table(path: Path, sheet: str | None = None) -> Table:
-    if suffix(path) in (".xls", ".ods", ".parquet", ".rds"):
-        raise ValueError(f"Cannot read {path.name}: save it as xlsx, CSV or TSV.")
-    if suffix(path) in (".xlsx", ".xlsm"):
-        delimiter, rows = "\t", _sheet_rows(path, sheet)
-    elif sheet is not None:
-        raise ValueError(f"{option('sheet')} applies to xlsx files, not to {path.name}.")
-    else:
-        text = lines(path)
-        first = list(islice(text, PREVIEW_ROWS))
-        delimiter = _delimiter(first)
-        rows = _text_rows(chain(first, text), delimiter, path.name)
-    rows = (row for row in rows if row.text.strip("\t"))
-    top = list(islice(rows, PREVIEW_ROWS))
-    if len(top) < 2:
+    source = open_source(path, sheet)
+    if not (top := _top(source)):
         raise ValueError(f"{path.name} has no rows of data.")
-    start, header = _header(top)
-    body = (row for row in chain(top[start + 1 :], rows) if not _is_remark(row))
-    return Table(path.name, delimiter, top[:start], header, body)
+    position, header = (0, top[0].cells) if isinstance(source, Parquet) else _header(top)
+    return Table(path, source, top, header, position + 1)
 
 
-def _is_remark(row: Row) -> bool:
-    return row.text.startswith("#") and not row.text.startswith("#N/A")
+def _top(source: Source, extra: int = 0) -> list[Row]:
+    return [Row(number, cells) for number, cells in enumerate(source.head(PREVIEW_ROWS, extra), 1) if any(cells)]
 
 
-def _delimiter(first: list[str]) -> str:
-    """The separator that gives the most rows one width. Commas lose a tie, as they may be decimal."""
-
-    def agreement(delimiter: str) -> int:
-        widths = Counter(len(next(csv.reader([line[:100_000]], delimiter=delimiter), ())) for line in first)
-        # Wide rows are cut off above, so they only have to be wide.
-        wide = sum(count for width, count in widths.items() if width > 1000)
-        return max([wide, *(count for width, count in widths.items() if width > 1)])
-
-    best = max("\t;|,", key=agreement)
-    return best if 2 * agreement(best) >= agreement(" ") else " "
+def _is_word(cell: str) -> bool:
+    """Whether a cell is text, as opposed to a number, even a badly written one, or a spreadsheet's error."""
+    return not NUMBER.fullmatch(cell) and not cell.startswith("#") and any(letter.isalpha() for letter in cell)
 
 
-def _text_rows(text: Iterator[str], delimiter: str, name: str) -> Iterator[Row]:
-    numbered = enumerate(text, 1)
-    for number, line in numbered:
-        if '"' not in line and " " not in line and "\xa0" not in line and (delimiter == "\t" or "\t" not in line):
-            yield Row(number, line.replace(delimiter, "\t"))
-            continue
-        # A quoted cell may go on over the next lines.
-        source = chain([line.strip(" ") + "\n"], (more + "\n" for _, more in numbered))
-        try:
-            yield _row(number, next(csv.reader(source, delimiter=delimiter, skipinitialspace=True)))
-        except csv.Error as error:
-            raise ValueError(f"{name}, line {number}: a quote is not closed ({error}).") from None
-
-
-def _row(number: int, cells: Iterable[object]) -> Row:
-    return Row(number, "\t".join("" if cell is None else " ".join(str(cell).split()) for cell in cells))
-
-
-def _sheet_rows(path: Path, sheet: str | None) -> Iterator[Row]:
-    from openpyxl import load_workbook
-
-    try:
-        book = load_workbook(existing(path), read_only=True, data_only=True)
-    except (BadZipFile, KeyError) as error:
-        raise ValueError(f"{path.name} is not a complete xlsx file: {error}") from None
-    try:
-        sheets = {found.title: found for found in book.worksheets}
-        for found in sheets.values():
-            found.reset_dimensions()
-        if sheet is None:
-            tables = [title for title, found in sheets.items() if _holds_table(found.iter_rows(values_only=True))]
-            if len(tables) > 1:
-                raise ValueError(
-                    f"{path.name} has tables in the sheets {listing(tables)}. Choose with {option('sheet')}, "
-                    "or for the "
-                    "sample table with samples=pandas.read_excel(path, sheet_name)."
-                )
-            sheet = (tables or list(sheets))[0]
-        if sheet not in sheets:
-            raise unknown("sheet", sheet, sheets)
-        rows = [list(cells) for cells in sheets[sheet].iter_rows(values_only=True)]
-    finally:
-        book.close()
-    width = max(map(len, rows), default=0)
-    return (_row(number, cells + [None] * (width - len(cells))) for number, cells in enumerate(rows, 1))
-
-
-def _holds_table(rows: Iterable[tuple[object, ...]]) -> bool:
-    return sum(len(cells) - cells.count(None) > 1 for cells in islice(rows, PREVIEW_ROWS)) > 1
+def _is_remark(cells: Sequence[str]) -> bool:
+    return cells[0].startswith("#") and cells[0] != "#N/A"
 
 
 def _header(top: list[Row]) -> tuple[int, list[str]]:
     """The position and cells of the first row that is as wide as the data. What is above it is a title."""
-    rows = [row.text.rstrip("\t").split("\t") for row in top]
-    width = median_high(len(cells) for cells in rows[len(rows) // 2 :])
+    rows = [row.cells[: max(k for k, cell in enumerate(row.cells) if cell) + 1] for row in top]
+    body = [cells for cells in rows if not _is_remark(cells)] or rows
+    width = median_high(len(cells) for cells in body[len(body) // 2 :])
     wide = [k for k, cells in enumerate(rows) if len(cells) >= width and sum(map(bool, cells)) >= width / 2]
-    start = wide[0] if wide else 0
-    while start + 1 < len(rows) and _precedes_header(top, rows, start):
-        start += 1
+    start = _past_headings(rows, wide[0] if wide else 0)
     # R's write.table leaves out the header of the row names.
     if start and len(top[start - 1].cells) == width - 1 and _is_data(rows, start) and rows[0][0] not in GCT_VERSIONS:
         return start - 1, ["", *rows[start - 1]]
     return start, rows[start]
 
 
-def _precedes_header(top: list[Row], rows: list[list[str]], k: int) -> bool:
-    if k == 1 and rows[0][0] in GCT_VERSIONS:
-        return True
-    # The last remark can be the header, as BED's "#chr" is. Gaps mark a row of headings over groups of columns.
-    if _is_remark(top[k]) and _is_remark(top[k + 1]):
-        return True
-    return (_is_remark(top[k]) or "" in rows[k][1:]) and all(rows[k + 1][1:]) and not _is_data(rows, k + 1)
+def _past_headings(rows: list[list[str]], k: int) -> int:
+    if k <= 1 and rows[0][0] in GCT_VERSIONS and len(rows) > 2:
+        return 2
+    if _is_remark(rows[k]):
+        plain = next((j for j in range(k, len(rows)) if not _is_remark(rows[j])), len(rows))
+        if plain < len(rows) and _is_header(rows, plain):
+            return _past_headings(rows, plain)
+        # The last remark can be the header, as BED's "#chr" is, unless it is a row of values whose name starts so.
+        wide = [j for j in range(k, plain) if len(rows[j]) >= len(rows[k])]
+        return max((j for j in wide if not any(map(NUMBER.fullmatch, rows[j][1:]))), default=wide[-1])
+    # Gaps mark a row of headings over groups of columns.
+    return k + 1 if "" in rows[k][1:] and k + 1 < len(rows) and _is_header(rows, k + 1) else k
+
+
+def _is_header(rows: list[list[str]], k: int) -> bool:
+    return all(rows[k][1:]) and not _is_data(rows, k)
 
 
 def _is_data(rows: list[list[str]], k: int) -> bool:

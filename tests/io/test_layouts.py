@@ -1,0 +1,154 @@
+"""The layouts that pipelines and archives write."""
+
+import h5py
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import sparse
+
+import transnet as tn
+
+read = tn.io.read_expression
+COUNTS = {"a1": [10, 20], "a2": [30, 40], "b1": [50, 60]}
+STAR_TALLIES = "N_unmapped 9 9 9\nN_multimapping 9 9 9\nN_noFeature 9 9 9\nN_ambiguous 9 9 9\n"
+# The path, what comes first, a gene's row, and what comes last.
+PROGRAMS = {
+    "salmon": ("{}/quant.sf", "Name Length EffectiveLength TPM NumReads\n", "{g} 900 750.5 1.5 {x}.000", ""),
+    "kallisto": ("{}/abundance.tsv", "target_id length eff_length est_counts tpm\n", "{g} 900 750.5 {x} 1.5", ""),
+    "rsem": (
+        "{}.genes.results",
+        "gene_id transcript_id(s) length effective_length expected_count TPM FPKM\n",
+        "{g} t1,t2 900.00 750.50 {x}.00 1.50 2.50",
+        "",
+    ),
+    "star": ("{}_ReadsPerGene.out.tab", STAR_TALLIES, "{g} {x} 1 2", ""),
+    "gdc": (
+        "uuid/{}.rna_seq.augmented_star_gene_counts.tsv",
+        "# gene-model: GENCODE v36\ngene_id gene_name gene_type unstranded stranded_first stranded_second "
+        "tpm_unstranded\nN_unmapped   9 9 9 \n",
+        "{g} {g} protein_coding {x} 1 2 1.5",
+        "",
+    ),
+    "htseq": ("{}.htseq.counts.gz", "", "{g} {x}", "__no_feature 9\n__ambiguous 9\n"),
+    "htseq with names": ("{}.counts.txt", "", "{g} {g} {x}", "__no_feature  9\n"),
+    "featureCounts": ("{}.txt", "# v2\nGeneid Chr Start End Strand Length in.bam\n", "{g} 1 1 9 + 9 {x}", ""),
+}
+
+
+@pytest.fixture
+def written(save):
+    def write(program, genes=("TP53", "MYC")):
+        path, first, row, last = PROGRAMS[program]
+        rows = {s: "".join(row.format(g=g, x=x) + "\n" for g, x in zip(genes, COUNTS[s], strict=True)) for s in COUNTS}
+        return [save((first + rows[s] + last).replace(" ", "\t"), "run/" + path.format(s)) for s in COUNTS]
+
+    return write
+
+
+@pytest.mark.parametrize("program", PROGRAMS)
+def test_a_file_for_each_sample(written, tmp_path, program):
+    paths = written(program)
+    for given in (paths, tmp_path / "run", dict(zip(COUNTS, paths, strict=True))):
+        adata = read(given)
+        assert (adata.to_df().T.to_dict("list"), list(adata.var_names)) == (COUNTS, ["TP53", "MYC"])
+    samples = pd.DataFrame({"id": list(COUNTS), "tissue": list("aab")})
+    part = read(paths, samples, groupby="tissue", groups="a", gene_set=["MYC"])
+    assert (part.X.tolist(), part.obsm["other_genes"].tolist()) == ([[20], [40]], [[10], [30]])
+    assert list(part.obs["library_size"]) == [30, 70]
+
+
+def test_another_column_of_each_file(written):
+    assert read(written("star"), columns="stranded_second").X.tolist() == [[2, 2]] * 3
+    assert read([path.parent for path in written("salmon")], columns="tpm").X.tolist() == [[1.5, 1.5]] * 3
+
+
+def test_files_that_do_not_belong_together(written, save, tmp_path):
+    with pytest.raises(ValueError, match=r"from kallisto, but .* from Salmon"):
+        read([written("salmon")[0], written("kallisto")[1]])
+    with pytest.raises(ValueError, match="several programs"):
+        read(tmp_path / "run")
+    unknown = [save("gene,count,FPKM\nTP53,1,0.5\nMYC,2,0.25\n", name) for name in ("a.csv", "b.csv")]
+    with pytest.raises(ValueError, match="columns="):
+        read(unknown)
+    assert read(unknown, columns="count").X.tolist() == [[1, 2]] * 2
+
+
+def test_files_are_aligned_by_gene(save):
+    adata = read([save("TP53\t1\nMYC\t2\n", "a.txt"), save("KIT\t5\nMYC\t4\nTP53\t3\n", "b.txt")])
+    np.testing.assert_array_equal(adata.X, [[1, 2, np.nan], [3, 4, 5]])
+
+
+def test_transcripts_are_summed_to_genes(written, save):
+    paths = written("salmon", ["ENST01.1", "ENST02.5"])
+    for tx2gene in (save("ENST01,TP53\nENST02,TP53\n"), save("tx\tgene\nENST01.2\tTP53\nENST02.5\tTP53\n", "t.tsv")):
+        assert read(paths, tx2gene=tx2gene).to_df().to_dict("list") == {"TP53": [30, 70, 110]}
+    adata = read(written("kallisto", [f"ENST0{k}.1|ENSG07.2|-|-|TP53-20{k}|TP53|900|protein_coding|" for k in (1, 2)]))
+    assert (adata.X.ravel().tolist(), adata.var["gene_symbol"].to_dict()) == ([30, 70, 110], {"ENSG07.2": "TP53"})
+
+
+GEO = (
+    '!Series_title\t"A 5" study"\n' + '!Series_summary\t"a, b, c"\n' * 70 + '\n!Sample_title\t"one"\t"two"\n'
+    '!Sample_geo_accession\t"GSM1"\t"GSM2"\n!Sample_characteristics_ch1\t"tissue: lung"\t"age: 41"\n'
+    '!Sample_characteristics_ch1\t"age: 30"\t""\n!series_matrix_table_begin\n"ID_REF"\t"GSM1"\t"GSM2"\n'
+    "{}!series_matrix_table_end\n"
+)
+
+
+def test_geo_series_matrix(save):
+    text = GEO.format("7892501\t1.5\tnull\n7892502\t4.5\t5.5\n")
+    adata = read(save(text, "GSE1_series_matrix.txt.gz"))
+    np.testing.assert_array_equal(adata.X, [[1.5, 4.5], [np.nan, 5.5]])
+    assert (list(adata.obs["age"]), adata.obs["tissue"].dropna().to_dict()) == ([30, 41], {"GSM1": "lung"})
+    with pytest.raises(ValueError, match="cut short"):
+        read(save(text.partition("7892502")[0]))
+    with pytest.raises(ValueError, match=r"no values.*samples="):
+        read(described := save(GEO.format(""), "GSE2.txt"))
+    assert list(read(save("gene,two,one\nTP53,1,2\n"), described).obs["age"]) == [41, 30]
+
+
+def test_cbioportal_study(save, tmp_path):
+    matrix = "Hugo_Symbol\tEntrez_Gene_Id\tP1-01\tP2-01\n\t100001\t1.5\t2.5\nTP53\t7157\t3.5\t4.5\nMYC\t\t5.5\t6.5\n"
+    for name in ("data_mrna_seq_v2_rsem.txt", "data_mrna_seq_v2_rsem_zscores_ref_all_samples.txt"):
+        save(matrix, name)
+    notes = "#Patient Identifier\tOther\n#Identifier of a patient\tOther\n#STRING\tSTRING\n#1\t1\n"
+    save(notes + "PATIENT_ID\tSAMPLE_ID\nP2\tP2-01\nP1\tP1-01\n", "data_clinical_sample.txt")
+    save(notes + "PATIENT_ID\tAGE\nP2\t[Not Available]\nP1\t61\n", "data_clinical_patient.txt")
+    adata = read(tmp_path)
+    assert (list(adata.var_names), list(adata.obs["donor"])) == (["100001", "TP53", "MYC"], ["P1", "P2"])
+    np.testing.assert_array_equal(adata.obs["AGE"], [61, np.nan])
+    assert read(tmp_path, gene_set=["7157"]).X.tolist() == [[3.5], [4.5]]
+
+
+def test_gtex_parquet_with_phenotypes(save, tmp_path):
+    ids = ["GTEX-A-1", "GTEX-B-1", "GTEX-A-2"]
+    table = pd.DataFrame([[1.5, 2, 3], [4, None, 6]], pd.Index(["ENSG01.1", "ENSG02.1"], name="Name"), ids, "float32")
+    table.assign(Description=["TP53", "MYC"]).to_parquet(tmp_path / "tpm.parquet")
+    phenotypes = save("SUBJID\tSEX\tAGE\nGTEX-B\t1\t60-69\nGTEX-C\t1\t20-29\nGTEX-A\t2\t50-59\n")
+    attributes = pd.DataFrame({"SAMPID": ids, "SMTSD": "Lung"})
+    adata = tn.io.read_gtex(tmp_path / "tpm.parquet", attributes, phenotypes=phenotypes)
+    np.testing.assert_array_equal(adata.X.T, table)
+    assert (list(adata.obs["SEX"]), list(adata.obs["AGE"])) == ([2, 1, 2], ["50-59", "60-69", "50-59"])
+    assert list(adata.var["gene_symbol"]) == ["TP53", "MYC"]
+
+
+@pytest.mark.parametrize("form", ["mtx", "h5", "loom"])
+def test_single_cell_files(save, tmp_path, form):
+    values, cells, genes = sparse.csr_matrix([[1, 0], [0, 2], [3, 4]]), ["A-1", "C-1", "G-1"], ["TP53", "MYC"]
+    path = tmp_path / f"cells.{form}"
+    if form == "mtx":
+        text = "%%MatrixMarket matrix coordinate integer general\n2 3 4\n1 1 1\n2 2 2\n1 3 3\n2 3 4\n"
+        path = save(text, "cells/GSM1_matrix.mtx.gz").parent
+        save("\n".join(cells), "cells/GSM1_barcodes.tsv.gz")
+        save("".join(f"id{gene}\t{gene}\tGene Expression\n" for gene in genes), "cells/GSM1_features.tsv.gz")
+    elif form == "h5":
+        with h5py.File(path, "w") as file:
+            for name, array in {"data": values.data.astype("i4"), "indices": values.indices}.items():
+                file[f"GRCh38/{name}"] = array
+            file["GRCh38/indptr"], file["GRCh38/shape"] = values.indptr, [2, 3]
+            for name, texts in {"barcodes": cells, "genes": ["id1", "id2"], "gene_names": genes}.items():
+                file[f"GRCh38/{name}"] = np.array(texts, "S")
+    else:
+        loompy = pytest.importorskip("loompy")
+        loompy.create(str(path), values.T.toarray(), {"Gene": np.array(genes)}, {"CellID": np.array(cells)})
+    adata = read(path, pd.DataFrame({"barcode": cells, "type": list("TBT")}), groupby="type", groups="T")
+    assert adata.to_df().to_dict("index") == {"A-1": {"TP53": 1, "MYC": 0}, "G-1": {"TP53": 3, "MYC": 4}}

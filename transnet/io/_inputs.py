@@ -1,0 +1,116 @@
+"""From a path, or several, to the reader that suits them."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from anndata import AnnData
+
+from transnet._data.samples import as_labels
+from transnet._data.subset import subset
+from transnet._gene_sets.matching import GENE_SET_KEY
+from transnet._utils.files import FilePath, existing, suffix
+from transnet._utils.messages import listing
+from transnet._utils.terms import code, option
+from transnet.io._anndata_file import read_anndata_file
+from transnet.io._layouts import cbioportal
+from transnet.io._layouts.find import find_layout
+from transnet.io._layouts.sample_files import files_in, read_sample_files, sample_names
+from transnet.io._layouts.single_cell import is_single_cell, read_cells
+from transnet.io._samples.groups import matching
+from transnet.io._tables.doubts import names_a_measure
+from transnet.io._tables.join import join
+from transnet.io._tables.matrix_file import read_matrix
+from transnet.io._tables.other_genes import IS_OTHER
+from transnet.io._tables.request import Request
+from transnet.io._tables.table import open_table
+
+Paths = FilePath | Sequence[FilePath] | Mapping[str, FilePath]
+ANNDATA_SUFFIXES = (".h5ad", ".zarr")
+
+
+def read(paths: Paths, request: Request) -> AnnData:
+    if isinstance(paths, Mapping):
+        adata = _read_named({as_labels(label)[0]: existing(path) for label, path in paths.items()}, request)
+    else:
+        given = [existing(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
+        if len(given) == 1 and suffix(given[0]) in ANNDATA_SUFFIXES:
+            return read_anndata_file(given[0], request)
+        adata = _read_one(given[0], request) if len(given) == 1 else _read_several(given, request)
+    if request.genes is None:
+        return adata
+    adata.var = adata.var.drop(columns=IS_OTHER, errors="ignore")
+    columns, record = request.genes.select(adata)
+    adata = subset(adata, columns=columns)
+    adata.uns[GENE_SET_KEY] = record
+    return adata
+
+
+def _read_one(path: Path, request: Request) -> AnnData:
+    if is_single_cell(path):
+        adata = read_cells(path)
+        obs, rows = request.choose_samples(adata.obs, path.name)
+        adata = adata if len(rows) == adata.n_obs else adata[rows].copy()
+        adata.obs = obs
+        return adata
+    if path.is_dir() and not cbioportal.is_study(path):
+        return _read_several([path], request)
+    path = cbioportal.expression_file(path) if path.is_dir() else path
+    request = cbioportal.with_clinical_tables(request, path)
+    layout = find_layout(open_table(path, request.sheet), request)
+    if layout.program:
+        return read_sample_files({sample_names([path])[0]: path}, request)
+    if request.tx2gene is not None:
+        raise ValueError(f"{option('tx2gene')} applies to a file for each sample, but {path.name} is a matrix.")
+    return read_matrix(layout, request)
+
+
+def _read_several(paths: list[Path], request: Request) -> AnnData:
+    _refuse_stores(paths)
+    if not any(map(is_single_cell, paths)):
+        paths = [file for path in paths for file in (files_in(path) if path.is_dir() else [path])]
+        if _is_one_sample(paths[0], request):
+            return read_sample_files(dict(zip(sample_names(paths), paths, strict=True)), request)
+    if len(paths) == 1:
+        return _read_one(paths[0], request)
+    files = {path.name.partition(".")[0]: path for path in paths}
+    if len(files) < len(paths):
+        raise ValueError("Each file names a group, up to its first dot, but two of these names are the same.")
+    return _read_groups(files, request)
+
+
+def _read_named(files: dict[str, Path], request: Request) -> AnnData:
+    """The names are those of samples if each file or folder holds one, and otherwise those of groups."""
+    _refuse_stores(list(files.values()))
+    if not any(is_single_cell(path) or cbioportal.is_study(path) for path in files.values()):
+        found = {name: files_in(path) if path.is_dir() else [path] for name, path in files.items()}
+        singles = {name: paths[0] for name, paths in found.items() if len(paths) == 1}
+        if len(singles) == len(files) and _is_one_sample(next(iter(singles.values())), request):
+            return read_sample_files(singles, request)
+    return _read_groups(files, request)
+
+
+def _refuse_stores(paths: list[Path]) -> None:
+    if not paths:
+        raise ValueError("No files were given.")
+    if any(suffix(path) in ANNDATA_SUFFIXES for path in paths):
+        raise ValueError(f"h5ad and zarr are read one at a time. Join them with {code('tn.pp.combine')}.")
+
+
+def _is_one_sample(path: Path, request: Request) -> bool:
+    layout = find_layout(open_table(path, request.sheet), request, among_several=True)
+    titles = [layout.table.header[k] for k in layout.value_columns]
+    if not layout.program and layout.genes_in == "rows" and any(map(names_a_measure, titles)):
+        raise ValueError(
+            f"{path.name} seems to be one sample with several measures: {listing(titles)}. Choose one with "
+            f"{option('columns')}."
+        )
+    return bool(layout.program)
+
+
+def _read_groups(files: dict[str, Path], request: Request) -> AnnData:
+    groupby = request.groupby or "tissue"
+    chosen = list(files) if request.groups is None else matching(request.groups, files, groupby)
+    all_samples = replace(request, groupby=None, groups=None)
+    return join({group: _read_one(files[group], all_samples) for group in chosen}, groupby)

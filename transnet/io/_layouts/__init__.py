@@ -1,0 +1,1 @@
+"""The layouts that programs and archives write. `table.py` lists them."""

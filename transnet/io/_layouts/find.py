@@ -1,0 +1,77 @@
+"""The layout of a table: a known one if it fits, or else the plain one."""
+
+from dataclasses import replace
+
+from transnet._data.symbols import spelling
+from transnet._utils.delimited import NUMBER
+from transnet._utils.messages import listing
+from transnet._utils.terms import option
+from transnet.io._layouts.table import HTSEQ, MATRICES, PROGRAMS, STAR, Program
+from transnet.io._tables.layout import Layout, name_column, plain_layout, split_columns, with_chosen_columns
+from transnet.io._tables.request import Request
+from transnet.io._tables.table import Table
+from transnet.io._tables.titles import SAMPLE_NAMES, titles_names
+
+# No program writes more columns than this for one sample.
+_WIDEST_SAMPLE_FILE = 20
+
+
+def find_layout(table: Table, request: Request, among_several: bool = False) -> Layout:
+    layout = _one_sample(table, request, among_several)
+    if layout is None:
+        layout = next(filter(None, (known(table, request) for known in MATRICES)), None)
+        if layout is not None and request.genes_in == "columns":
+            raise ValueError(f"{table.name} is in a format that has genes in rows. Leave out {option('genes_in')}.")
+        layout = layout or plain_layout(table, request)
+        layout = layout if request.columns is None else with_chosen_columns(layout, request.columns)
+    header = layout.table.header
+    if not layout.value_columns:
+        raise ValueError(f"{table.name} has no columns of numbers. Its header was read as {listing(header)}.")
+    if unnamed := [k + 1 for k in layout.value_columns if not header[k]]:
+        raise ValueError(f"{table.name}: column {unnamed[0]} has values but no name in the header.")
+    return layout
+
+
+def _one_sample(table: Table, request: Request, among_several: bool) -> Layout | None:
+    """The layout of a file that holds one sample, or None."""
+    if request.genes_in == "columns":
+        return None
+    table, program = _recognised(table)
+    if program is None:
+        return _one_column(table, request) if among_several and table.preview else None
+    header = table.header
+    notes = [k for k, title in enumerate(header) if title in (program.titles[0], *program.annotations)]
+    layout = Layout(table, "rows", header.index(program.titles[0]), notes, program=program.name)
+    layout.value_columns = [k for k in range(len(header)) if k not in notes]
+    layout = with_chosen_columns(layout, request.columns or program.titles[-1:])
+    if len(layout.value_columns) != 1:
+        raise ValueError(
+            f"{table.name} is one sample from {program.name}, so {option('columns')} must name one column."
+        )
+    # Programs write decimal points, but a spreadsheet may have saved the file since.
+    has_commas = any("," in cell for cells in table.preview for cell in cells[2:])
+    return layout if has_commas else replace(layout, decimal=".")
+
+
+def _recognised(table: Table) -> tuple[Table, Program | None]:
+    first = table.header
+    if first[0] == "N_unmapped" and len(first) == 4:
+        return table.without_header(["gene_id", "unstranded", "stranded_first", "stranded_second"]), STAR
+    has_one_number = len(first) == 2 or (len(first) == 3 and bool(table.preview) and table.is_text(1))
+    if has_one_number and first[-1].isdigit() and not titles_names(first[0]):
+        return table.without_header(["gene_id", *["gene_name"] * (len(first) - 2), "count"]), HTSEQ
+    titled = (program for program in PROGRAMS if program is not HTSEQ and set(program.titles) <= set(first))
+    return table, next(titled, None)
+
+
+def _one_column(table: Table, request: Request) -> Layout | None:
+    """Each of several files is a sample if it has one column of values, as those of featureCounts have."""
+    if len(table.header) > _WIDEST_SAMPLE_FILE or any(known(table, request) for known in MATRICES):
+        return None
+    if len(table.header) == 2 and NUMBER.fullmatch(table.header[1]) and not titles_names(table.header[0]):
+        table = table.without_header(["gene_id", "value"])
+    if (names := name_column(table, request)) is None or spelling(table.header[names]) in SAMPLE_NAMES:
+        return None
+    layout = split_columns(table, "rows", names, request)
+    layout = layout if request.columns is None else with_chosen_columns(layout, request.columns)
+    return replace(layout, program="a table") if len(layout.value_columns) == 1 else None

@@ -1,0 +1,127 @@
+"""A file or folder for each sample, to one AnnData."""
+
+import os
+import re
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+
+from transnet._data import plain
+from transnet._data.units import has_negatives, row_sums
+from transnet._utils.files import suffix
+from transnet._utils.messages import listing, logger
+from transnet._utils.terms import option
+from transnet.io._layouts.find import find_layout
+from transnet.io._layouts.table import PROGRAMS
+from transnet.io._layouts.transcripts import summed_by_gene
+from transnet.io._samples.describe import with_gtex_donors
+from transnet.io._tables.annotations import gene_columns
+from transnet.io._tables.join import gene_keys
+from transnet.io._tables.layout import Layout
+from transnet.io._tables.matrix_file import annotations, keep_library_sizes
+from transnet.io._tables.request import Request
+from transnet.io._tables.rows import read_rows
+from transnet.io._tables.table import open_table
+
+_TABLE_SUFFIXES = (".txt", ".tsv", ".csv", ".tab", ".count", ".counts", ".out")
+_ENDINGS = "|".join(re.escape(ending) for program in PROGRAMS for ending in program.endings)
+_KNOWN_ENDING = re.compile(rf"[._-]?(rna_seq\.augmented_)?({_ENDINGS})$")
+_GENES_OF = {".isoforms.results": ".genes.results", "quant.sf": "quant.genes.sf"}
+
+
+def files_in(folder: Path) -> list[Path]:
+    """The files of samples in a folder or below it: those of a known program, or else its commonest kind of table."""
+    found = (Path(root, name) for root, _, names in os.walk(folder, followlinks=True) for name in names)
+    files = sorted(file for file in found if not any(part[0] == "." for part in file.relative_to(folder).parts))
+    endings = (ending for program in PROGRAMS for ending in program.endings)
+    kinds = {ending: [file for file in files if file.name.removesuffix(".gz").endswith(ending)] for ending in endings}
+    for transcripts, genes in _GENES_OF.items():
+        kinds[transcripts if len(kinds[genes]) >= len(kinds[transcripts]) else genes] = []
+    kinds = {ending: members for ending, members in kinds.items() if members}
+    if len(kinds) > 1:
+        raise ValueError(f"{folder.name} has files of several programs ({listing(kinds)}). List those to read.")
+    if kinds:
+        return next(iter(kinds.values()))
+    if not (tables := Counter(suffix(file) for file in files if suffix(file) in _TABLE_SUFFIXES)):
+        raise ValueError(f"The folder {folder.name} holds no tables of expression values.")
+    return [file for file in files if suffix(file) == tables.most_common(1)[0][0]]
+
+
+def sample_names(paths: Sequence[Path]) -> list[str]:
+    """Each file's name without its ending or, where that does not tell them apart, the nearest folder that does.
+
+    >>> sample_names([Path("a.1.genes.results"), Path("a.2.genes.results")]), sample_names([Path("x/b/quant.sf")])
+    (['a.1', 'a.2'], ['b'])
+    """
+    names = [path.name.removesuffix(".gz") for path in paths]
+    stems = [_KNOWN_ENDING.sub("", name) if _KNOWN_ENDING.search(name) else Path(name).stem for name in names]
+    while len(paths) > 1 and len({Path(stem).suffix for stem in stems}) == 1 and Path(stems[0]).suffix[1:].isalpha():
+        stems = [Path(stem).stem for stem in stems]
+    folders = zip(*(Path(os.path.abspath(path)).parts[-2::-1] for path in paths), strict=False)
+    for found in (stems, *folders):
+        if all(found) and len(set(found)) == len(paths):
+            return list(found)
+    repeated = [name for name, count in Counter(names).items() if count > 1]
+    raise ValueError(
+        f"Several files would be one sample: {listing(repeated or names)}. Give each once, or rename them."
+    )
+
+
+def read_sample_files(files: Mapping[str, Path], request: Request) -> AnnData:
+    """The wanted samples, with all genes."""
+    obs, _ = request.choose_samples(with_gtex_donors(pd.DataFrame(index=plain.index(files))), "the files")
+    first: Layout | None = None
+    columns = []
+    descriptions: list[pd.DataFrame] = []
+    for name in obs.index:
+        layout = find_layout(open_table(files[name], request.sheet), request, among_several=True)
+        first = first or layout
+        if layout.program != first.program:
+            raise ValueError(
+                f"{files[name]} is {f'one sample from {layout.program}' if layout.program else 'a matrix'}, but "
+                f"{first.table.path} is one sample from {first.program}. Read each kind of file on its own."
+            )
+        labels, values = map(np.concatenate, zip(*read_rows(layout, layout.value_columns, request), strict=True))
+        described = annotations(labels, layout)
+        # Nearly always every file has the genes of the first.
+        if not descriptions or not described.index.equals(descriptions[-1].index):
+            descriptions.append(described)
+        columns.append((len(descriptions) - 1, values[:, 0]))
+    assert first is not None
+    values, var = _aligned(columns, descriptions)
+    values, var = summed_by_gene(values, var, request.tx2gene)
+    logger.warning(
+        f"Read {len(obs)} files as one sample each, from the column {first.table.header[first.value_columns[0]]!r}. "
+        f"{option('columns')} chooses another."
+    )
+    adata = AnnData(values, obs=obs, var=gene_columns(var, first.table.name))
+    if request.genes is not None and not has_negatives(values):
+        keep_library_sizes(adata, row_sums(values), adata.n_vars)
+    return adata
+
+
+def _aligned(
+    columns: list[tuple[int, np.ndarray]], descriptions: list[pd.DataFrame]
+) -> tuple[np.ndarray, pd.DataFrame]:
+    """Samples by all genes, from each sample's values and the position of their description."""
+    if len(descriptions) == 1:
+        return np.array([values for _, values in columns]), descriptions[0]
+    keys = [gene_keys(described.index) for described in descriptions]
+    all_keys = keys[0].append(keys[1:])
+    is_new = ~all_keys.duplicated()
+    matrix = np.full((len(columns), is_new.sum()), np.nan)
+    positions = [all_keys[is_new].get_indexer(some) for some in keys]
+    for row, (k, values) in zip(matrix, columns, strict=True):
+        row[positions[k]] = values
+    if (shared := np.sum(all_keys.value_counts() == len(keys))) == 0:
+        raise ValueError("No gene is in all of the files. Do they all name genes in the same way?")
+    if shared < matrix.shape[1]:
+        logger.warning(
+            f"{matrix.shape[1] - shared} of the {matrix.shape[1]} genes are not in every file, and are NaN where they "
+            "are absent. A file may be cut short, or counted with another annotation."
+        )
+    return matrix, pd.concat(descriptions)[is_new]

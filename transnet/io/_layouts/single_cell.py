@@ -1,0 +1,48 @@
+"""The files of 10x Genomics, and loom files, read through scanpy."""
+
+import re
+import warnings
+from importlib.util import find_spec
+from pathlib import Path
+
+from anndata import AnnData
+
+from transnet._data import plain
+from transnet._utils.files import existing, suffix
+from transnet.io._tables.annotations import gene_columns
+
+_MATRIX = re.compile(r"(.*)matrix\.mtx(\.gz)?")
+
+
+def is_single_cell(path: Path) -> bool:
+    return suffix(path) in (".h5", ".loom", ".mtx") or (path.is_dir() and any(path.glob("*matrix.mtx*")))
+
+
+def read_cells(path: Path) -> AnnData:
+    path, kind = existing(path), "loom" if suffix(path) == ".loom" else "10x Genomics"
+    if kind == "loom" and not find_spec("loompy"):
+        raise ValueError("Reading a loom file needs loompy: pip install 'transnet[loom]'.")
+    try:
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Variable names are not unique")  # reported below, with the names
+            adata = _read(path)
+    except (OSError, EOFError, KeyError, ValueError, IndexError, AttributeError, TypeError) as error:
+        raise ValueError(f"Cannot read {path.name} in the format of {kind}: {error}") from error
+    adata.obs, adata.var = plain.frame(adata.obs), gene_columns(plain.frame(adata.var).astype(object), path.name)
+    return adata
+
+
+def _read(path: Path) -> AnnData:
+    import scanpy as sc
+    from anndata.io import read_loom
+
+    if suffix(path) == ".loom":
+        return read_loom(path)
+    if suffix(path) == ".h5":
+        return sc.read_10x_h5(path)
+    matrices = sorted(path.glob("*matrix.mtx*")) if path.is_dir() else [path]
+    if len(matrices) > 1:
+        raise ValueError(f"it holds {len(matrices)} matrices. Give one of them, such as {matrices[0].name}.")
+    if not (found := _MATRIX.fullmatch(matrices[0].name)):
+        raise ValueError("a matrix.mtx needs that name, and its barcodes.tsv and features.tsv beside it.")
+    return sc.read_10x_mtx(matrices[0].parent, prefix=found[1], make_unique=False)

@@ -1,0 +1,1 @@
+"""The tables that describe samples and donors, and the choice of groups from them."""

@@ -1,0 +1,109 @@
+"""Which row of a table describes which sample."""
+
+import re
+from collections.abc import Callable, Iterable, Sequence
+from functools import cache, cached_property
+
+import pandas as pd
+
+from transnet._data.samples import label_text
+from transnet._data.symbols import spelling
+from transnet._utils.messages import listing, unknown
+from transnet._utils.terms import option
+from transnet.io._tables.titles import UNTITLED
+
+# What aligners and counters append to the name of a sample.
+_ENDINGS = re.compile(
+    r"(?i)([._-]?(Aligned|ReadsPerGene|sortedByCoord|toTranscriptome|rna_seq|augmented_star_gene_counts)"
+    r"|[._-](bam|cram|sam|out|sort(ed)?|markdup|dedup|quant|counts?|htseq|genes|results|cel|gz|tsv|txt|csv|tab))+$"
+)
+
+
+def _loosely(name: str) -> str:
+    """As it is after R, which turns GTEX-1117F into GTEX.1117F and 101 into X101, and in one case."""
+    return re.sub(r"^x(?=[\d._])", "", re.sub(r"\W", ".", name).casefold())
+
+
+def _bare(name: str) -> str:
+    """Without the folders and endings of a file's name."""
+    return _loosely(_ENDINGS.sub("", re.split(r"[/\\]", name)[-1]))
+
+
+def _folder(name: str) -> str:
+    """The folder of a file such as a1/Aligned.out.bam."""
+    return _bare(re.split(r"[/\\]", name)[-2:][0])
+
+
+# From the strictest.
+_SPELLINGS: tuple[Callable[[str], str], ...] = (str, _loosely, _bare, _folder)
+
+
+def _texts(column: Iterable[object]) -> list[str]:
+    return ["" if pd.isna(value) else label_text(value).strip() for value in column]
+
+
+class SampleIds:
+    """Tells whether a name is anywhere in the columns of the sample table that may hold ids."""
+
+    def __init__(self, table: pd.DataFrame | None, key: str | None) -> None:
+        self._table = table[[key]] if table is not None and key in table.columns else table
+
+    @cached_property
+    def _ids(self) -> set[str]:
+        columns = () if self._table is None else (column for _, column in self._table.items())
+        return {_bare(text) for column in columns for text in _texts(column.unique())} - {""}
+
+    def __contains__(self, name: str) -> bool:
+        return bool(self._ids) and (_bare(name) in self._ids or _folder(name) in self._ids)
+
+
+def match_ids(
+    names: Sequence[str], table: pd.DataFrame, key: str | None, data_name: str
+) -> tuple[str, list[str], list[str]]:
+    """The column that holds the ids; then `names` and that column, spelled so that they can be compared."""
+    if key is not None and key not in table.columns:
+        raise unknown("column of the sample table", key, table.columns)
+    spelled = cache(lambda spell: [spell(name) for name in names])
+    counts, spellings = {}, {}
+    for title in [key] if key else table.columns:
+        distinct = _texts(table[title].unique())
+        counts[title], spellings[title] = 0, _SPELLINGS[0]
+        for spell in _SPELLINGS:
+            if counts[title] == len(names):
+                break
+            # A looser spelling must not confuse two samples.
+            if len(wanted := set(spelled(spell))) < len(set(names)):
+                continue
+            if (count := len(wanted & set(map(spell, distinct)) - {""})) > counts[title]:
+                counts[title], spellings[title] = count, spell
+    if not any(counts.values()):
+        raise ValueError(
+            f"None of the {len(names)} samples of {data_name} ({listing(names, 3)}) is in the sample table, whose "
+            f"columns are {listing(counts)}."
+        )
+    if key is None:
+        counts = _without_row_numbers(counts, table, data_name)
+    best = [title for title, count in counts.items() if count == max(counts.values())]
+    ids = {title: list(map(spellings[title], _texts(table[title]))) for title in best}
+    rows = [pd.Index(spelled(spellings[title])).unique().get_indexer(ids[title]).tolist() for title in best]
+    if any(other != rows[0] for other in rows[1:]):
+        raise ValueError(
+            f"The columns {listing(best)} of the sample table all hold ids. Choose one with {option('sample_key')}."
+        )
+    return best[0], spelled(spellings[best[0]]), ids[best[0]]
+
+
+def _without_row_numbers(counts: dict[str, int], table: pd.DataFrame, data_name: str) -> dict[str, int]:
+    """Numbered samples match row numbers by chance, so these never decide."""
+    numbers = {title: _texts(table[title]) for title in counts if counts[title] and spelling(title) in UNTITLED}
+    numbers = {title: cells for title, cells in numbers.items() if all(cell.isdigit() for cell in cells)}
+    others = {title: count for title, count in counts.items() if title not in numbers}
+    if not numbers or any(2 * count >= max(counts.values()) and table[t].is_unique for t, count in others.items()):
+        return others
+    for title, cells in numbers.items():
+        if len(cells) > 1 and min(map(int, cells)) <= 1 and max(map(int, cells)) <= len(cells):
+            raise ValueError(
+                f"The samples of {data_name} match only the row numbers of the sample table, which may be chance. "
+                f"If those are their ids, pass {option('sample_key', title)}."
+            )
+    return counts
