@@ -109,8 +109,6 @@ def test_inexact_matches_are_reported_and_pick_no_other_gene(caplog):
     assert len(adata.uns["gene_set"]["inexact"]) == 3
 
 
-def test_results_have_the_symbols_of_ensembl_ids(tissues):
-    tissues.var_names = [f"{SOX2}.3", LHX6, *tissues.var_names[2:]]
-    tn.tl.network(tissues, "tissue", target="target")
-    symbols = tn.get.hubs(tissues).set_index("gene")["symbol"]
-    assert list(symbols[tissues.var_names[:3]]) == ["SOX2", "LHX6", tissues.var_names[2]]
+def test_a_selection_by_ids_gets_its_symbols():
+    adata = selected([f"{SOX2}.3", "x", "y"], ["SOX2", "x"])
+    assert list(adata.var["gene_symbol"]) == ["SOX2", "x"]

@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
@@ -54,7 +55,8 @@ def rows_by_label(labels: pd.Series) -> dict[str, np.ndarray]:
 def report_near_labels(column: pd.Series, labels: Collection[str]) -> None:
     """Point out groups such as "Liver" and "liver ", which are probably one, and labels of mixed types."""
     found = pd.Series(list(labels), dtype=object)
-    if len(alike := found[found.map(lambda label: "".join(label.casefold().split())).duplicated(keep=False)]):
+    bare = found.map(lambda label: "".join(normalize("NFKC", label).casefold().split()))
+    if len(alike := found[bare.duplicated(keep=False)]):
         warn(f"Labels in {column.name!r} differ only in case or spaces, and are separate groups: {listing(alike)}.")
     spellings = Counter(map(label_text, column.dropna().unique()))
     if mixed := [label for label, count in spellings.items() if count > 1]:

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
+from transnet._data import plain
 from transnet._data.human_genes import symbols_by_id
 from transnet._data.samples import in_memory, label_text
 from transnet._utils.messages import listing, logger
@@ -33,17 +34,25 @@ _DATE = re.compile(rf"\d\d?-{_MONTH}(-\d+)?|{_MONTH}-\d\d|\d{{4}}-\d\d-\d\d( .*)
 
 
 def gene_symbols(adata: AnnData) -> np.ndarray | None:
-    """The symbol of each gene, or None if none is known. A gene without one keeps its `var_names`.
+    """The symbol of each gene, or None if `var` has no column of them. A gene without one keeps its `var_names`."""
+    return _text_column(adata, SYMBOL_COLUMNS)
 
-    They come from a column of `var`, or else from names such as TP53|7157, or from human Ensembl or Entrez ids.
-    """
-    if (symbols := _text_column(adata, SYMBOL_COLUMNS)) is not None:
+
+def known_symbols(adata: AnnData) -> np.ndarray | None:
+    """`gene_symbols`, or else the symbols in names such as TP53|7157, or those of human Ensembl or Entrez ids."""
+    if (symbols := gene_symbols(adata)) is not None:
         return symbols
     names = [str(name) for name in adata.var_names]
     found = [parts[0] if len(parts := name_parts(name)) > 1 and parts[0] != "?" else name for name in names]
     if (len(names) >= _ENOUGH_IDS and are_entrez_ids(names)) or any(name.startswith("ENSG") for name in found):
         found = [symbols_by_id().get(unversioned(name), name) for name in found]
     return None if found == names else np.array(found, object)
+
+
+def add_symbols(adata: AnnData) -> None:
+    """Put the known symbols in `var`, if it has none, so that results and plots show them."""
+    if gene_symbols(adata) is None and (symbols := known_symbols(adata)) is not None:
+        adata.var["gene_symbol"] = plain.categories(symbols)
 
 
 def entrez_ids(adata: AnnData) -> np.ndarray | None:

@@ -15,7 +15,7 @@ from transnet._data.symbols import (
     are_row_numbers,
     entrez_ids,
     gene_ids,
-    gene_symbols,
+    known_symbols,
     name_parts,
     report_dates,
     unversioned,
@@ -45,7 +45,7 @@ class Names:
 
     def __init__(self, adata: AnnData) -> None:
         own = plain.strings(str(name).strip() for name in adata.var_names)
-        described = [found for found in (gene_symbols(adata), gene_ids(adata)) if found is not None]
+        described = [found for found in (known_symbols(adata), gene_ids(adata)) if found is not None]
         entrez = entrez_ids(adata)
         self.exact: dict[str, set[int]] = defaultdict(set)
         # Numbers that are known to be Entrez ids, and so may be translated.

@@ -31,7 +31,7 @@ _SIGNATURES = (
     (rb"SQLite format", "an SQLite database", _EXPORT),
     (rb"%PDF", "a PDF document", _EXPORT),
     (rb"\x89PNG|\xff\xd8\xff", "an image", _EXPORT),
-    (rb".*\x00", "a binary file", _EXPORT),
+    (rb"(.*?[\x00-\x08]){2}", "a binary file", _EXPORT),
 )
 _R_SUFFIXES = (".rds", ".rda", ".rdata")
 

@@ -51,6 +51,11 @@ def read_anndata_file(path: Path, request: Request) -> AnnData:
     return adata
 
 
+def has_raw(path: Path) -> bool:
+    with _opened(path) as store:
+        return "raw/X" in store
+
+
 @contextmanager
 def _opened(path: Path) -> Iterator[Any]:
     import zarr
@@ -63,6 +68,8 @@ def _opened(path: Path) -> Iterator[Any]:
         if "obs" not in store or "encoding-type" not in store["obs"].attrs:
             raise ValueError(f"{path.name} is not in anndata's current format. Read and write it again with anndata.")
         yield store
+    except (OSError, KeyError, RuntimeError, TypeError) as error:
+        raise ValueError(f"{path.name} is damaged, or was written by a later anndata: {error}") from error
     finally:
         if isinstance(store, h5py.File):
             store.close()

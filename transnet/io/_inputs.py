@@ -9,6 +9,7 @@ from anndata import AnnData
 
 from transnet._data.samples import as_labels
 from transnet._data.subset import subset
+from transnet._data.symbols import add_symbols
 from transnet._gene_sets.matching import GENE_SET_KEY
 from transnet._utils.files import FilePath, existing, suffix
 from transnet._utils.messages import listing
@@ -31,6 +32,12 @@ ANNDATA_SUFFIXES = (".h5ad", ".zarr")
 
 
 def read(paths: Paths, request: Request) -> AnnData:
+    adata = _read(paths, request)
+    add_symbols(adata)
+    return adata
+
+
+def _read(paths: Paths, request: Request) -> AnnData:
     if isinstance(paths, Mapping):
         adata = _read_named({as_labels(label)[0]: existing(path) for label, path in paths.items()}, request)
     else:

@@ -3,6 +3,7 @@
 from anndata import AnnData
 
 from transnet._data.subset import replace, subset
+from transnet._data.symbols import add_symbols
 from transnet._gene_sets.lookup import Query, Source, look_up
 from transnet._gene_sets.matching import GENE_SET_KEY, Matcher
 
@@ -36,6 +37,8 @@ def select_gene_set(
         `name`, `source`, `go_id` and `go_release` (empty where they do not apply); the set's `genes`; those that are
         `missing` from the data; those that are `repeated`, matching more than one gene of the data; and the `inexact`
         matches, made by a synonym, by R's spelling or by ignoring case.
+    `var["gene_symbol"]`
+        The symbols of human genes that had only ids.
     `obs["library_size"]`
         If `X` holds counts, their sum before any gene was removed.
     `obsm["other_genes"]`
@@ -51,6 +54,7 @@ def select_gene_set(
     """
     columns, record = Matcher(look_up(gene_set, source)).select(adata)
     kept = subset(adata, columns=columns)
+    add_symbols(kept)
     kept.uns[GENE_SET_KEY] = record
     if copy:
         return kept

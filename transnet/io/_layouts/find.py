@@ -13,7 +13,7 @@ from transnet.io._tables.table import Table
 from transnet.io._tables.titles import SAMPLE_NAMES, titles_names
 
 # No program writes more columns than this for one sample.
-_WIDEST_SAMPLE_FILE = 20
+_WIDEST_SAMPLE_FILE = 25
 
 
 def find_layout(table: Table, request: Request, among_several: bool = False) -> Layout:
@@ -39,11 +39,12 @@ def _one_sample(table: Table, request: Request, among_several: bool) -> Layout |
     table, program = _recognised(table)
     if program is None:
         return _one_column(table, request) if among_several and table.preview else None
-    header = table.header
-    notes = [k for k, title in enumerate(header) if title in (program.titles[0], *program.annotations)]
-    layout = Layout(table, "rows", header.index(program.titles[0]), notes, program=program.name)
+    header = list(map(spelling, table.header))
+    names, values = (header.index(spelling(program.titles[k])) for k in (0, -1))
+    notes = [k for k, title in enumerate(header) if k == names or title in map(spelling, program.annotations)]
+    layout = Layout(table, "rows", names, notes, program=program.name)
     layout.value_columns = [k for k in range(len(header)) if k not in notes]
-    layout = with_chosen_columns(layout, request.columns or program.titles[-1:])
+    layout = with_chosen_columns(layout, request.columns or [table.header[values]])
     if len(layout.value_columns) != 1:
         raise ValueError(
             f"{table.name} is one sample from {program.name}, so {option('columns')} must name one column."
@@ -60,7 +61,8 @@ def _recognised(table: Table) -> tuple[Table, Program | None]:
     has_one_number = len(first) == 2 or (len(first) == 3 and bool(table.preview) and table.is_text(1))
     if has_one_number and first[-1].isdigit() and not titles_names(first[0]):
         return table.without_header(["gene_id", *["gene_name"] * (len(first) - 2), "count"]), HTSEQ
-    titled = (program for program in PROGRAMS if program is not HTSEQ and set(program.titles) <= set(first))
+    titles = set(map(spelling, first[:_WIDEST_SAMPLE_FILE]))
+    titled = (program for program in PROGRAMS if program is not HTSEQ and set(map(spelling, program.titles)) <= titles)
     return table, next(titled, None)
 
 
