@@ -66,6 +66,8 @@ NAMINGS = {
     "versions": ([f"{name}.7" for name in IDS], None),
     "other versions with symbols": ([f"{name}.12" for name in IDS], {"gene_symbol": SYMBOLS}),
     "symbols with Entrez ids": (["TP53|7157", "MYC|4609", "EGFR|1956", "KIT|3815"], None),
+    "Entrez ids": (["7157", "4609", "1956", "3815"], None),
+    "ids joined to symbols": ([f"{a}.3_{b}" for a, b in zip(IDS, SYMBOLS, strict=True)], None),
     "row numbers": (list("0123"), {"gene_name": SYMBOLS}),
     "lower case": ([name.lower() for name in SYMBOLS], None),
 }

@@ -6,8 +6,17 @@ from typing import NamedTuple
 import numpy as np
 from anndata import AnnData
 
-from transnet._data.symbols import ENSEMBL_ID, gene_ids, gene_symbols, unversioned
-from transnet._gene_sets.ontology import human_translations
+from transnet._data.human_genes import symbols_by_id
+from transnet._data.symbols import (
+    ENSEMBL_ID,
+    are_entrez_ids,
+    are_row_numbers,
+    entrez_ids,
+    gene_ids,
+    gene_symbols,
+    name_parts,
+    unversioned,
+)
 
 ABSENT = -1
 IGNORING_CASE = "symbol, ignoring case"
@@ -47,31 +56,32 @@ def symbols_of(adata: AnnData) -> np.ndarray:
 def _keys(adata: AnnData) -> dict[str, list[str]]:
     """Each kind of name for each gene, empty where it has none."""
     names = [str(name).strip() for name in adata.var_names]
-    symbols, ids = gene_symbols(adata), gene_ids(adata)
-    if (symbols is not None or ids is not None) and _are_row_numbers(names):
-        symbols, ids = (None if found is None else np.where(found == names, "", found) for found in (symbols, ids))
-        names = [""] * len(names)
-    spellings = [
-        [part for found in (symbols, names, ids) if found is not None for part in str(found[gene]).split("|")]
-        for gene in range(len(names))
-    ]
+    columns = [found for found in (gene_symbols(adata), entrez_ids(adata), gene_ids(adata)) if found is not None]
+    # A gene without an entry in such a column has its name there.
+    columns = [np.where(found == names, "", found) for found in columns]
+    # Numbers beside a column of real names, or without gaps, say only where a gene stands.
+    numbered = all(map(str.isdecimal, names)) and (
+        are_row_numbers(names) or (bool(columns) and not are_entrez_ids(names))
+    )
+    own_names = [""] * len(names) if numbered else names
+    in_order = [*columns[:1], own_names, *columns[1:]] if gene_symbols(adata) is not None else [own_names, *columns]
+    spellings = [[part for name in gene for part in name_parts(str(name))] for gene in zip(*in_order, strict=True)]
     ensembl = [next((_ensembl(part) for part in parts if ENSEMBL_ID.fullmatch(part)), "") for parts in spellings]
-    entrez = [next(filter(str.isdigit, parts), "") for parts in spellings]
+    entrez = [next(filter(str.isdecimal, parts), "") for parts in spellings]
     symbol = [next(filter(_is_symbol, parts), "") for parts in spellings]
-    translated = [own or _human_symbol(found) for own, found in zip(symbol, ensembl, strict=True)]
+    human, by_entrez = symbols_by_id(), are_entrez_ids(entrez)
+    translated = [
+        own or human.get(found) or (human.get(number, "") if by_entrez else "")
+        for own, found, number in zip(symbol, ensembl, entrez, strict=True)
+    ]
     return {
         "Ensembl id": ensembl,
-        "name": names,
+        "name": own_names if columns else names,
         "symbol": symbol,
         "numeric id": entrez,
-        "symbol of a human Ensembl id": translated,
+        "symbol of a human id": translated,
         IGNORING_CASE: [name.upper() for name in translated],
     }
-
-
-def _are_row_numbers(names: list[str]) -> bool:
-    """As AnnData makes them up, perhaps with some filtered out since. Entrez ids are far sparser."""
-    return all(map(str.isdigit, names)) and max(map(int, names)) <= 10 * len(names)
 
 
 def _ensembl(name: str) -> str:
@@ -81,8 +91,3 @@ def _ensembl(name: str) -> str:
 
 def _is_symbol(name: str) -> bool:
     return any(map(str.isalpha, name)) and not ENSEMBL_ID.fullmatch(name)
-
-
-def _human_symbol(ensembl_id: str) -> str:
-    symbols = human_translations().get(ensembl_id, ())
-    return symbols[0] if len(symbols) == 1 else ""
