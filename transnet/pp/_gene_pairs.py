@@ -60,9 +60,8 @@ def _keys(adata: AnnData) -> dict[str, list[str]]:
     # A gene without an entry in such a column has its name there.
     columns = [np.where(found == names, "", found) for found in columns]
     # Numbers beside a column of real names, or without gaps, say only where a gene stands.
-    numbered = all(map(str.isdecimal, names)) and (
-        are_row_numbers(names) or (bool(columns) and not are_entrez_ids(names))
-    )
+    stand_ins = bool(columns) and all(map(str.isdecimal, names)) and not are_entrez_ids(names)
+    numbered = stand_ins or are_row_numbers(names)
     own_names = [""] * len(names) if numbered else names
     in_order = [*columns[:1], own_names, *columns[1:]] if gene_symbols(adata) is not None else [own_names, *columns]
     spellings = [[part for name in gene for part in name_parts(str(name))] for gene in zip(*in_order, strict=True)]
