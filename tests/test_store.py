@@ -37,9 +37,9 @@ def test_only_plain_encodings_are_written(tissues, tmp_path):
 
 def test_other_parameters_replace_the_networks_and_say_so(tissues, caplog):
     tn.tl.network(tissues, "tissue", target="target")
-    tn.tl.network(tissues, "tissue", target="source0", fdr=0.05)
+    tn.tl.network(tissues, "tissue", target="source0", penalty=0.5)
     assert set(tn.get.edges(tissues)["target"]) == {"source0"}
-    assert "Replaced the networks of 'target' in uns['transnet'], which had other fdr" in caplog.text
+    assert "Replaced the networks of 'target' in uns['transnet'], which had other penalty" in caplog.text
 
 
 def test_names_stay_right_after_genes_are_subset(tissues):

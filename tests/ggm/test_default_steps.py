@@ -12,14 +12,16 @@ from scipy import sparse, stats
 import transnet as tn
 from transnet.ggm._edges import calibrated as _calibrated
 from transnet.ggm._edges import pairs as _pairs
-from transnet.ggm._edges.calibrated import calibrated_statistics, z_score
+from transnet.ggm._edges.calibrated import calibrated_tests
 from transnet.ggm._edges.conditioning import partial_correlations
 from transnet.ggm._edges.neighbours import Evidence, find_neighbours
-from transnet.ggm._edges.select import benjamini_hochberg, two_sided, weighted_qvalues
+from transnet.ggm._edges.null import bulk_slope
+from transnet.ggm._edges.select import benjamini_hochberg, prior_codes, two_sided, weighted_pvalues
 from transnet.ggm._edges.sources import choose_sources
+from transnet.ggm._edges.statistics import Partials, z_score
 from transnet.ggm._edges.ties import bound_for_ties
 from transnet.ggm._estimators.validation import HeldOutLoss, cross_validate
-from transnet.ggm._groups.donors import Donors, Knowledge, bulk_slope, design_effect, guess_donors
+from transnet.ggm._groups.donors import Donors, Knowledge, design_effect, guess_donors
 from transnet.ggm._groups.group import gram, pearson
 from transnet.ggm._groups.linear import design_matrix
 from transnet.ggm._groups.prepare import prepare
@@ -175,8 +177,8 @@ def test_rare_genes_get_about_fishers_exact_p_value(expressed, overlap):
     x[:expressed, 0] = x[expressed - overlap : 2 * expressed - overlap, 1] = 1
     group, r = prepare(x, correlation="pearson", weigh=False), np.corrcoef(x.T)[:1, 1]
     z = bound_for_ties(
-        z_score(r, 148), r * np.sqrt(148), group, np.full((2, 1), -1), *np.array([[0], [1]]), np.array([[0, 1]])
-    )
+        Partials(r, np.zeros(1), 150), group, np.full((2, 1), -1), *np.array([[0], [1]]), np.array([[0, 1]])
+    ).z
     assert 0.5 < stats.norm.sf(z[0]) / stats.hypergeom.sf(overlap - 1, 150, expressed, expressed) < 3
 
 
@@ -184,7 +186,7 @@ def test_rare_genes_that_add_up_to_another_are_no_edge(rng):
     x = rng.normal(size=(43, 30))
     x[:, :3] = 0
     x[[0, 2], 0] = x[[1, 3], 1] = x[:4, 2] = 1
-    found, _ = calibrated_statistics(prepare(x), [])
+    found = calibrated_tests(prepare(x), []).edges()
     assert found.partial_corr[0] == pytest.approx(-1)
     assert abs(found.z[0]) < 3
 
@@ -199,17 +201,19 @@ def test_the_design_effect_and_the_slope_are_those_of_the_simulation(rng):
 @pytest.mark.parametrize(("name", "found"), [("signed, shared donors", 1), ("signed", 0)])
 def test_donors_are_guessed_where_they_are_shared_and_not_elsewhere(name, found):
     target, sources, _ = groups(studies.STUDIES[name])
-    _, (source,) = guess_donors(unlabelled(target), [unlabelled(sources[0])])
+    target, (source,) = guess_donors(unlabelled(target), [unlabelled(sources[0])])
     assert np.mean(source.donors.labelled) == pytest.approx(found, abs=0.15)
-    assert np.mean(source.donors.codes == np.arange(len(source.rows))) == pytest.approx(found, abs=0.15)
+    assert np.mean(source.donors.codes[:150] == target.donors.codes) == pytest.approx(found, abs=0.15)
 
 
 @pytest.mark.parametrize("known", [True, False])
-def test_the_prior_is_independent_of_the_targets_noise(known):
+def test_the_prior_is_independent_of_the_targets_noise(known, monkeypatch):
+    priors = []
+    monkeypatch.setattr(_calibrated, "prior_codes", lambda z, prior, *_: priors.append(prior))
     target, sources, truth = groups(studies.STUDIES["half absent, shared donors"])
     if not known:
         target, *sources = (unlabelled(group) for group in (target, *sources))
-    found, prior = calibrated_statistics(target, sources)
+    found, (prior,) = calibrated_tests(target, sources).edges(), priors
     null = truth[found.first, found.second] == 0
     assert abs(np.corrcoef(found.z[null], prior[null])[0, 1]) < 0.04
     assert found.z[null].std() == pytest.approx(1, abs=0.02)
@@ -226,7 +230,7 @@ def test_weights_hold_the_fdr_and_lose_little_however_wrong_the_prior(shift, lea
     true, figures = np.arange(10_000) < 200, []
     for _ in range(30):
         z, prior = rng.normal(size=(2, 10_000)) + np.array([2.5 * true, 8 * np.roll(true, shift)])
-        edges = weighted_qvalues(z, prior, 10_000) <= 0.1
+        edges = benjamini_hochberg(weighted_pvalues(two_sided(z), prior_codes(z, prior, 10_000))) <= 0.1
         assert two_sided(z[edges]).max() <= 0.1
         figures.append(
             [np.mean(~true[edges]), edges[true].sum(), (benjamini_hochberg(two_sided(z)) <= 0.1)[true].sum()]
@@ -251,11 +255,11 @@ def test_screening_keeps_the_edges_of_the_test_of_all_pairs(monkeypatch, edge_se
 def test_a_test_of_all_pairs_keeps_the_strongest_and_the_unscreened_of_many_genes(rng):
     first, second = np.triu_indices(2100, 1)
     z = rng.normal(size=len(first))
-    kept = _pairs.strongest_pairs(_pairs.PairStatistics(first, second, z, z, z, z), 2100)
-    dropped = ~np.isin(first * 2100 + second, kept.first * 2100 + kept.second)
+    _, kept = _pairs.strongest_pairs(z, 2100)
+    dropped = ~np.isin(first * 2100 + second, kept[0] * 2100 + kept[1])
     assert dropped.sum() > 400_000
     assert np.abs(z[dropped]).max() < stats.norm.isf(1_700_000 / len(z) / 2) + 0.01
-    assert _pairs.is_unscreened(2100, kept.first, kept.second).sum() == 300 * 299 // 2
+    assert _pairs.is_unscreened(2100, *kept).sum() == 300 * 299 // 2
 
 
 def test_the_array_function_is_the_default_test(tissues):

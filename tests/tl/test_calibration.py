@@ -49,8 +49,10 @@ def test_many_samples_bring_out_no_bias():
     )
 
 
-def test_ignored_batches_would_break_the_fdr():
-    assert studies.repeat(studies.small("signed, batches"), range(3), covariates=None)["FDR"].mean() > 0.15
+def test_ignored_batches_break_the_fdr_unless_they_are_found_as_factors():
+    study = studies.small("signed, batches")
+    assert studies.repeat(study, range(3), covariates=None, n_hidden=0)["FDR"].mean() > 0.15
+    assert_fdr_holds(studies.repeat(study, range(6), covariates=None))
 
 
 @pytest.mark.parametrize("name", ["block", "banded, all sources far", "signed, half absent", "signed, own edges"])

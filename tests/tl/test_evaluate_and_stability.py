@@ -41,7 +41,7 @@ def test_strong_edges_are_stable_and_non_edges_are_not(tissues):
 
 def test_stability_needs_the_data_of_the_fit(tissues):
     tn.tl.network(tissues, "tissue", target="target")
-    for part, message in ((tissues[:, 1:], "'g0' were removed"), (tissues[1:], "fitted on 80")):
+    for part, message in ((tissues[:, 1:], "'g0' were removed"), (tissues[1:], "'target' were changed")):
         with pytest.raises(ValueError, match=message):
             tn.tl.stability(part)
     with pytest.raises(ValueError, match="fewer than the 20"):

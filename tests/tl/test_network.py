@@ -152,9 +152,9 @@ def test_many_cells_of_few_donors_are_refused(tissues):
 
 
 @pytest.mark.parametrize("unlog", [lambda x: np.exp(x + 3).round(), lambda x: np.exp(x + 3)])
-def test_unnormalised_values_get_a_warning_and_a_network(unlog, tissues):
-    with pytest.warns(UserWarning, match="normalize"):
-        assert len(tn.get.edges(fit(with_values(tissues, unlog(tissues.X))))) > 25
+def test_unnormalised_values_are_refused(unlog, tissues):
+    with pytest.raises(ValueError, match="normalize"):
+        fit(with_values(tissues, unlog(tissues.X)))
 
 
 @pytest.mark.parametrize(
@@ -185,7 +185,7 @@ def test_bad_options_are_named_and_change_nothing(options, message, tissues):
 
 
 def test_the_result_lands_on_a_view_and_not_on_its_parent(tissues):
-    view = fit(fit(tissues)[tissues.obs_names != "s0"], target="source0")
+    view = fit(fit(tissues)[::-1], target="source0")
     assert set(tn.get.edges(view)["target"]) == {"target", "source0"}
     assert set(tn.get.edges(tissues)["target"]) == {"target"}
 

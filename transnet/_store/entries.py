@@ -10,11 +10,13 @@ from anndata import AnnData
 
 from transnet._data import plain
 from transnet._data.subset import is_lazy, loaded
+from transnet._store.migrations import from_format_1
+from transnet._store.pairs import positions  # noqa: F401
 from transnet._utils.checks import check_fraction
 from transnet._utils.messages import listing
 from transnet._utils.terms import code, option
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 NETWORKS, EVALUATION, DIFFERENCES = "transnet", "transnet_evaluation", "transnet_differences"
 _WRITERS = {
     "networks": "tn.tl.network",
@@ -67,6 +69,8 @@ def read_entry(adata: AnnData, key: str, kind: str) -> tuple[dict[str, Any], Gen
     stored = loaded(stored) if is_lazy(adata) else stored
     if stored["format_version"] > FORMAT_VERSION:
         raise ValueError(f"uns[{key!r}] is from the newer transnet {stored['transnet_version']}. Upgrade to read it.")
+    if stored["format_version"] == 1:
+        stored = from_format_1(stored)
     symbols = plain.strings(stored["symbols"]) if "symbols" in stored else None
     params = {name: np.asarray(value).tolist() for name, value in stored["params"].items()}
     return params, Genes(plain.strings(stored["genes"]), symbols), stored[kind]
@@ -90,9 +94,3 @@ def given(params: Mapping[str, Any]) -> dict[str, Any]:
 
 def holds(stored: object, kind: str) -> bool:
     return isinstance(stored, Mapping) and "format_version" in stored and kind in stored
-
-
-def positions(first: np.ndarray, second: np.ndarray, order: np.ndarray) -> dict[str, np.ndarray]:
-    """Pairs of a fit's genes among the stored genes. `order` is the stored position of each gene of the fit."""
-    first, second = order.astype(np.int32)[first], order.astype(np.int32)[second]
-    return {"first": np.minimum(first, second), "second": np.maximum(first, second)}

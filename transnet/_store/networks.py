@@ -1,7 +1,7 @@
 """The stored networks."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, fields, replace
 from typing import Any, Self
 
 import numpy as np
@@ -11,8 +11,10 @@ from scipy import sparse
 
 from transnet import ggm
 from transnet._data.samples import Label, as_labels
-from transnet._store.entries import Entry, Genes, given, holds, positions, read_entry, write_entry
+from transnet._store.entries import Entry, Genes, given, holds, read_entry, write_entry
+from transnet._store.pairs import decode_tests, edge_columns, encode_tests, positions
 from transnet._store.tables import as_columns
+from transnet._utils.checks import check_fraction
 from transnet._utils.messages import listing, logger, unknown
 
 _SOURCE_COLUMNS = {
@@ -24,7 +26,8 @@ _SOURCE_COLUMNS = {
     "used": np.bool_,
     "note": object,
 }
-_PAIR_COLUMNS = ("first", "second", "partial_corr", "ci_low", "ci_high", "z", "qval", "qval_target", "stability")
+_GROUP_COLUMNS = {"group": object, "n_hidden": np.int32, "variance_share": np.float64, "fingerprint": object}
+_PAIR_COLUMNS = [field.name for field in fields(ggm.TestedPairs)]
 
 
 @dataclass(frozen=True)
@@ -35,6 +38,7 @@ class StoredNetwork:
     n_samples: int
     correlation: str
     test: str
+    fdr: float
     penalty: float
     transfer_gain: float
     _arrays: Mapping[str, Any]
@@ -46,8 +50,7 @@ class StoredNetwork:
     @property
     def pairs(self) -> pd.DataFrame:
         """Every pair that was tested: `first`, `second`, and the numbers of `get.edges`."""
-        stored = self._arrays["pairs"]
-        return pd.DataFrame({name: stored[name] for name in _PAIR_COLUMNS if name in stored}, copy=False)
+        return self._table(1)
 
     @property
     def unscreened_pairs(self) -> pd.DataFrame:
@@ -55,11 +58,34 @@ class StoredNetwork:
         pairs, genes = self.pairs, self._arrays["unscreened"]
         return pairs[np.isin(pairs["first"], genes) & np.isin(pairs["second"], genes)]
 
-    def edges(self, fdr: float) -> pd.DataFrame:
-        """The rows of `pairs` that are edges, strongest first."""
-        pairs = self.pairs
-        found = pairs[ggm.detected(self.test, pairs["z"].to_numpy(), pairs["qval"].to_numpy(), self.n_genes, fdr)]
-        return found.sort_values("z", key=lambda z: -z.abs(), kind="stable")
+    def edges(self, fdr: float | None = None) -> pd.DataFrame:
+        """The rows of `pairs` that are edges, strongest first: by default at the FDR of the fit."""
+        if fdr is not None:
+            check_fraction(fdr, "fdr", allow_one=True)
+        return self._table(self.fdr if fdr is None else fdr).sort_values("z", key=lambda z: -z.abs(), kind="stable")
+
+    def _table(self, fdr: float) -> pd.DataFrame:
+        columns = self._arrays["pairs"]
+        if fdr != self.fdr:
+            tests = decode_tests(self._arrays["tests"], self.test, self.n_genes)
+            columns = edge_columns(tests.edges(fdr), self._arrays["order"])
+        table = pd.DataFrame({name: columns[name] for name in _PAIR_COLUMNS}, self._keys(columns), copy=False)
+        if (stable := self._arrays.get("stability")) is not None:
+            table["stability"] = pd.Series(stable["value"], self._keys(stable)).reindex(table.index, fill_value=0)
+        return table
+
+    def _keys(self, pairs: Mapping[str, np.ndarray]) -> np.ndarray:
+        return pairs["first"].astype(np.int64) * self.n_genes + pairs["second"]
+
+    @property
+    def factors(self) -> pd.DataFrame:
+        """The number of hidden factors of the target and of each source, and their share of the variance."""
+        return _frame(self._arrays["groups"], _GROUP_COLUMNS).drop(columns="fingerprint")
+
+    @property
+    def fingerprints(self) -> dict[str, str]:
+        """Those of the groups' data at the time of the fit, or "" where that is unknown."""
+        return dict(zip(self._arrays["groups"]["group"], self._arrays["groups"]["fingerprint"], strict=True))
 
     @property
     def precision(self) -> sparse.coo_array:
@@ -70,16 +96,28 @@ class StoredNetwork:
 
     @property
     def sources(self) -> pd.DataFrame:
-        stored = self._arrays.get("sources", {})
-        return pd.DataFrame({name: np.asarray(stored.get(name, []), kind) for name, kind in _SOURCE_COLUMNS.items()})
+        return _frame(self._arrays.get("sources", {}), _SOURCE_COLUMNS)
 
-    def with_stability(self, frequency: np.ndarray) -> Self:
-        """With a frequency for each of `pairs`."""
-        pairs = {**self._arrays["pairs"], "stability": frequency.astype(np.float32)}
-        return replace(self, _arrays={**self._arrays, "pairs": pairs})
+    def with_stability(self, keys: np.ndarray, frequency: np.ndarray) -> Self:
+        """With a frequency for the pairs that have those keys (`ggm.pair_keys`), and zero for the others."""
+        first, second = (side.astype(np.int32) for side in np.divmod(keys, self.n_genes))
+        stability = {"first": first, "second": second, "value": frequency.astype(np.float32)}
+        return replace(self, _arrays={**self._arrays, "stability": stability})
 
 
-_FACTS = {"target": str, "n_samples": int, "correlation": str, "test": str, "penalty": float, "transfer_gain": float}
+def _frame(stored: Mapping[str, Any], kinds: Mapping[str, Any]) -> pd.DataFrame:
+    return pd.DataFrame({name: np.asarray(stored.get(name, []), kind) for name, kind in kinds.items()})
+
+
+_FACTS = {
+    "target": str,
+    "n_samples": int,
+    "correlation": str,
+    "test": str,
+    "fdr": float,
+    "penalty": float,
+    "transfer_gain": float,
+}
 
 
 @dataclass(frozen=True)
@@ -109,13 +147,18 @@ def read_networks(adata: AnnData, key: str) -> StoredNetworks:
 
 
 def add_networks(
-    adata: AnnData, key: str, params: Mapping[str, Any], genes: Genes, networks: Sequence[StoredNetwork]
+    adata: AnnData,
+    key: str,
+    params: Mapping[str, Any],
+    genes: Genes,
+    networks: Sequence[StoredNetwork],
+    changed_groups: Callable[[StoredNetwork], list[str]],
 ) -> None:
-    """Store networks, beside the other targets' if those have the same parameters and genes."""
+    """Store networks, beside the other targets' if those have the same genes, data and parameters but for the FDR."""
     kept: dict[str, StoredNetwork] = {}
     if holds(adata.uns.get(key), "networks"):
         earlier, new = read_networks(adata, key), given(params)
-        changed = [name for name in earlier.params | new if earlier.params.get(name) != new.get(name)]
+        changed = [name for name in earlier.params | new if earlier.params.get(name) != new.get(name) and name != "fdr"]
         changed += [] if np.array_equal(earlier.genes.names, genes.names) else ["genes"]
         if changed:
             logger.warning(
@@ -123,7 +166,11 @@ def add_networks(
                 f"{', '.join(changed)}. Use key_added to keep both."
             )
         else:
-            kept = earlier.networks
+            refitted = {network.target for network in networks}
+            stale = [label for label, one in earlier.networks.items() if label not in refitted and changed_groups(one)]
+            kept = {label: network for label, network in earlier.networks.items() if label not in stale}
+            if stale:
+                logger.warning(f"Removed the networks of {listing(stale)} from uns[{key!r}]: their data have changed.")
     elif key in adata.uns:
         logger.warning(f"Replaced uns[{key!r}], which held no networks.")
     kept |= {network.target: network for network in networks}
@@ -131,20 +178,19 @@ def add_networks(
 
 
 def new_network(
-    fit: ggm.Network, order: np.ndarray, sources: Sequence[Mapping[str, Any]], **facts: Any
+    fit: ggm.Network, order: np.ndarray, sources: Sequence[Mapping[str, Any]], groups: Sequence[tuple], **facts: Any
 ) -> StoredNetwork:
-    """`order` is the position among the stored genes of each gene of the fit."""
-    found, estimate = fit.edges, fit.estimate
+    """`order` is the position among the stored genes of each gene of the fit. `groups` has the target first."""
+    estimate = fit.estimate
     symmetric = sparse.triu((estimate.standardised + estimate.standardised.T) / 2, format="coo")
     arrays = {
         "scale": estimate.scale[np.argsort(order)],
         "precision": {**positions(symmetric.row, symmetric.col, order), "value": symmetric.data},
         "unscreened": np.sort(order[ggm.unscreened_genes(len(order))]).astype(np.int32),
-        "pairs": {
-            **positions(found.first, found.second, order),
-            **{name: getattr(found, name).astype(np.float32) for name in ("partial_corr", "ci_low", "ci_high")},
-            **{name: getattr(found, name) for name in ("z", "qval", "qval_target")},
-        },
+        "order": order.astype(np.int32),
+        "tests": encode_tests(fit.tests),
+        "pairs": edge_columns(fit.tests.edges(facts["fdr"]), order),
+        "groups": as_columns(pd.DataFrame(groups, columns=list(_GROUP_COLUMNS)).astype(_GROUP_COLUMNS)),
     }
     if sources:
         arrays["sources"] = as_columns(pd.DataFrame(sources).astype(_SOURCE_COLUMNS))

@@ -1,20 +1,18 @@
 """Compose an estimator and a test into one target's network."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import partial
 from itertools import compress
 from typing import Any
 
 import numpy as np
 
-from transnet._utils.checks import check_above, check_choice
-from transnet._utils.parallel import map_threads
+from transnet._utils.checks import check_above, check_choice, check_whole
 from transnet.ggm._arrays import GeneError
-from transnet.ggm._edges.pairs import PairStatistics, count_pairs
-from transnet.ggm._edges.select import benjamini_hochberg, two_sided, weighted_qvalues
 from transnet.ggm._edges.sources import SourceReport, choose_sources
 from transnet.ggm._edges.table import EDGE_TESTS, TESTS
+from transnet.ggm._edges.tested import Tests
 from transnet.ggm._estimators.estimate import Estimate
 from transnet.ggm._estimators.table import ESTIMATORS, METHODS, Estimator
 from transnet.ggm._groups.group import RANK_METHODS, Group
@@ -35,12 +33,22 @@ class Recipe:
     test: str = "auto"
     correlation: str = "auto"
     penalty: float | None = None
+    n_hidden: int | str | None = None  # "auto" is from the data; None is the method's own choice
 
     def __post_init__(self) -> None:
         for option, choices in (("method", METHODS), ("test", TESTS), ("correlation", CORRELATIONS)):
             check_choice(getattr(self, option), option, choices)
         if self.penalty is not None:
             check_above(self.penalty, "penalty")
+        n_hidden = self.estimator.n_hidden if self.n_hidden is None else self.n_hidden
+        if isinstance(n_hidden, str) and n_hidden != "auto":
+            raise ValueError(f"n_hidden must be 'auto' or a whole number, not {n_hidden!r}.")
+        object.__setattr__(self, "n_hidden", n_hidden if n_hidden == "auto" else check_whole(n_hidden, "n_hidden", 0))
+
+    @property
+    def fixed_factors(self) -> int | None:
+        """The number of hidden factors, unless the data are to decide."""
+        return self.n_hidden if isinstance(self.n_hidden, int) else None
 
     @property
     def estimator(self) -> Estimator:
@@ -54,7 +62,7 @@ class Recipe:
     def preparation(self) -> dict[str, Any]:
         """The options for `prepare`."""
         correlation = self.estimator.correlation if self.correlation == "auto" else self.correlation
-        return {"correlation": correlation, "weigh": self.estimator.weighs_samples}
+        return {"correlation": correlation, "weigh": self.estimator.weighs_samples, "n_hidden": self.fixed_factors}
 
     @property
     def can_reduce(self) -> bool:
@@ -69,28 +77,17 @@ class Recipe:
 
 
 @dataclass(frozen=True)
-class TestedPairs(PairStatistics):
-    """The statistics of pairs of genes, and the least FDR at which each is an edge."""
-
-    qval: np.ndarray
-    #: The same without the sources as a prior.
-    qval_target: np.ndarray
-
-
-@dataclass(frozen=True)
 class Network:
     estimate: Estimate
     sources: SourceReport
-    edges: TestedPairs
+    tests: Tests
 
 
 def fit_network(recipe: Recipe, target: Group, sources: Sequence[Group], seed: int) -> Network:
     report = _judge_sources(recipe, target, sources)
     estimate = fit_estimate(recipe, target, sources, seed, report)
-    edges = _test_pairs(recipe, lambda: estimate, target, list(compress(sources, report.used)))
-    if recipe.estimator.sources == "all":
-        report = replace(report, used=np.ones(len(sources), bool))
-    return Network(estimate, report, edges)
+    tests = EDGE_TESTS[recipe.edge_test](lambda: estimate, target, list(compress(sources, report.used)))
+    return Network(estimate, report, tests)
 
 
 def fit_estimate(
@@ -105,25 +102,12 @@ def fit_estimate(
     return recipe.estimator.fit(target, sources, recipe.penalty, np.random.default_rng(seed))
 
 
-def fit_edges(recipe: Recipe, target: Group, sources: Sequence[Group], seed: int) -> TestedPairs:
-    """The edges of `fit_network`, without its estimate unless the test needs that."""
+def fit_tests(recipe: Recipe, target: Group, sources: Sequence[Group], seed: int) -> Tests:
+    """The tests of `fit_network`, without its estimate unless the test needs that."""
     report = _judge_sources(recipe, target, sources)
     estimate = partial(fit_estimate, recipe, target, sources, seed, report)
-    return _test_pairs(recipe, estimate, target, list(compress(sources, report.used)))
+    return EDGE_TESTS[recipe.edge_test](estimate, target, list(compress(sources, report.used)))
 
 
 def _judge_sources(recipe: Recipe, target: Group, sources: Sequence[Group]) -> SourceReport:
     return choose_sources(target, sources) if recipe.estimator.judges_sources else SourceReport.unjudged(len(sources))
-
-
-def _test_pairs(
-    recipe: Recipe, estimate: Callable[[], Estimate], target: Group, sources: Sequence[Group]
-) -> TestedPairs:
-    statistics, prior = EDGE_TESTS[recipe.edge_test].run(estimate, target, sources)
-    n_pairs = count_pairs(target.n_genes)
-    qvalues = map_threads(_qvalues, [None] if prior is None else [prior, None], statistics.z, n_pairs)
-    return TestedPairs(**vars(statistics), qval=qvalues[0], qval_target=qvalues[-1])
-
-
-def _qvalues(prior: np.ndarray | None, z: np.ndarray, n_pairs: int) -> np.ndarray:
-    return benjamini_hochberg(two_sided(z), n_pairs) if prior is None else weighted_qvalues(z, prior, n_pairs)

@@ -9,8 +9,9 @@ from numpy.typing import ArrayLike
 from transnet._utils.checks import check_choice
 from transnet._utils.parallel import threads
 from transnet.ggm._arrays import GeneError, as_matrix
+from transnet.ggm._edges.tested import TestedPairs
 from transnet.ggm._estimators.estimate import Estimate
-from transnet.ggm._fit import MIN_SOURCE_SIZE, MIN_TARGET_SIZE, Recipe, TestedPairs, fit_edges, fit_estimate
+from transnet.ggm._fit import MIN_SOURCE_SIZE, MIN_TARGET_SIZE, Recipe, fit_estimate, fit_tests
 from transnet.ggm._groups.group import Group
 from transnet.ggm._groups.prepare import prepare
 
@@ -75,7 +76,7 @@ def calibrated_test(
     recipe = Recipe(correlation=correlation)
     with threads(n_jobs):
         own, *others = _groups(recipe, target, sources)
-        return fit_edges(recipe, own, others, 0)
+        return fit_tests(recipe, own, others, 0).edges()
 
 
 def _groups(recipe: Recipe, target: ArrayLike, sources: Sequence[ArrayLike]) -> list[Group]:

@@ -1,6 +1,7 @@
 """Compare methods by how well they predict held-out samples."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -12,7 +13,7 @@ from transnet._data.samples import Label, as_labels
 from transnet._data.subset import writable
 from transnet._utils.checks import check_fraction, check_whole
 from transnet._utils.parallel import map_tasks, threads
-from transnet.ggm import Group, Recipe, detected, fit_edges, fit_estimate, prediction_loss, without_donors
+from transnet.ggm import Group, Recipe, fit_estimate, fit_tests, prediction_loss, without_donors
 from transnet.tl._inputs.load import load
 from transnet.tl._inputs.memory import check_memory
 from transnet.tl._inputs.options import as_seed, check_has_sources
@@ -21,6 +22,7 @@ from transnet.tl._inputs.study import Samples, Study
 
 # The estimate, the held-out covariance, and the eigenvectors with their workspace.
 _MATRICES_FOR_LOSS = 6
+_USUAL_METHODS = ["trans_clime", "clime", "pooled_clime"]
 
 
 def evaluate(
@@ -29,10 +31,11 @@ def evaluate(
     *,
     target: Label | Iterable[Label] | None = None,
     sources: Label | Iterable[Label] | None = None,
-    methods: str | Iterable[str] = ("trans_clime", "clime", "pooled_clime"),
+    methods: str | Iterable[str] | None = None,
     n_folds: int = 5,
     correlation: str = "pearson",
     fdr: float = 0.1,
+    n_hidden: int | str | None = None,
     donor_key: str | None = None,
     covariates: str | Iterable[str] | None = None,
     layer: str | None = None,
@@ -50,21 +53,35 @@ def evaluate(
     Parameters
     ----------
     methods
-        The methods to compare.
+        The methods to compare. `None` is ``"trans_clime"``, ``"clime"`` and, if there are sources, ``"pooled_clime"``.
     n_folds
         The number of parts into which the target's samples are split.
     correlation
         That of the estimates whose loss is measured. The loss is that of the values as they stand, which Pearson's
         estimates. The edges are counted as :func:`network` finds them by default.
+    n_hidden
+        The hidden factors to take out. All methods predict the same values, so `None` leaves the factors in if a
+        published method is among them.
 
     Returns
     -------
     `None`, or the copy. Sets `uns[key_added]`, which :func:`transnet.get.evaluation` and
     :func:`transnet.pl.evaluation` read.
+
+    Examples
+    --------
+    >>> import transnet as tn
+    >>> adata = tn.datasets.simulate("block", n_genes=20)
+    >>> tn.tl.evaluate(adata, "tissue", target="target", n_folds=2)
+    >>> tn.get.evaluation(adata)["method"].tolist()
+    ['trans_clime', 'clime', 'pooled_clime']
     """
-    recipes, seed = [Recipe(method, correlation=correlation) for method in as_labels(methods)], as_seed(rng)
-    if not recipes:
+    names, seed = _USUAL_METHODS if methods is None else as_labels(methods), as_seed(rng)
+    if not names:
         raise ValueError("methods is empty.")
+    fitted = [Recipe(method, n_hidden=n_hidden) for method in names]
+    common = 0 if any(recipe.n_hidden == 0 for recipe in fitted) else fitted[0].n_hidden
+    recipes = [Recipe(method, correlation=correlation, n_hidden=common) for method in names]
     n_folds = check_whole(n_folds, "n_folds", 2)
     check_fraction(fdr, "fdr", allow_one=True)
     study = Study(adata, groupby, donor_key=donor_key, covariates=covariates, layer=layer, mask_var=mask_var)
@@ -77,24 +94,26 @@ def evaluate(
 
     rows: list[tuple] = []
     with threads(n_jobs), study.naming_genes():
-        for recipe in recipes:
-            if not rows or not recipe.estimator.tolerates_gaps:
-                loaded = load(study, roles, recipe, keep_samples=True)
+        for recipe, as_fitted in zip(recipes, fitted, strict=True):
+            loaded = load(study, roles, as_fitted, keep_samples=True)
+            if (
+                methods is None
+                and recipe.estimator.sources == "all"
+                and not all(map(loaded.roles.sources, roles.targets))
+            ):
+                continue
             check_has_sources(loaded.roles, recipe)
-            as_fitted = Recipe(recipe.method)
-            for_loss, for_edges = (
-                {label: samples.prepare(**r.preparation) for label, samples in loaded.samples.items()}
-                for r in (recipe, as_fitted)
-            )
+            for_loss = {label: samples.prepare(**recipe.preparation) for label, samples in loaded.samples.items()}
             for label in roles.targets:
                 others = loaded.roles.sources(label) if recipe.estimator.sources != "none" else []
                 losses = _losses(recipe, loaded.samples[label], [for_loss[s] for s in others], n_folds, seed)
-                found = fit_edges(as_fitted, for_edges[label], [for_edges[s] for s in others], seed)
-                n_edges = detected(as_fitted.edge_test, found.z, found.qval, len(study.columns), fdr).sum()
+                found = fit_tests(as_fitted, loaded.groups[label], [loaded.groups[s] for s in others], seed)
+                n_edges = len(found.edges(fdr).z)
                 rows.append((label, recipe.method, losses.mean(), losses.std(ddof=1) / np.sqrt(n_folds), n_edges))
 
     table = pd.DataFrame(rows, columns=["target", "method", "loss", "loss_se", "n_edges"])
     params = {**study.params, "correlation": correlation, "n_folds": int(n_folds), "fdr": float(fdr), "rng": seed}
+    params["n_hidden"] = common
     params["sources"] = None if sources is None else sorted(as_labels(sources))
     adata = writable(adata, copy)
     _store.write_table(adata, key_added, "evaluation", params, study.genes, table)
@@ -102,10 +121,13 @@ def evaluate(
 
 
 def _losses(recipe: Recipe, target: Samples, sources: list[Group], n_folds: int, seed: int) -> np.ndarray:
-    adjusted = target.prepare(correlation="pearson", weigh=False)
+    adjusted = target.prepare(correlation="pearson", weigh=False, n_hidden=recipe.fixed_factors)
+    if adjusted.factors.count:
+        # Each fold would find other factors, and so predict other values.
+        target, adjusted = target._replace(values=adjusted.rows), replace(adjusted, scale=np.ones(adjusted.n_genes))
     folds = adjusted.folds(n_folds, np.random.default_rng(seed))
     tasks = [folds == fold for fold in range(n_folds)]
-    shared = (recipe, target, adjusted, sources, seed)
+    shared = (replace(recipe, n_hidden=0), target, adjusted, sources, seed)
     return np.array(map_tasks(_fold_loss, tasks, *shared, genes=adjusted.n_genes, label=recipe.method))
 
 

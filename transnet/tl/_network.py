@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import asdict
+from functools import partial
 
 import numpy as np
 from anndata import AnnData
@@ -18,6 +19,7 @@ from transnet.tl._inputs.load import Loaded, load
 from transnet.tl._inputs.memory import check_memory
 from transnet.tl._inputs.options import as_seed, check_has_sources
 from transnet.tl._inputs.roles import assign_roles
+from transnet.tl._inputs.stored import changed_groups
 from transnet.tl._inputs.study import Study
 
 
@@ -32,6 +34,7 @@ def network(
     correlation: str = "auto",
     fdr: float = 0.1,
     penalty: float | None = None,
+    n_hidden: int | str | None = None,
     donor_key: str | None = None,
     covariates: str | Iterable[str] | None = None,
     layer: str | None = None,
@@ -56,8 +59,8 @@ def network(
     method
         The estimator of the precision matrix: see :doc:`/choosing`.
     test
-        ``"auto"`` is the calibrated test, or a published method's own. ``"debiased"`` is the paper's equations 18
-        and 21 with Algorithm 2, and ``"ant"`` that of Ren et al. (2015).
+        ``"auto"`` is the method's own. ``"calibrated"`` is the default method's, ``"debiased"`` is the paper's
+        equations 18 and 21 with Algorithm 2, and ``"ant"`` that of Ren et al. (2015).
     correlation
         ``"auto"`` takes each group's normal scores unless it looks Gaussian, and is Pearson's for the published
         methods.
@@ -65,11 +68,16 @@ def network(
         The false discovery rate of the edges that :func:`transnet.get.edges` lists by default.
     penalty
         The constant c of the estimator's penalty ``2 c sqrt(log p / n)``. `None` chooses it from the data.
+    n_hidden
+        The number of hidden factors to take out of each group: unrecorded causes, such as RNA quality or the mix of
+        cell types, that move many genes at once. ``"auto"`` lets each group's data decide, and 0 turns this off.
+        `None` is ``"auto"``, and 0 for the two published methods.
     donor_key
         The column of `obs` that holds the donors. One donor's samples in a group are averaged, and a donor that
         is in several groups does not count as independent evidence.
     covariates
-        Columns of `obs`, or keys of `obsm`, to regress out within each group. Text and categories are factors.
+        Columns of `obs`, or keys of `obsm`, to regress out within each group. Text, categories and a few
+        whole numbers that often recur, such as batches 1 to 8, are taken as labels. A group may lack a covariate.
     layer
         Use this layer instead of `X`.
     mask_var
@@ -88,8 +96,8 @@ def network(
     `None`, or the copy. Sets this field, which :mod:`transnet.get` and :mod:`transnet.pl` read:
 
     `uns[key_added]`
-        A network for each target (:doc:`/stored-format`). Networks of other targets stay if they have the same
-        parameters and genes.
+        A network for each target (:doc:`/stored-format`). Networks of other targets stay, each with its own FDR, if
+        they have the same genes and other parameters, and their data have not changed.
 
     Examples
     --------
@@ -99,7 +107,7 @@ def network(
     >>> tn.get.hubs(adata).columns.tolist()
     ['target', 'gene', 'degree', 'strength']
     """
-    recipe, seed = Recipe(method, test, correlation, penalty), as_seed(rng)
+    recipe, seed = Recipe(method, test, correlation, penalty, n_hidden), as_seed(rng)
     check_fraction(fdr, "fdr", allow_one=True)
     study = Study(
         adata,
@@ -123,10 +131,12 @@ def network(
             _fit, tasks, list(loaded.groups.values()), recipe, seed, genes=len(study.columns), label="Targets"
         )
 
-    networks = [_encode(study, loaded, recipe, label, fit) for label, fit in zip(roles.targets, fits, strict=True)]
+    networks = [
+        _encode(study, loaded, recipe, label, fit, float(fdr)) for label, fit in zip(roles.targets, fits, strict=True)
+    ]
     params = {**study.params, **asdict(recipe), "sources": sources, "fdr": float(fdr), "rng": seed}
     adata = writable(adata, copy)
-    _store.add_networks(adata, key_added, params, study.genes, networks)
+    _store.add_networks(adata, key_added, params, study.genes, networks, partial(changed_groups, study))
     logger.info(f"Added {len(networks)} network(s) of {len(study.columns)} genes to uns[{key_added!r}].")
     return adata if copy else None
 
@@ -136,7 +146,9 @@ def _fit(positions: list[int], groups: list[Group], recipe: Recipe, seed: int) -
     return fit_network(recipe, target, sources, seed)
 
 
-def _encode(study: Study, loaded: Loaded, recipe: Recipe, target: str, fit: Network) -> _store.StoredNetwork:
+def _encode(
+    study: Study, loaded: Loaded, recipe: Recipe, target: str, fit: Network, fdr: float
+) -> _store.StoredNetwork:
     report, judged, sources = fit.sources, loaded.roles.sources(target), []
     for label, reason in loaded.roles.offered.items():
         if label == target:
@@ -153,5 +165,8 @@ def _encode(study: Study, loaded: Loaded, recipe: Recipe, target: str, fit: Netw
         "n_samples": study.count(target),
         "correlation": loaded.groups[target].correlation,
         "test": recipe.edge_test,
+        "fdr": fdr,
     }
-    return _store.new_network(fit, study.order, sources, **facts)
+    factors = {label: loaded.groups[label].factors for label in (target, *judged)}
+    groups = [(label, found.count, found.share, study.fingerprint(label)) for label, found in factors.items()]
+    return _store.new_network(fit, study.order, sources, groups, **facts)

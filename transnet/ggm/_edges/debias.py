@@ -8,7 +8,7 @@ from scipy import sparse, special
 
 from transnet._utils.checks import check_fraction
 from transnet.ggm._arrays import GeneError, as_square
-from transnet.ggm._edges.pairs import Z_95, PairStatistics
+from transnet.ggm._edges.statistics import Z_95, Statistics
 
 
 @dataclass(frozen=True)
@@ -60,12 +60,12 @@ def debias(estimate: ArrayLike, cov: ArrayLike, n: int, *, upper_variance: bool 
     return Debiased(initial + initial.T - (quadratic + quadratic.T) / 2, np.sqrt(variance))
 
 
-def debiased_statistics(debiased: Debiased, initial_diagonal: np.ndarray) -> PairStatistics:
+def debiased_statistics(debiased: Debiased, initial_diagonal: np.ndarray) -> Statistics:
     """All pairs, on the scale of partial correlations."""
     first, second = np.triu_indices(len(initial_diagonal), 1)
     diagonal = np.diag(debiased.precision)
     root = np.sqrt(np.where(diagonal > 0, diagonal, initial_diagonal))
     scale = root[first] * root[second]
     partial, error = -debiased.precision[first, second] / scale, debiased.standard_error[first, second] / scale
-    bounded = (np.clip(partial + side * Z_95 * error, -1, 1) for side in (0, -1, 1))
-    return PairStatistics(first, second, *bounded, partial / error)  # type: ignore[call-arg]
+    centre, low, high = (np.clip(partial + side * Z_95 * error, -1, 1) for side in (0, -1, 1))
+    return Statistics(centre, low, high, partial / error)

@@ -4,17 +4,21 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse, special
+from scipy import sparse
 
-from transnet._utils.parallel import map_blocks, map_threads, spans
+from transnet._utils.parallel import map_threads
 from transnet.ggm._edges.pairs import pair_keys
 from transnet.ggm._groups.donors import design_effect
 from transnet.ggm._groups.group import Group, pearson, total_size
-from transnet.ggm._solvers import kernels
-from transnet.ggm._solvers.refit import refit
+from transnet.ggm._solvers.forward import (
+    regression,  # noqa: F401
+    select_forward,
+    significant_gains,
+)
 
 # The chance that a gene gets a neighbour by noise alone. Such neighbours soak up the signal of true edges.
 # But without sources nothing else finds the weaker neighbours, and missing those makes false edges.
@@ -25,8 +29,6 @@ _RELEVANT_Z = 1.5
 _MOST, _MOST_FROM_SOURCES = 30, 25
 # Two lists then take at most half of the degrees of freedom.
 _SAMPLES_PER_NEIGHBOUR, _SAMPLES_PER_SOURCE_NEIGHBOUR = 4, 6
-# Genes x lists in a block, and the most lists: under a second's work.
-_WORK_IN_BLOCK, _LISTS_IN_BLOCK = 1_000_000, 500
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,32 +68,37 @@ class Evidence(NamedTuple):
 
 
 def select_neighbours(
-    target: Evidence, sources: Evidence | None, genes: np.ndarray, barred: np.ndarray, *, budget: int | None = None
+    target: Evidence,
+    sources: Evidence | np.ndarray | None,
+    genes: np.ndarray,
+    barred: np.ndarray,
+    *,
+    budget: int | None = None,
 ) -> np.ndarray:
     """Forward selection for each gene, without its `barred` one: first in the sources, then on in the target.
 
+    The sources may be lists that were chosen already.
     The lists are kept short enough for `budget` samples, by default the target's.
     """
-    p, budget, lists = len(target.corr), budget or target.size, np.empty((len(genes), 0), np.int64)
-    if sources is not None:
-        gains = _significant_gains(
+    p, budget, lists = len(target.corr), budget or target.size, None
+    if isinstance(sources, np.ndarray):
+        lists = sources[genes]
+    elif sources is not None:
+        gains = significant_gains(
             sources.size,
             p,
             min(budget // _SAMPLES_PER_SOURCE_NEIGHBOUR, sources.size // _SAMPLES_PER_NEIGHBOUR, _MOST_FROM_SOURCES),
             _NOISE_LEVEL,
         )
-        lists = _select(sources.corr, genes, barred, lists, np.maximum(gains, _RELEVANT_Z**2 / budget))
+        lists = select_forward(sources.corr, genes, barred, np.maximum(gains, _RELEVANT_Z**2 / budget))
     level = _NOISE_LEVEL_ALONE if sources is None else _NOISE_LEVEL
-    return _select(
-        target.corr,
-        genes,
-        barred,
-        lists,
-        _significant_gains(target.size, p, min(budget // _SAMPLES_PER_NEIGHBOUR, _MOST), level),
-    )
+    gains = significant_gains(target.size, p, min(budget // _SAMPLES_PER_NEIGHBOUR, _MOST), level)
+    return select_forward(target.corr, genes, barred, gains, lists)
 
 
-def find_neighbours(target: Evidence, sources: Evidence | None, *, budget: int | None = None) -> Neighbours:
+def find_neighbours(
+    target: Evidence, sources: Evidence | np.ndarray | None, *, budget: int | None = None
+) -> Neighbours:
     """Each gene's neighbours, and its neighbours as they would be without each of them.
 
     A pair is tested on lists that were chosen without the other gene. Otherwise the partner hides the true neighbour
@@ -104,28 +111,12 @@ def find_neighbours(target: Evidence, sources: Evidence | None, *, budget: int |
     return Neighbours(np.vstack([full, select_neighbours(target, sources, *np.divmod(keys, p), budget=budget)]), keys)
 
 
-def regression(corr: np.ndarray, lists: np.ndarray) -> sparse.csc_array:
-    """Columns that turn standardised rows into each gene's residual, up to scale, given its row of `lists`."""
-    owner, slot = np.nonzero(lists >= 0)
-    support = sparse.csc_array((np.ones(len(owner)), (lists[owner, slot], owner)), shape=corr.shape)
-    return refit(support, np.arange(len(corr)), corr, ridge=1e-6)
-
-
-def _significant_gains(size: int, p: int, most: int, level: float) -> np.ndarray:
-    """The squared partial correlation that the first, second, ... neighbour needs, by Bonferroni's rule."""
-    dof = size - 2 - np.arange(min(most, p - 1))
-    t = special.stdtrit(dof, level / (2 * p))
-    return t**2 / (t**2 + dof)
-
-
-def _select(
-    corr: np.ndarray, genes: np.ndarray, barred: np.ndarray, given: np.ndarray, gains: np.ndarray
-) -> np.ndarray:
-    blocks = [
-        (genes[s], barred[s], given[s]) for s in spans(len(genes), min(_WORK_IN_BLOCK // len(corr), _LISTS_IN_BLOCK))
-    ]
-    return np.vstack(map_blocks(_select_block, blocks, corr, gains, label="Finding neighbours"))
-
-
-def _select_block(block: tuple[np.ndarray, np.ndarray, np.ndarray], corr: np.ndarray, gains: np.ndarray) -> np.ndarray:
-    return kernels.greedy.select_forward(corr, *block, gains)
+def strongest_entries(estimate: sparse.csc_array, size: int) -> np.ndarray:
+    """For each column of a precision estimate, the list of its largest entries that `size` samples can afford."""
+    lists = np.full((estimate.shape[1], min(size // _SAMPLES_PER_SOURCE_NEIGHBOUR, _MOST_FROM_SOURCES)), -1)
+    for gene, (start, end) in enumerate(pairwise(estimate.indptr)):
+        others, values = estimate.indices[start:end], np.abs(estimate.data[start:end])
+        relevant = (others != gene) & (values > values[others == gene].sum() * _RELEVANT_Z / np.sqrt(size) / 2)
+        chosen = others[relevant][np.argsort(-values[relevant], kind="stable")][: lists.shape[1]]
+        lists[gene, : len(chosen)] = chosen
+    return lists

@@ -1,9 +1,6 @@
-"""Statistics for pairs of genes, and which pairs are kept when there are too many."""
-
-from dataclasses import dataclass
+"""Pairs of genes, and which are kept when there are too many."""
 
 import numpy as np
-from scipy import special
 
 from transnet._utils.parallel import map_threads, spans
 from transnet.ggm._arrays import spread_genes
@@ -12,21 +9,6 @@ from transnet.ggm._groups.group import strip_width
 # Two million pairs are as many as are worth testing and storing for a target.
 ALL_PAIRS_UP_TO = 2000
 _STRONGEST = 1_700_000
-Z_95 = float(special.ndtri(0.975))
-
-
-@dataclass(frozen=True)
-class PairStatistics:
-    """Flat arrays over pairs of genes, with ``first < second``."""
-
-    first: np.ndarray
-    second: np.ndarray
-    partial_corr: np.ndarray
-    #: The 95% interval of the partial correlation.
-    ci_low: np.ndarray
-    ci_high: np.ndarray
-    #: Standard normal where there is no edge, with the sign of the partial correlation.
-    z: np.ndarray
 
 
 def count_pairs(p: int) -> int:
@@ -66,13 +48,14 @@ def most_correlated(rows: np.ndarray, count: int) -> np.ndarray:
     return np.concatenate(map_threads(strip_keys, spans(p, strip_width(n, p)), label="Screening pairs"))
 
 
-def strongest_pairs(statistics: PairStatistics, p: int) -> PairStatistics:
-    """From the statistics of all pairs, those that are kept."""
+def strongest_pairs(z: np.ndarray, p: int) -> tuple[np.ndarray, tuple[np.ndarray, np.ndarray] | None]:
+    """From the z of all pairs, the mask of those that are kept and, unless that is all, their genes."""
     if p <= ALL_PAIRS_UP_TO:
-        return statistics
-    keep = is_unscreened(p, statistics.first, statistics.second)
-    keep[np.argpartition(-np.abs(statistics.z), _STRONGEST)[:_STRONGEST]] = True
-    return PairStatistics(**{name: values[keep] for name, values in vars(statistics).items()})
+        return np.ones(len(z), bool), None
+    first, second = np.triu_indices(p, 1)
+    keep = is_unscreened(p, first, second)
+    keep[np.argpartition(-np.abs(z), _STRONGEST)[:_STRONGEST]] = True
+    return keep, (first[keep], second[keep])
 
 
 def is_unscreened(p: int, first: np.ndarray, second: np.ndarray) -> np.ndarray:

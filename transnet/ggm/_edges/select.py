@@ -19,7 +19,10 @@ _NEAR_BEST = 0.97
 # The leading share of the prior whose weights are about equal, since the order of the strongest pairs says little.
 _PLATEAU = 0.05
 # The estimate of the prior's share of false pairs is noisy when they are few.
-_LEAST_NULL_SHARE = 0.25
+
+_LEAST_NULL_SHARE = 0.1
+# A weight is stored in a byte, to within 4%: from 1/32 to over a hundred million.
+_CODES_PER_DOUBLING, _CODE_OF_ONE = 8, 40
 
 
 def two_sided(z: np.ndarray) -> np.ndarray:
@@ -27,52 +30,75 @@ def two_sided(z: np.ndarray) -> np.ndarray:
 
 
 def benjamini_hochberg(pvalues: np.ndarray, n_tests: int | None = None) -> np.ndarray:
-    """q-values. Tests beyond those given, up to `n_tests`, count as having a p-value of one."""
-    order = np.argsort(pvalues)
-    ratios = pvalues[order] * (n_tests or len(pvalues)) / np.arange(1, len(pvalues) + 1)
-    qvalues = np.empty(len(pvalues))
-    qvalues[order] = np.minimum(np.minimum.accumulate(ratios[::-1])[::-1], 1)
+    """q-values. Tests beyond those given, up to `n_tests`, count as having a p-value of one.
+
+    Examples
+    --------
+    >>> benjamini_hochberg(np.array([0.01, 0.5])).tolist()
+    [0.02, 0.5]
+    """
+    order, qvalues = np.argsort(pvalues), np.empty(len(pvalues))
+    qvalues[order] = _rising_qvalues(pvalues[order], n_tests or len(pvalues))
     return qvalues
 
 
-def weighted_qvalues(z: np.ndarray, prior_z: np.ndarray, n_tests: int) -> np.ndarray:
-    """Benjamini-Hochberg with weights that favour the pairs, and the signs, that `prior_z` finds.
+def qvalues_of(pvalues: np.ndarray, at: np.ndarray, n_tests: int) -> np.ndarray:
+    """Those at some positions. For a few, this saves most of the time."""
+    if len(at) == len(pvalues):
+        return benjamini_hochberg(pvalues, n_tests)
+    rising = np.sort(pvalues)
+    return _rising_qvalues(rising, n_tests)[rising.searchsorted(pvalues[at])]
+
+
+def _rising_qvalues(rising: np.ndarray, n_tests: int) -> np.ndarray:
+    return np.minimum(np.minimum.accumulate((rising * n_tests / np.arange(1, len(rising) + 1))[::-1])[::-1], 1)
+
+
+def weighted_pvalues(pvalues: np.ndarray, codes: np.ndarray) -> np.ndarray:
+    return pvalues * np.exp2((_CODE_OF_ONE - np.arange(256)) / _CODES_PER_DOUBLING)[codes]
+
+
+def prior_codes(z: np.ndarray, prior_z: np.ndarray, n_tests: int) -> np.ndarray | None:
+    """Weights for Benjamini-Hochberg that favour the pairs, and the signs, that `prior_z` finds: a byte for each.
 
     Each fifth of the pairs gets the weighting that makes the most discoveries in the other four, so that no pair's
     weight depends on its own z (cross-weighting: Ignatiadis & Huber 2021).
     """
-    pvalues = two_sided(z)
-    n_prior = _discoveries(two_sided(prior_z), _PRIOR_LEVEL, n_tests)
-    if not n_prior:
-        return benjamini_hochberg(pvalues, n_tests)
-    rank = np.empty(len(z), np.int64)
-    rank[np.argsort(-np.abs(prior_z))] = np.arange(len(z))
-    evident = np.flatnonzero(pvalues <= 2 * _OWN_EVIDENCE)
-    favoured = np.where((z * prior_z > 0)[evident], np.minimum(rank[evident], n_prior), n_prior)
-    contrary, options = rank[(rank < n_prior) & (z * prior_z <= 0)], []
-    for share, steepness in _WEIGHTINGS:
-        weights = 1 - share + share * n_tests * np.append(_prior_weights(n_prior, steepness, contrary), 0)[favoured]
-        options.append(pvalues[evident] / weights)
-
-    weighted, fold = pvalues.copy(), rank % _FOLDS
+    strong = np.flatnonzero(np.abs(prior_z) >= -special.ndtri(_PRIOR_LEVEL / 2))
+    if not (n_prior := _discoveries(two_sided(prior_z[strong]), _PRIOR_LEVEL, n_tests)):
+        return None
+    strong = strong[np.argpartition(-np.abs(prior_z[strong]), n_prior - 1)[:n_prior]]
+    strong = strong[np.argsort(-np.abs(prior_z[strong]))]
+    agrees, rank, fold = z[strong] * prior_z[strong] > 0, np.full(len(z), n_prior), np.arange(len(z)) % _FOLDS
+    rank[strong[agrees]], fold[strong] = np.flatnonzero(agrees), np.arange(n_prior) % _FOLDS
+    evident = np.flatnonzero(np.abs(z) >= -special.ndtri(_OWN_EVIDENCE))
+    options = [
+        1 - share + share * n_tests * np.append(_prior_weights(steepness, agrees), 0)[rank[evident]]
+        for share, steepness in _WEIGHTINGS
+    ]
+    pvalues, codes = two_sided(z[evident]), np.empty(len(z), np.uint8)
     for k in range(_FOLDS):
-        here = fold[evident] == k
-        found = np.array([_discoveries(option[~here], _DESIGN_LEVEL, n_tests * (1 - 1 / _FOLDS)) for option in options])
+        here, others = fold[evident] == k, n_tests * (1 - 1 / _FOLDS)
+        found = np.array([_discoveries((pvalues / weights)[~here], _DESIGN_LEVEL, others) for weights in options])
         choice = np.argmax(found >= _NEAR_BEST * found.max())
-        weighted[fold == k] /= 1 - _WEIGHTINGS[choice][0]
-        weighted[evident[here]] = options[choice][here]
-    return benjamini_hochberg(weighted, n_tests)
+        codes[fold == k] = _code(np.array(1 - _WEIGHTINGS[choice][0]))
+        codes[evident[here]] = _code(options[choice][here])
+    return codes
 
 
-def _prior_weights(n_prior: int, steepness: float, contrary: np.ndarray) -> np.ndarray:
-    """By rank in the sources. `contrary` holds the ranks of the pairs that have the other sign in the target."""
-    profile = (np.arange(n_prior) + 1 + n_prior * _PLATEAU) ** -steepness
+def _code(weights: np.ndarray) -> np.ndarray:
+    return np.clip(np.round(np.log2(weights) * _CODES_PER_DOUBLING) + _CODE_OF_ONE, 0, 255)
+
+
+def _prior_weights(steepness: float, agrees: np.ndarray) -> np.ndarray:
+    """By rank in the sources. `agrees` marks the pairs that have the sources' sign in the target."""
+    profile = (np.arange(len(agrees)) + 1 + len(agrees) * _PLATEAU) ** -steepness
     profile /= profile.sum()
-    # True edges spend no budget, and half of the others are contrary (Storey's estimate). The root takes only
-    # part of that gain, which leaves a margin for the dependence among pairs.
-    null_share = np.clip(2 * (profile[contrary].sum() + profile[0]), _LEAST_NULL_SHARE, 1)
-    # The budget is spent on one sign only, which doubles it.
-    return 2 * profile / np.sqrt(null_share)
+    # A true edge cannot be a false discovery, so only the share of the other pairs counts against the FDR. Half of
+    # those have the other sign (Storey's estimate).
+    null_share = np.clip(2 * (profile[~agrees].sum() + profile[0]), _LEAST_NULL_SHARE, 1)
+    # Only one sign is favoured, which halves a pair's chance of a false discovery.
+    return 2 * profile / null_share
 
 
 def _discoveries(pvalues: np.ndarray, level: float, n_tests: float) -> int:

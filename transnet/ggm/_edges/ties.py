@@ -3,11 +3,14 @@
 The correlation of two rarely expressed genes counts the samples that have both, so its tail is a Poisson variable's.
 """
 
+from dataclasses import replace
+
 import numpy as np
 from scipy import special
 
 from transnet._utils.parallel import map_blocks
 from transnet.ggm._edges.conditioning import pair_residuals, residual_blocks
+from transnet.ggm._edges.statistics import Partials
 from transnet.ggm._groups.group import Group
 
 # Skewness beyond this many standard errors marks a gene, and pairs beyond this z have their residuals looked at.
@@ -15,28 +18,22 @@ _SKEWED, _PROMISING_Z = 2.5, 2.5
 
 
 def bound_for_ties(
-    z: np.ndarray,
-    linear_z: np.ndarray,
-    group: Group,
-    lists: np.ndarray,
-    first: np.ndarray,
-    second: np.ndarray,
-    chosen: np.ndarray,
-) -> np.ndarray:
-    """Bound z, for two skewed genes, by the Poisson tail with the moments of their permutation distribution.
-
-    `linear_z` is the partial correlation over its standard deviation under permutation.
-    """
-    n = group.size
-    skew = np.where(np.abs(group.skew) > _SKEWED * np.sqrt(6 / n), group.skew, 0)
-    skewed, bounded = np.flatnonzero(skew[first] * skew[second]), z.copy()
-    bounded[skewed] = _bound(z[skewed], linear_z[skewed], (skew[first[skewed]] * skew[second[skewed]]) ** 2 / n)
+    found: Partials, group: Group, lists: np.ndarray, first: np.ndarray, second: np.ndarray, chosen: np.ndarray
+) -> Partials:
+    """Bound z, for two skewed genes, by the Poisson tail with the moments of their permutation distribution."""
+    n, skew = group.size, group.skew
+    is_skewed = np.abs(skew) > _SKEWED * np.sqrt(6 / n)
+    at = np.flatnonzero(is_skewed[first] & is_skewed[second])
+    # The partial correlation over its standard deviation under permutation.
+    linear_z = found.partial_corr[at] * np.sqrt(found.dof(at))
+    z = _bound(found.z[at], linear_z, (skew[first[at]] * skew[second[at]]) ** 2 / n)
     # Given other rare genes, what is left of a gene can lie in fewer samples still, and with either sign.
-    promising = skewed[np.abs(bounded[skewed]) > _PROMISING_Z]
-    blocks = [(first[part], second[part], chosen[part]) for part in residual_blocks(promising, len(group.rows))]
+    promising = np.flatnonzero(np.abs(z) > _PROMISING_Z)
+    blocks = [(first[part], second[part], chosen[part]) for part in residual_blocks(at[promising], len(group.rows))]
     excess = np.concatenate(map_blocks(_excess_kurtosis, blocks, group.rows, lists, label="Checking ties")) / n
-    bounded[promising] = _bound(bounded[promising], linear_z[promising], excess)
-    return bounded
+    z[promising] = _bound(z[promising], linear_z[promising], excess)
+    lowered = z != found.z[at]
+    return replace(found, tied=at[lowered].astype(np.int32), tied_z=z[lowered].astype(np.float32))
 
 
 def _excess_kurtosis(block: tuple[np.ndarray, ...], rows: np.ndarray, lists: np.ndarray) -> np.ndarray:

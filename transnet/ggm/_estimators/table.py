@@ -34,6 +34,7 @@ class Estimator(NamedTuple):
     tolerates_gaps: bool = True
     # Whether the sources' likeness to the target is measured, and decides which of them the test uses.
     judges_sources: bool = True
+    n_hidden: int | str = "auto"
 
 
 # The published variants take the data as they are.
@@ -44,6 +45,7 @@ _published = partial(
     sorts_genes=False,
     tolerates_gaps=False,
     judges_sources=False,
+    n_hidden=0,
 )
 
 
@@ -86,10 +88,10 @@ ESTIMATORS = {
     "trans_clime_paper": _published(fit_paper, "all", (36, 3), "debiased"),
     "trans_clime_authors": _published(fit_authors, "all", (24, 0), "authors"),
     "clime": Estimator(fit_clime, "none", (1.2, 0)),
-    "pooled_clime": Estimator(fit_clime, "all", (2.2, 0)),
+    "pooled_clime": Estimator(fit_clime, "all", (2.2, 0), "guided", judges_sources=False),
     "scaled_lasso": Estimator(_fit_scaled_lasso, "none", (8, 0)),
     "glasso": Estimator(partial(_fit_likelihood, "glasso"), "none", (10, 0)),
     "scad": Estimator(partial(_fit_likelihood, "scad"), "none", (12, 0)),
-    "multitask_glasso": Estimator(_fit_multitask, "all", (14, 10)),
+    "multitask_glasso": Estimator(_fit_multitask, "all", (14, 10), "guided", judges_sources=False),
 }
 METHODS = tuple(ESTIMATORS)

@@ -11,6 +11,7 @@ import numpy as np
 from scipy import sparse, special
 
 from transnet.ggm._arrays import spread_genes
+from transnet.ggm._groups.linear import standardise
 
 if TYPE_CHECKING:
     from transnet.ggm._groups.group import Group
@@ -22,7 +23,9 @@ _SAME_DONOR_Z = 4.0
 _MOST_SAMPLES_TO_MATCH = 2000
 # A correlation over fewer donors is always 1 or -1.
 _LEAST_SHARED = 3
-_MEDIAN_OF_ABSOLUTE_NORMAL = special.ndtri(0.75)
+_MEDIAN_OF_ABSOLUTE_NORMAL, _SIXTH_MOMENT = special.ndtri(0.75), 15
+# The bound allows for noise, and for the likeness that is lost when each group's own factors and fit are taken out.
+_STANDARD_ERRORS, _UNDERSTATED = 2, 1.5
 
 
 class Knowledge(Enum):
@@ -74,43 +77,70 @@ def without_donors(groups: Sequence[Group], donors: Donors) -> list[Group]:
 
 
 def guess_donors(target: Group, sources: Sequence[Group]) -> tuple[Group, list[Group]]:
-    """Where donors are unknown, give a source's sample that of the target's sample which it closely resembles.
+    """Where labels do not settle it, give a source's sample the donor of the target's sample that it closely resembles.
 
     This finds strong sharing only, which is enough to keep validation honest, but not to keep the FDR.
     """
     n, p = target.rows.shape
-    if target.donors.knowledge is not Knowledge.UNKNOWN or n > _MOST_SAMPLES_TO_MATCH or not sources:
+    if n > _MOST_SAMPLES_TO_MATCH or all(_labels_settle(target.donors, source.donors) for source in sources):
         return target, list(sources)
+    codes = np.where(target.donors.labelled, target.donors.codes, UNLABELLED - 1 - np.arange(n))
     # Ridge regression on the target's samples discounts the resemblance that the network itself explains.
     to_slopes = np.linalg.solve(target.rows @ target.rows.T + p * np.eye(n), target.rows)
     guessed = []
     for source in sources:
         slopes = to_slopes @ source.rows.T
         alike = slopes.max(axis=0) > _SAME_DONOR_Z * np.median(np.abs(slopes)) / _MEDIAN_OF_ABSOLUTE_NORMAL
-        guessed.append(replace(source, donors=Donors(np.where(alike, slopes.argmax(axis=0), UNLABELLED))))
-    return replace(target, donors=Donors(np.arange(n))), guessed
+        alike &= ~source.donors.also_in(target.donors)
+        guessed.append(
+            replace(source, donors=Donors(np.where(alike, codes[slopes.argmax(axis=0)], source.donors.codes)))
+        )
+    return replace(target, donors=Donors(codes)), guessed
 
 
-def null_slope(
-    groups: Sequence[Group],
-    fits: tuple[sparse.csc_array, sparse.csc_array],
-    pairs: tuple[np.ndarray, np.ndarray],
-    fair_z: tuple[np.ndarray, np.ndarray],
+def _labels_settle(a: Donors, b: Donors) -> bool:
+    """Labels that never match may only be spelled differently."""
+    return a.knowledge is b.knowledge is Knowledge.KNOWN and bool(a.also_in(b).any())
+
+
+def donor_slope(
+    groups: Sequence[Group], fits: tuple[sparse.csc_array, sparse.csc_array], first: np.ndarray, second: np.ndarray
 ) -> np.ndarray | float:
-    """The slope of the sources' z on the target's where there is no edge: for each of `pairs` if donors are known.
+    """For each pair, the slope of the sources' z on the target's that the labelled donors make where there is no edge.
 
-    `groups` has the target first. `fits` turn the target's and the sources' rows into residuals, and `fair_z` are
-    their z scores over a fair sample of pairs.
+    `groups` has the target first, and `fits` turn the target's and the sources' rows into residuals.
     """
-    (target, *sources), (first, second) = groups, pairs
-    if target.donors.knowledge is Knowledge.UNKNOWN or target.donors.has_others:
-        return bulk_slope(*fair_z)
-    slope = np.zeros(len(first))
+    target, *sources = groups
+    found = [donor_persistence(target, source, *fits) for source in sources]
+    if not (parts := [np.sqrt(shared) * persistence for shared, persistence in found if shared]):
+        return 0.0
+    return sum(part[first] * part[second] for part in parts) / np.sqrt(target.size * sum(s.size for s in sources))
+
+
+def most_unlabelled_slope(groups: Sequence[Group], fits: tuple[sparse.csc_array, sparse.csc_array]) -> float:
+    """A bound on the slope that donors make whom no label matches. The arguments are those of `donor_slope`.
+
+    The slope is the sum of the squared correlations of matching samples. Only they skew the correlations of all pairs
+    of samples, and Hölder's inequality turns the sum of cubes into a bound on that of squares.
+    """
+    (target, *sources), genes = groups, spread_genes(groups[0].n_genes)
+    if any(len(group.rows) > _MOST_SAMPLES_TO_MATCH or group.donors.has_others for group in groups):
+        return np.inf
+    own, cubes, variance = _unit_residuals(target, fits[0][:, genes]), 0.0, 0.0
     for source in sources:
-        shared, persistence = donor_persistence(target, source, *fits)
-        if shared:
-            slope += shared * persistence[first] * persistence[second]
-    return slope / np.sqrt(target.size * sum(source.size for source in sources))
+        likeness = own @ _unit_residuals(source, fits[1][:, genes]).T
+        likeness[target.donors.matches(source.donors)] = 0
+        squares = likeness**2
+        cubes += (squares * likeness).sum()
+        variance += _SIXTH_MOMENT * squares.mean() ** 3 * squares.size
+    matches = sum(min(len(target.rows), len(source.rows)) for source in sources)
+    most = np.cbrt(matches * (max(cubes, 0) + _STANDARD_ERRORS * np.sqrt(variance)) ** 2)
+    return float(_UNDERSTATED * most / np.sqrt(target.size * sum(source.size for source in sources)))
+
+
+def _unit_residuals(group: Group, fit: sparse.csc_array) -> np.ndarray:
+    residuals = standardise(group.rows @ fit)[0]
+    return residuals / np.maximum(np.linalg.norm(residuals, axis=1, keepdims=True), 1e-12)
 
 
 def donor_persistence(a: Group, b: Group, a_fit: sparse.csc_array, b_fit: sparse.csc_array) -> tuple[int, np.ndarray]:
@@ -147,12 +177,3 @@ def design_effect(groups: Sequence[Group]) -> float:
         return 1.0
     persistence = (((by_donor @ rows) ** 2).sum(axis=0) - (rows**2).sum(axis=0)) / recurrences
     return float(1 + recurrences / sum(group.size for group in groups) * np.mean(np.minimum(persistence**2, 1)))
-
-
-def bulk_slope(z: np.ndarray, source_z: np.ndarray) -> float:
-    """The slope over the bulk of the pairs, from robust spreads of the sum and difference. True edges only raise it."""
-    spread, source_spread = np.median(np.abs(z)), np.median(np.abs(source_z))
-    if min(spread, source_spread) == 0:
-        return 0.0
-    together, apart = (np.median(np.abs(source_z / source_spread + sign * z / spread)) ** 2 for sign in (1, -1))
-    return float(max((together - apart) / (together + apart + 1e-12), 0) * source_spread / spread)

@@ -19,6 +19,26 @@ _PRODUCTS_IN_STRIP, _STRIP_WIDTHS = 5e9, (32, 256)
 
 
 @dataclass(frozen=True, eq=False)
+class HiddenFactors:
+    """Those that were taken out of a group."""
+
+    scores: np.ndarray  # rows x factors
+    left: np.ndarray  # the share of each gene's variance, given the covariates, that they leave
+
+    @property
+    def count(self) -> int:
+        return self.scores.shape[1]
+
+    @property
+    def share(self) -> float:
+        """Of a gene's variance, on average."""
+        return float(1 - self.left[self.left > 0].mean()) if self.count and self.left.any() else 0.0
+
+    def with_more(self, scores: np.ndarray, scale: np.ndarray) -> HiddenFactors:
+        return HiddenFactors(np.hstack([self.scores, scores]), self.left * scale**2)
+
+
+@dataclass(frozen=True, eq=False)
 class Group:
     """The mean square of each column of `rows` is one, or zero for a gene that the group lacks."""
 
@@ -27,6 +47,7 @@ class Group:
     scale: np.ndarray  # each gene's standard deviation in the units of the input
     correlation: str  # the choice made
     donors: Donors
+    factors: HiddenFactors
     values: np.ndarray | None = None  # the samples unweighted, for rank correlations and the published methods
 
     @property
@@ -46,7 +67,8 @@ class Group:
         if keep.all():
             return self
         values, size = None if self.values is None else self.values[keep], round(self.size * float(keep.mean()))
-        return replace(self, rows=self.rows[keep], size=size, donors=self.donors.subset(keep), values=values)
+        donors, factors = self.donors.subset(keep), replace(self.factors, scores=self.factors.scores[keep])
+        return replace(self, rows=self.rows[keep], size=size, donors=donors, factors=factors, values=values)
 
     def without_genes(self, lacking: np.ndarray) -> Group:
         kept = ~lacking

@@ -1,10 +1,13 @@
 """Bring a group's samples as near to independent, standardised Gaussian rows as they can come."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from transnet.ggm._groups.donors import Donors
-from transnet.ggm._groups.group import RANK_METHODS, Group
-from transnet.ggm._groups.linear import adjusted, design_matrix
+from transnet.ggm._groups.group import RANK_METHODS, Group, HiddenFactors
+from transnet.ggm._groups.inner_factors import remove_inner_factors
+from transnet.ggm._groups.linear import adjusted, design_matrix, standardise
 from transnet.ggm._groups.scores import looks_gaussian, normal_scores
 from transnet.ggm._groups.weights import sample_weights, weighted_residuals
 
@@ -15,22 +18,36 @@ def prepare(
     samples: np.ndarray,
     *,
     covariates: np.ndarray | None = None,
+    factors: np.ndarray | None = None,
     donors: Donors | None = None,
     correlation: str = "auto",
     weigh: bool = True,
+    n_hidden: int | None = 0,
 ) -> Group:
-    """Prepare finite samples x genes. A gene that is constant, given the covariates, gets a column of zeros."""
-    design = design_matrix(covariates, len(samples))
+    """Prepare finite samples x genes. A gene that is constant, given the covariates, gets a column of zeros.
+
+    `factors` are the hidden ones learnt from other genes. The samples' own genes give more, until there are
+    `n_hidden` or, if that is None, as many as they show.
+    """
+    n = len(samples)
+    covariates, factors = (np.empty((n, 0)) if given is None else given for given in (covariates, factors))
+    design = design_matrix(np.hstack([covariates, factors]), n)
     plain, scale = adjusted(samples, design)
+    whole = adjusted(samples, design_matrix(covariates, n))[1] if factors.size else scale
     if correlation in ("auto", "pearson"):
-        rows = weighted_residuals(plain, design, sample_weights(plain, design)) if weigh else plain
+        weights = sample_weights(plain, design) if weigh else np.ones(n)
+        rows = weighted_residuals(plain, design, weights) if weigh else plain
         if correlation == "auto":
             correlation = "pearson" if looks_gaussian(rows) else "normal_scores"
     if correlation != "pearson":
         plain = adjusted(normal_scores(samples), design)[0] * (scale > 0)
-        rows = weighted_residuals(plain, design, sample_weights(plain, design))
-    values = None
-    if correlation in RANK_METHODS or not weigh:
-        values = plain * scale + samples.mean(axis=0) if correlation == "pearson" else plain
-    size = len(samples) - design.shape[1] + 1
-    return Group(rows, size, scale, correlation, donors or Donors.unknown(len(samples)), values)
+        weights = sample_weights(plain, design)
+        rows = weighted_residuals(plain, design, weights)
+    hidden = HiddenFactors(factors, (scale / np.where(whole > 0, whole, 1)) ** 2)
+    group = Group(rows, n - design.shape[1] + 1, scale, correlation, donors or Donors.unknown(n), hidden)
+    group = remove_inner_factors(group, n_hidden)
+    if correlation not in RANK_METHODS and weigh:
+        return group
+    if group.factors.count > hidden.count:
+        plain = standardise(group.rows / np.sqrt(weights)[:, None])[0]
+    return replace(group, values=plain * group.scale + samples.mean(axis=0) if correlation == "pearson" else plain)

@@ -32,13 +32,13 @@ def reduce_group(
     unit = standardise(own - design[positions] @ slopes, rounding_error(own))[1]
     unit[unit == 0] = 1
     metric = weights.metric(pilot.rows)
-    typical = weights.typical_distance(weights.distances((own - design[positions] @ slopes) / unit, metric))
+    tails = weights.Tails.of(weights.distances((own - design[positions] @ slopes) / unit, metric), p)
 
     scatter, raw_cross, raw_squares, start = np.zeros((q + p, q + p)), np.zeros((q, p)), np.zeros(p), 0
     for chunk in chunks:
         here, shifted = design[start : start + len(chunk)], chunk - centre
         rows = (scores(chunk) - here @ slopes) / unit
-        weight = weights.tail_weights(weights.distances(rows, metric), typical, p)
+        weight = tails.weights(weights.distances(rows, metric))
         weighted = np.hstack([here, rows]) * np.sqrt(weight)[:, None]
         scatter += weighted.T @ weighted
         raw_cross += here.T @ shifted

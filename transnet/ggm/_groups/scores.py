@@ -32,3 +32,10 @@ def looks_gaussian(rows: np.ndarray) -> bool:
     skew, excess = (squares * varying).mean(axis=0), (squares**2).mean(axis=0) - 3
     statistic = len(rows) / 6 * (skew**2 + excess**2 / 4)
     return bool(statistic.mean() <= _GAUSSIAN_MEAN + _ALLOWED_EXCESS / np.sqrt(len(statistic)))
+
+
+def tie_chances(samples: np.ndarray) -> np.ndarray:
+    """For each gene, the chance that two different samples have the same value."""
+    ordered, at = np.sort(np.ascontiguousarray(samples.T)), np.arange(len(samples))
+    starts = np.maximum.accumulate(np.where(ordered != np.roll(ordered, 1, axis=1), at, 0), axis=1)
+    return (at - starts).sum(axis=1) / max(at.sum(), 1)

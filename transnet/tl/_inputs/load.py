@@ -5,13 +5,23 @@ from typing import NamedTuple
 
 import numpy as np
 
-from transnet._data.units import guess_units
 from transnet._utils.messages import listing, logger, warn
 from transnet._utils.parallel import map_threads
-from transnet._utils.terms import code
-from transnet.ggm import Group, Recipe, reduce_group, standardise
-from transnet.tl._inputs.roles import Roles
+from transnet._utils.terms import code, option
+from transnet.ggm import (
+    MIN_SOURCE_SIZE,
+    MIN_TARGET_SIZE,
+    Group,
+    Recipe,
+    most_factors,
+    prepare,
+    reduce_group,
+    remove_inner_factors,
+)
+from transnet.tl._inputs.factors import genome_factors
+from transnet.tl._inputs.roles import Roles, shortfall
 from transnet.tl._inputs.study import Samples, Study
+from transnet.tl._inputs.values import check_logged, check_not_regressed
 
 # Beyond this many values in all, groups with far more samples than genes are reduced instead of loaded.
 _VALUES_IN_MEMORY = 2**25
@@ -21,8 +31,6 @@ _LEAST_TO_REDUCE, _PER_GENE_TO_REDUCE = 2000, 10
 _PILOT_SAMPLES, _PILOT_PER_GENE = 5000, 4
 # A source that lacks more than this share of the genes is left out.
 _MOST_LACKING = 0.5
-# Unlogged values are skewed by at least this much on average; log values in other units are large too, but not skewed.
-_UNLOGGED_SKEW = 0.3
 
 
 class Loaded(NamedTuple):
@@ -35,16 +43,24 @@ class _Read(NamedTuple):
     group: Group
     samples: Samples | None
     missing: np.ndarray
-    unnormalised: bool
 
 
 def load(study: Study, roles: Roles, recipe: Recipe, *, keep_samples: bool = False) -> Loaded:
     """Prepare the groups. A target needs every gene; a source may lack some."""
     labels = roles.labels
     reduced = set() if keep_samples else reduced_groups(study, labels, recipe)
+    for label in roles.targets:
+        check_not_regressed(study, label)
+        if recipe.fixed_factors:
+            check_room(study, label, recipe.fixed_factors)
     results = map_threads(_read, labels, study, recipe, reduced, keep_samples, label="Reading groups")
     read, offered, gaps = dict(zip(labels, results, strict=True)), dict(roles.offered), []
     for label, found in read.items():
+        # Replicates may have left the group too small.
+        if reason := shortfall(study, label, MIN_TARGET_SIZE if label in roles.targets else MIN_SOURCE_SIZE):
+            if label in roles.targets:
+                raise ValueError(f"{label!r} is too small once its replicates are counted as one: {reason}.")
+            offered[label] = reason
         lacking = found.group.scale == 0
         if not lacking.any():
             continue
@@ -60,13 +76,13 @@ def load(study: Study, roles: Roles, recipe: Recipe, *, keep_samples: bool = Fal
             f"The source(s) {listing(gaps)} lack some genes, and are used for the others. "
             + _describe_gap(study, gaps[0], read[gaps[0]])
         )
-    if unnormalised := [label for label in roles.targets if read[label].unnormalised]:
-        warn(
-            f"The values in {listing(unnormalised)} look like raw counts or unlogged TPM, whose library sizes tie "
-            f"all genes together. Run {code('tn.pp.normalize')} first, before selecting genes."
-        )
     samples = {label: found.samples for label, found in read.items() if found.samples is not None}
     return Loaded(Roles(roles.targets, offered), {label: found.group for label, found in read.items()}, samples)
+
+
+def check_room(study: Study, label: str, n_hidden: int) -> None:
+    if n_hidden > (most := most_factors(study.count(label) - study.lost_to_covariates(label), fixed=True)):
+        raise ValueError(f"{option('n_hidden', n_hidden)} is too many for {label!r}, which has room for {most}.")
 
 
 def reduced_groups(study: Study, labels: list[str], recipe: Recipe) -> set[str]:
@@ -96,25 +112,20 @@ def _read(label: str, study: Study, recipe: Recipe, reduced: set[str], keep_samp
     def chunks() -> Iterator[np.ndarray]:
         return (finite(chunk) for chunk in study.chunks(label))
 
-    if label in reduced:
-        n = study.count(label)
-        positions = np.sort(np.random.default_rng(0).permutation(n)[: pilot_size(len(missing))])
-        pilot, covariates = finite(study.values(label, positions)), study.covariates(label)
-        group = Samples(pilot, covariates[positions], study.donors(label).subset(positions)).prepare(
-            **recipe.preparation
-        )
-        group = reduce_group(group, pilot, positions, chunks(), covariates)
-        return _Read(group.without_genes(missing), None, missing, _looks_unnormalised(pilot))
-    samples = study.samples(label)
-    unnormalised = _looks_unnormalised(finite(samples.values))
-    return _Read(samples.prepare(**recipe.preparation), samples if keep_samples else None, missing, unnormalised)
-
-
-def _looks_unnormalised(values: np.ndarray) -> bool:
-    units = guess_units([values])
-    return units == "counts" or (
-        units == "tpm" and (standardise(values - values.mean(axis=0))[0] ** 3).mean() > _UNLOGGED_SKEW
-    )
+    if label not in reduced:
+        samples = study.samples(label)
+        check_logged(study, label, finite(samples.values))
+        samples = samples._replace(factors=genome_factors(study, label, recipe))
+        return _Read(samples.prepare(**recipe.preparation), samples if keep_samples else None, missing)
+    positions = study.pilot(label, pilot_size(len(missing)))
+    values = finite(study.values(label, positions))
+    check_logged(study, label, values)
+    study.merge_replicates(label, values, positions)
+    covariates, factors = study.covariates(label), genome_factors(study, label, recipe)
+    options = {**recipe.preparation, "n_hidden": 0, "donors": study.donors(label).subset(positions)}
+    pilot = prepare(values, covariates=covariates[positions], factors=factors[positions], **options)
+    group = reduce_group(pilot, values, positions, chunks(), np.hstack([covariates, factors])).without_genes(missing)
+    return _Read(remove_inner_factors(group, recipe.fixed_factors), None, missing)
 
 
 def _describe_gap(study: Study, label: str, found: _Read) -> str:

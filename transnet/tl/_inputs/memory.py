@@ -8,8 +8,8 @@ from transnet.tl._inputs.load import pilot_size, reduced_groups
 from transnet.tl._inputs.roles import Roles
 from transnet.tl._inputs.study import Study
 
-# Two positions, three numbers in single and three in double precision; and the peak that was measured while testing.
-_STORED_BYTES_PER_PAIR, _WORKING_BYTES_PER_PAIR = 44, 200
+# At most two positions, four numbers in single precision and a weight; and the peak that was measured while testing.
+_STORED_BYTES_PER_PAIR, _WORKING_BYTES_PER_PAIR = 21, 160
 # The values as read, adjusted, weighted and stacked.
 _COPIES_OF_SAMPLES = 4
 

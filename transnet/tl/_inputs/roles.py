@@ -36,7 +36,7 @@ def assign_roles(
     asked = list(group_rows(study.adata, study.groupby, target))
     if not asked:
         raise ValueError("target is empty. Name a group, or pass None for all.")
-    refusals = {label: reason for label in asked if (reason := _shortfall(study, label, MIN_TARGET_SIZE))}
+    refusals = {label: reason for label in asked if (reason := shortfall(study, label, MIN_TARGET_SIZE))}
     if refusals and (target is not None or len(refusals) == len(asked)):
         label = max(refusals, key=study.count)
         raise ValueError(f"{label!r} is too small for a network whose FDR holds: {refusals[label]}.")
@@ -47,7 +47,7 @@ def assign_roles(
     candidates = list(group_rows(study.adata, study.groupby, sources))
     if sources is not None and uses_sources and (not candidates or (len(targets) == 1 and candidates == targets)):
         raise ValueError(f"sources names no group but the target. {option('method', 'clime')} fits a target alone.")
-    offered = {label: _shortfall(study, label, MIN_SOURCE_SIZE) for label in candidates if uses_sources}
+    offered = {label: shortfall(study, label, MIN_SOURCE_SIZE) for label in candidates if uses_sources}
     if small := [label for label, reason in offered.items() if reason]:
         logger.warning(f"Left out {listing(small)}: a source needs {MIN_SOURCE_SIZE} independent samples.")
     if unlabelled := study.adata.n_obs - sum(map(len, study.rows.values())):
@@ -58,7 +58,7 @@ def assign_roles(
     return roles
 
 
-def _shortfall(study: Study, label: str, least: int) -> str:
+def shortfall(study: Study, label: str, least: int) -> str:
     count, samples, lost = study.count(label), len(study.rows[label]), study.lost_to_covariates(label)
     if count >= least + lost:
         return ""

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,13 +15,31 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 
 from transnet._data import plain
+from transnet._data.blocks import CHUNK_VALUES, blocks, stack
+from transnet._data.other_genes import Columns, shuffled
 from transnet._data.samples import group_rows, in_memory, matrix, obs_column, read_chunks, read_values
+from transnet._data.subset import outside
 from transnet._data.symbols import gene_symbols
 from transnet._store import Genes
-from transnet._utils.checks import check_choice
-from transnet._utils.messages import listing, unknown
-from transnet._utils.terms import code
-from transnet.ggm import UNLABELLED, CollinearError, Donors, GeneError, Group, design_matrix, prepare
+from transnet._utils.messages import listing, logger, unknown
+from transnet._utils.parallel import spans
+from transnet._utils.terms import code, option
+from transnet.ggm import (
+    UNLABELLED,
+    CollinearError,
+    Donors,
+    GeneError,
+    Group,
+    design_matrix,
+    find_replicates,
+    prepare,
+    spread_genes,
+)
+from transnet.tl._inputs import fingerprint
+from transnet.tl._inputs.covariates import Covariates
+
+# Finding replicates compares all pairs of samples, over this many genes.
+_MOST_TO_COMPARE, _GENES_TO_COMPARE = 2000, 300
 
 
 class Samples(NamedTuple):
@@ -28,12 +48,14 @@ class Samples(NamedTuple):
     values: np.ndarray
     covariates: np.ndarray
     donors: Donors
+    factors: np.ndarray  # the hidden ones that other genes show
 
     def subset(self, keep: np.ndarray) -> Samples:
-        return Samples(self.values[keep], self.covariates[keep], self.donors.subset(keep))
+        return Samples(self.values[keep], self.covariates[keep], self.donors.subset(keep), self.factors[keep])
 
     def prepare(self, **options: Any) -> Group:
-        return prepare(self.values, covariates=self.covariates, donors=self.donors, **options)
+        factors = self.factors[:, : options.get("n_hidden", 0)]
+        return prepare(self.values, covariates=self.covariates, donors=self.donors, factors=factors, **options)
 
 
 class Study:
@@ -72,12 +94,12 @@ class Study:
         self._donors = Donors.unknown(adata.n_obs) if donor_key is None else _donors(obs_column(adata, donor_key))
         # A sample without a donor counts as a donor of its own.
         self._unit = np.where(self._donors.labelled, self._donors.codes, adata.n_obs + np.arange(adata.n_obs))
-        keys = [] if covariates is None else [covariates] if isinstance(covariates, str) else covariates
-        self._covariates = {key: _covariate(adata, key) for key in keys}
+        self._labelled_unit = self._unit.copy()
+        self._covariates, self._fingerprints = Covariates(adata, covariates), dict[str, str]()
 
     @property
     def params(self) -> dict[str, Any]:
-        covariates = sorted(self._covariates)
+        covariates = self._covariates.keys
         return {"groupby": self.groupby, "donor_key": self.donor_key, "covariates": covariates, "layer": self.layer}
 
     def names(self, genes: Any) -> str:
@@ -101,28 +123,84 @@ class Study:
         return design_matrix(self.covariates(label), self.count(label)).shape[1] - 1
 
     def covariates(self, label: str) -> np.ndarray:
-        rows, parts = self.rows[label], [np.empty((len(self.rows[label]), 0))]
-        for key, table in self._covariates.items():
-            here = table.iloc[rows].replace([np.inf, -np.inf], np.nan)
-            if (missing := here.isna().any(axis=1).to_numpy()).any():
-                raise ValueError(
-                    f"The covariate {key!r} is missing for {listing(self.adata.obs_names[rows[missing]])} in "
-                    f"{label!r}. Fill it in, or remove those samples."
-                )
-            for _, column in here.items():
-                numeric = pd.api.types.is_numeric_dtype(column)
-                parts.append((column.to_frame() if numeric else pd.get_dummies(column.astype(str))).to_numpy(float))
-        return self._per_donor(label, [np.hstack(parts)])
+        return self.per_donor(label, [self._covariates.of(label, self.rows[label])])
 
     def chunks(self, label: str) -> Iterator[np.ndarray]:
-        return read_chunks(self.adata, self.rows[label], self.columns, self.layer)
+        rows, by_name, start = self.rows[label], np.argsort(self.genes.names[self.order].astype(str)), 0
+        covariates, total = self._covariates.of(label, rows), len(np.unique(self._labelled_unit[rows]))
+        for chunk in read_chunks(self.adata, rows, self.columns, self.layer):
+            total += fingerprint.digest(np.hstack([chunk[:, by_name], covariates[start : start + len(chunk)]]))
+            start += len(chunk)
+            yield chunk
+        self._fingerprints[label] = fingerprint.as_text(total)
+
+    def fingerprint(self, label: str) -> str:
+        """That of the group's values, covariates and number of donors. Reading the group has usually made it."""
+        if label not in self._fingerprints:
+            deque(self.chunks(label), maxlen=0)
+        return self._fingerprints[label]
 
     def values(self, label: str, positions: np.ndarray) -> np.ndarray:
         return read_values(self.adata, self.rows[label][positions], self.columns, self.layer)
 
+    def pilot(self, label: str, most: int) -> np.ndarray:
+        """The positions of some of the group's rows, which do not depend on their order."""
+        return np.sort(shuffled(self.adata.obs_names[self.rows[label]])[:most])
+
+    @cached_property
+    def _others(self) -> list[Columns]:
+        return outside(self.adata, self.columns, self.layer)
+
+    @property
+    def n_other_genes(self) -> int:
+        return sum(len(part.columns) for part in self._others)
+
+    def other_chunks(self, label: str, genes: np.ndarray, positions: np.ndarray | None = None) -> Iterator[np.ndarray]:
+        """Some of the genes outside the network, a bounded number of values at a time."""
+        rows = self.rows[label] if positions is None else self.rows[label][positions]
+        starts = np.cumsum([0, *(len(part.columns) for part in self._others)])
+        wanted = np.split(genes, np.searchsorted(genes, starts[1:-1]))
+        for span in spans(len(rows), CHUNK_VALUES // max(len(genes), 1)):
+            parts = (
+                stack(list(blocks(part.stored, part.rows[rows[span]], part.columns[some - start])))
+                for part, some, start in zip(self._others, wanted, starts, strict=False)
+            )
+            yield np.hstack([part.toarray() if sparse.issparse(part) else part for part in parts], dtype=float)
+
     def samples(self, label: str) -> Samples:
-        """The group in memory. Several samples of one donor become their mean."""
-        return Samples(self._per_donor(label, self.chunks(label)), self.covariates(label), self.donors(label))
+        """The group in memory. Several samples of one donor, and replicates, become their mean."""
+        values = self.per_donor(label, self.chunks(label))
+        if self.merge_replicates(label, values):
+            values = self.per_donor(label, self.chunks(label))
+        return Samples(values, self.covariates(label), self.donors(label), np.empty((len(values), 0)))
+
+    def merge_replicates(self, label: str, values: np.ndarray, positions: np.ndarray | None = None) -> bool:
+        """Count as one the independent samples, of all or of those at `positions`, whose `values` repeat."""
+        rows, whole = self.rows[label], positions is None and len(values) <= _MOST_TO_COMPARE
+        unit = (
+            np.unique(self._unit[rows], return_inverse=True)[1]
+            if self.count(label) < len(rows)
+            else np.arange(len(rows))
+        )
+        firsts = np.unique(unit, return_index=True)[1][slice(None) if positions is None else positions]
+        some = spread_genes(len(values), _MOST_TO_COMPARE)
+        genes = values[np.ix_(some, spread_genes(values.shape[1], _GENES_TO_COMPARE))]
+        if genes.shape[1] < _GENES_TO_COMPARE and self.n_other_genes:
+            more = spread_genes(self.n_other_genes, _GENES_TO_COMPARE - genes.shape[1])
+            genes = np.hstack([genes, np.vstack(list(self.other_chunks(label, more, firsts[some])))])
+        repeated = find_replicates(genes)
+        if not len(later := np.flatnonzero(repeated != np.arange(len(some)))):
+            return False
+        names = self.adata.obs_names[rows[firsts[some]]]
+        pairs = listing((f"{names[repeated[at]]} and {names[at]}" for at in later), 3)
+        if not whole:
+            raise ValueError(
+                f"Some samples of {label!r} are replicates or copies of others, such as {pairs}. Remove them, or name "
+                f"the column that tells whose samples they are with {option('donor_key')}."
+            )
+        logger.warning(f"Averaged {len(later)} sample(s) of {label!r} with the one that each repeats: {pairs}.")
+        self._unit[rows] = self._unit[rows[firsts]][repeated][unit]
+        return True
 
     @contextmanager
     def naming_genes(self) -> Iterator[None]:
@@ -137,7 +215,7 @@ class Study:
                 "genes, or use the default method and test."
             ) from None
 
-    def _per_donor(self, label: str, chunks: Iterable[np.ndarray]) -> np.ndarray:
+    def per_donor(self, label: str, chunks: Iterable[np.ndarray]) -> np.ndarray:
         rows = self.rows[label]
         if self.count(label) == len(rows):
             return np.concatenate(list(chunks))
@@ -167,13 +245,3 @@ def _donors(column: pd.Series) -> Donors:
     codes, labels = pd.factorize(column)
     blank = [-1, *(at for at, label in enumerate(labels) if not str(label).strip())]
     return Donors(np.where(np.isin(codes, blank), UNLABELLED, codes))
-
-
-def _covariate(adata: AnnData, key: str) -> pd.DataFrame:
-    if key in adata.obs.columns:
-        return obs_column(adata, key).to_frame()
-    check_choice(key, "covariate", adata.obsm)
-    table = adata.obsm[key]
-    if isinstance(table, pd.DataFrame):
-        return table
-    return pd.DataFrame(table.toarray() if sparse.issparse(table) else np.asarray(table))

@@ -1,0 +1,46 @@
+"""Earlier formats as the current one. The user's own entry is left as it is."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from transnet._data import plain
+from transnet._store.pairs import decode_tests, edge_columns
+
+_STATISTICS = ("partial_corr", "ci_low", "ci_high", "z")
+
+
+def from_format_1(stored: Mapping[str, Any]) -> dict[str, Any]:
+    """Format 1 knew no hidden factors, and kept every column for every pair."""
+    params, entry = {**stored["params"], "n_hidden": 0}, dict(stored)
+    if "networks" in stored:
+        networks = {at: _network(network, float(params["fdr"])) for at, network in stored["networks"].items()}
+        entry["networks"] = networks
+        # These two methods had the default's test.
+        if params["test"] == "auto" and params["method"] in ("pooled_clime", "multitask_glasso"):
+            params["test"] = "calibrated"
+    return {**entry, "params": params}
+
+
+def _network(old: Mapping[str, Any], fdr: float) -> dict[str, Any]:
+    pairs, p = old["pairs"], len(old["scale"])
+    labels = plain.strings([old["target"], *old.get("sources", {}).get("source", [])])
+    zeros = np.zeros(len(labels))
+    new = {**old, "fdr": fdr, "order": np.arange(p, dtype=np.int32)}
+    new["groups"] = {
+        "group": labels,
+        "n_hidden": zeros,
+        "variance_share": zeros,
+        "fingerprint": plain.strings([""] * len(labels)),
+    }
+    new["tests"] = {name: pairs[name] for name in ("first", "second", *_STATISTICS, "qval")}
+    new["pairs"] = edge_columns(decode_tests(new["tests"], str(old["test"]), p).edges(fdr), new["order"])
+    if "stability" in pairs:
+        found = pairs["stability"] > 0
+        new["stability"] = {
+            "first": pairs["first"][found],
+            "second": pairs["second"][found],
+            "value": pairs["stability"][found],
+        }
+    return new

@@ -1,0 +1,48 @@
+"""Tell a hub from a hidden factor. Both move many genes, but a hub is one of the genes, and explains the rest."""
+
+import numpy as np
+
+# A hub has at least this leverage on the factors' loadings, which spares the search for most genes.
+_LEAST_LEVERAGE = 0.15
+_REWEIGHTINGS = 12
+# A gene follows a direction if its loading has this z score, and a hub has at least a few followers.
+_FOLLOWING_Z, _LEAST_FOLLOWERS = 3.5, 3
+# Given a hub, its followers keep little of their covariance. One that more than 40% of the genes follow is more
+# likely a good marker of a factor, and must leave next to none.
+_MOST_LEFT, _MOST_FOLLOWING, _MOST_LEFT_IF_MANY = 0.25, 0.4, 0.02
+_LEAST_NOISE = 1e-3
+
+
+def hub_directions(rows: np.ndarray, scores: np.ndarray) -> np.ndarray:
+    """A row for each hub: the combination of the orthonormal `scores` that is the hub's own variation."""
+    loadings = rows.T @ scores
+    z = loadings / np.sqrt(np.maximum(1 - (loadings**2).sum(axis=1) / len(rows), _LEAST_NOISE))[:, None]
+    leverage, found = (np.linalg.qr(z)[0] ** 2).sum(axis=1), []
+    for gene in np.argsort(-leverage)[: min(scores.shape[1], (leverage >= _LEAST_LEVERAGE).sum())]:
+        direction = _sparsest_direction(z, gene)
+        followers = np.setdiff1d(np.flatnonzero(np.abs(z @ direction) > _FOLLOWING_Z), gene)
+        if len(followers) < _LEAST_FOLLOWERS:
+            continue
+        genes = np.r_[gene, followers]
+        others = loadings[genes] - np.outer(loadings[genes] @ direction, direction)
+        left = _covariance_left(np.corrcoef(rows[:, genes].T - others @ scores.T))
+        if left < (_MOST_LEFT if len(followers) <= _MOST_FOLLOWING * len(z) else _MOST_LEFT_IF_MANY):
+            found.append(direction)
+    return np.reshape(found, (len(found), scores.shape[1]))
+
+
+def _sparsest_direction(z: np.ndarray, gene: int) -> np.ndarray:
+    """The unit combination of factors on which `gene` loads, and few other genes do, by Cauchy's reweighting."""
+    weights = np.ones(len(z))
+    for _ in range(_REWEIGHTINGS):
+        direction = np.linalg.lstsq(z.T @ (z * weights[:, None]), z[gene])[0]
+        direction /= np.linalg.norm(direction)
+        weights = 1 / (1 + (z @ direction) ** 2 / 2)
+    return direction
+
+
+def _covariance_left(corr: np.ndarray) -> float:
+    """What the other genes share given the first, relative to what they share through it."""
+    slopes = corr[0, 1:]
+    squares = slopes @ slopes
+    return float((slopes @ corr[1:, 1:] @ slopes - squares) / (squares**2 - (slopes**4).sum()) - 1)

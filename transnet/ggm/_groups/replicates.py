@@ -1,0 +1,45 @@
+"""Find the samples of a group that are copies or repeated measurements of one another."""
+
+import numpy as np
+from scipy import special
+
+from transnet.ggm._groups.linear import adjusted, design_matrix
+from transnet.ggm._groups.scores import normal_scores, tie_chances
+from transnet.ggm._groups.spectrum import Spectrum
+
+# Genes that are mostly zero make any two samples look alike.
+_MOST_TIES = 0.5
+_LEAST_GENES = 5
+_MEDIAN_OF_SQUARED_NORMAL = special.ndtri(0.75) ** 2
+# The strongest components, one for this many samples, are levelled, so that sharing a factor is no likeness.
+_SAMPLES_PER_LEVELLED = 4
+# Replicates correlate by at least this, and beyond chance at this FDR.
+_LEAST_CORRELATION, _FDR = 0.65, 1e-3
+
+
+def find_replicates(samples: np.ndarray) -> np.ndarray:
+    """For each of samples x genes, the position of the first sample that it repeats, or else its own."""
+    from scipy.sparse.csgraph import connected_components
+
+    n, ties = len(samples), tie_chances(samples)
+    usable = np.isfinite(samples).all(axis=0) & (ties <= _MOST_TIES)
+    if usable.sum() < _LEAST_GENES:
+        return np.arange(n)
+    spectrum = Spectrum(adjusted(normal_scores(samples[:, usable]), design_matrix(None, n))[0])
+    values = spectrum.values[spectrum.values > 1e-9 * spectrum.values[0]]
+    rows = spectrum.scores(len(values)) * np.sqrt(np.minimum(values, values[len(values) // _SAMPLES_PER_LEVELLED]))
+    rows /= np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-12)
+    likeness = np.triu(rows @ rows.T, 1)
+    first, second = np.nonzero(likeness >= _LEAST_CORRELATION)
+    # The chance of such a correlation, over as many independent genes as its spread shows, or by ties alone.
+    typical = np.median(likeness[np.triu_indices(n, 1)] ** 2) / _MEDIAN_OF_SQUARED_NORMAL
+    dimensions = np.clip(1 / max(typical, 1e-12), 2, usable.sum())
+    chance = special.betainc((dimensions - 1) / 2, 0.5, np.maximum(1 - likeness[first, second] ** 2, 0)) / 2
+    chance = np.maximum(chance, ties[usable].prod())
+    rising = np.sort(chance)
+    passing = rising <= _FDR * np.arange(1, len(rising) + 1) / (n * (n - 1) / 2)
+    real = chance <= rising[passing].max(initial=-1)
+    links = np.zeros((n, n), bool)
+    links[first[real], second[real]] = True
+    cluster = connected_components(links, directed=False)[1]
+    return np.unique(cluster, return_index=True)[1][cluster]

@@ -1,0 +1,45 @@
+"""Forward selection of the genes that predict a gene. A list of genes is a row padded with -1."""
+
+import numpy as np
+from scipy import sparse, special
+
+from transnet._utils.parallel import map_blocks, spans
+from transnet.ggm._solvers import kernels
+from transnet.ggm._solvers.refit import refit
+
+# Genes x lists in a block, and the most lists: under a second's work.
+_WORK_IN_BLOCK, _LISTS_IN_BLOCK = 1_000_000, 500
+# It keeps the regression of a gene on its exact copy finite.
+_RIDGE = 1e-6
+
+
+def significant_gains(size: int, p: int, most: int, level: float) -> np.ndarray:
+    """The squared partial correlation that the first, second, ... predictor needs, by Bonferroni's rule."""
+    dof = size - 2 - np.arange(min(most, p - 1))
+    t = special.stdtrit(dof, level / (2 * p))
+    return t**2 / (t**2 + dof)
+
+
+def select_forward(
+    corr: np.ndarray, genes: np.ndarray, barred: np.ndarray, gains: np.ndarray, given: np.ndarray | None = None
+) -> np.ndarray:
+    """For each gene, its `given` list without its `barred` gene, extended for as long as the `gains` are reached."""
+    given = np.empty((len(genes), 0), np.int64) if given is None else given
+    width = min(_WORK_IN_BLOCK // len(corr), _LISTS_IN_BLOCK)
+    blocks = [(genes[s], barred[s], given[s]) for s in spans(len(genes), width)]
+    return np.vstack(map_blocks(_select_block, blocks, corr, gains, label="Finding neighbours"))
+
+
+def support(lists: np.ndarray, p: int) -> sparse.csc_array:
+    """A column for each list, with a one for each of its genes."""
+    owner, slot = np.nonzero(lists >= 0)
+    return sparse.csc_array((np.ones(len(owner)), (lists[owner, slot], owner)), shape=(p, len(lists)))
+
+
+def regression(corr: np.ndarray, lists: np.ndarray) -> sparse.csc_array:
+    """The precision matrix's columns if each gene's list were its neighbours. They turn rows into scaled residuals."""
+    return refit(support(lists, len(corr)), np.arange(len(corr)), corr, ridge=_RIDGE)
+
+
+def _select_block(block: tuple[np.ndarray, np.ndarray, np.ndarray], corr: np.ndarray, gains: np.ndarray) -> np.ndarray:
+    return kernels.greedy.select_forward(corr, *block, gains)
