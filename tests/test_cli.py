@@ -1,5 +1,6 @@
 import json
 import os
+import resource
 import signal
 import subprocess
 import sys
@@ -133,6 +134,81 @@ def test_pseudobulk_of_a_layer(adata):
     assert list(result.var_names) == GENES
 
 
+def test_a_file_for_each_sample(adata, tmp_path):
+    counts = counts_with_other_genes(adata)[:24]
+    os.mkdir("star")
+    for name, row in counts.iterrows():
+        rows = "".join(f"{gene}\t{x}\t0\t{x // 2}\n" for gene, x in row.items())
+        (tmp_path / f"star/{name}.ReadsPerGene.out.tab").write_text("N_unmapped\t9\t9\t9\n" + rows)
+    (tmp_path / "genes.txt").write_text("\n".join(GENES))
+    transnet("run", "star", *RUN[2:4], *RUN[6:], "--one-group", "--gene-set", "genes.txt", "--columns", "*second")
+    result = anndata.read_h5ad("out/network.h5ad")
+    np.testing.assert_array_equal(result.to_df("counts").loc[counts.index], counts[GENES] // 2)
+    assert result.obsm["other_genes"].shape == (24, 220)
+
+
+def test_a_refusal_names_the_flags_that_get_past_it(adata):
+    table = adata[:30].to_df()
+    table.insert(0, "RIN", np.linspace(5, 9, 30))
+    table.to_csv("a.csv", index_label="sample")
+    command = ["run", "a.csv", *RUN[2:], "--one-group"]
+    assert "--columns '!RIN'" in transnet(*command, code=1).stderr
+    transnet(*command, "--columns", "!RIN")
+    assert list(anndata.read_h5ad("out/network.h5ad").var_names) == GENES
+
+
+@pytest.mark.parametrize("flags", [[], ["--one-group"]])
+def test_a_cohort_of_counts_and_a_logged_reference(adata, tmp_path, flags):
+    counts_with_other_genes(adata)[:60].T.to_csv("mine.csv")
+    public = adata[60:, 1:].copy()
+    public.obs = public.obs.rename(columns={"tissue": "organ"})
+    public.write_h5ad("public.h5ad")
+    (tmp_path / "genes.txt").write_text("\n".join(GENES))
+    command = ["run", "mine.csv", *RUN[2:4], *RUN[6:], "--genes-in", "rows", "--gene-set", "genes.txt", *flags]
+    assert "--reference-groupby" in transnet(*command, "--reference", "public.h5ad", code=1).stderr
+    transnet(*command, "--reference", "public.h5ad", "--reference-groupby", "organ")
+    mine = tn.io.read_expression("mine.csv", genes_in="rows", gene_set=GENES)
+    expected = tn.pp.combine({"cohort": mine, "public": public}, "organ")
+    with pytest.warns(UserWarning, match="lack some genes"):
+        tn.tl.network(expected, "organ", target="cohort")
+    pd.testing.assert_frame_equal(written_edges(), tn.get.edges(expected))
+
+
+def test_counts_in_raw(adata):
+    counts = counts_with_other_genes(adata)
+    adata.raw, adata.uns["log1p"] = anndata.AnnData(counts), {"base": 2}
+    adata.write_h5ad("data.h5ad")
+    pd.Series(GENES).to_csv("genes.txt", index=False)
+    transnet(*RUN[:4], *RUN[6:], "--use-raw", "--gene-set", "genes.txt", "--target", "Liver")
+    np.testing.assert_array_equal(anndata.read_h5ad("out/network.h5ad").layers["counts"], counts[GENES])
+
+
+def test_what_would_fail_later_fails_before_the_fit(adata, monkeypatch):
+    monkeypatch.delattr(tn.tl, "network")
+    adata.obs["age"] = pd.Categorical(["90+", *map(str, range(1, adata.n_obs))])
+    adata.write_h5ad("data.h5ad")
+    assert "also '90+'" in transnet(*RUN, "--covariate", "age", code=1).stderr
+    adata.var_names = ["g\x07", *GENES[1:]]
+    adata.write_h5ad("data.h5ad")
+    assert "control characters" in transnet(*RUN, code=1).stderr
+
+
+def test_a_failed_write_ends_in_one_line(monkeypatch):
+    limits, fit = resource.getrlimit(resource.RLIMIT_FSIZE), tn.tl.network
+
+    def fit_and_fill_the_disk(*arguments, **options):
+        fit(*arguments, **options)
+        resource.setrlimit(resource.RLIMIT_FSIZE, (4096, limits[1]))
+
+    monkeypatch.setattr(tn.tl, "network", fit_and_fill_the_disk)
+    try:
+        result = transnet(*RUN, "--target", "Liver", code=1)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert result.stderr.splitlines()[-1] == "Error: Cannot write to 'out': File too large."
+    assert not os.listdir("out")
+
+
 def test_one_group_with_no_edge(tmp_path):
     transnet(*RUN, "--one-group", "--method", "scaled_lasso", "--fdr", "1e-300", "--figures", "pdf")
     assert written_edges().empty
@@ -202,6 +278,9 @@ def test_a_terminated_run_leaves_the_earlier_one(tmp_path, monkeypatch):
         (["--samples", "absent.csv"], 2, "does not exist"),
         (["--out", "data.h5ad"], 2, "is a file"),
         (["--out", "data.h5ad/out"], 1, "not a writable folder"),
+        (["--n-hidden", "2.5"], 2, "neither 'auto' nor a whole number"),
+        (["--reference-units", "tpm"], 2, "needs --reference"),
+        (["--use-raw"], 1, "that has .raw"),
         (["--pseudobulk"], 2, "needs --groupby and --donor-key"),
         (["--one-group", "--target", "Liver"], 2, "does not go with"),
     ],

@@ -24,6 +24,8 @@ class CommandLineTerms(Terms):
         "tn.pp.select_gene_set": "--gene-set",
         "tn.pp.drop_missing": "naming that group with --target",
         "tn.io.read_expression": "--samples",
+        "tn.pp.combine": "--reference",
+        "adata.raw.to_adata()": "with --use-raw",
         "adata.var_names_make_unique()": "var_names_make_unique() on the file in Python",
         "scanpy.pp.filter_cells(adata, min_counts=1)": "an editor",
         "source=tn.io.download_go(organism)": "--gene-set-source mouse.gaf --gene-set-source go-basic.obo",
@@ -33,10 +35,25 @@ class CommandLineTerms(Terms):
         if name == "escape_formulas":
             return "--exact-names"
         flag = _FLAGS.get(name, f"--{name.replace('_', '-')}")
+        if value is False:
+            return flag.replace("--", "--no-", 1)
+        if isinstance(value, list):
+            return " ".join(f"{flag} {one!r}" for one in value)
         return flag if value is None or value is True else f"{flag} {value!r}"
 
     def record(self, key: str) -> str:
         return f"uns[{key!r}] of network.h5ad"
+
+
+class ReferenceTerms(CommandLineTerms):
+    """While a reference is read, to which the flags of DATA do not apply."""
+
+    def option(self, name: str, value: object) -> str:
+        if name in ("samples", "groupby", "groups"):
+            return super().option(name, value).replace("--", "--reference-", 1)
+        if name in ("gene_set", "source", "allow_truncated"):
+            return super().option(name, value)
+        return f"{Terms().option(name, value)} (in Python's read_expression, saving the reference as h5ad)"
 
 
 class Commands(click.Group):

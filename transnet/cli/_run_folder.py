@@ -71,7 +71,10 @@ class RunFolder:
         self.path.mkdir(parents=True, exist_ok=True)
         with scratch_in(self.path) as name:
             scratch = Path(name)
-            yield scratch
+            try:
+                yield scratch
+            except OSError as error:
+                raise OSError(f"Cannot write to {str(self.path)!r}: {error.strerror or error}.") from error
             # The record goes first and comes last, so a folder that has one is complete.
             files = [*sorted(file.name for file in scratch.iterdir()), MANIFEST]
             text = json.dumps({**record, "files": files}, indent=2, default=str)

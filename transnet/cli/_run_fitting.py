@@ -1,0 +1,75 @@
+"""The middle steps of `transnet run`: prepare the data, and fit the networks."""
+
+from types import SimpleNamespace
+
+from anndata import AnnData
+
+import transnet as tn
+from transnet._data.cohort import DATASET, cohort_groups
+from transnet._data.samples import group_rows, obs_column, text_among_numbers
+from transnet._utils.messages import listing
+from transnet.cli._run_reading import gene_set, selects_late
+from transnet.cli._run_references import with_references
+from transnet.ggm import MIN_TARGET_SIZE, Recipe
+
+_OF_THE_FIT = ("method", "test", "correlation", "fdr", "penalty", "donor_key")
+
+
+def normalised(adata: AnnData, options: SimpleNamespace) -> tuple[AnnData, str | None]:
+    """The logged values of the gene set, with those of any references; and the column of the groups."""
+    groupby, units = options.groupby, options.units
+    if options.pseudobulk:
+        adata = tn.pp.pseudobulk(adata, groupby, options.donor_key, units=units)
+    if options.group_units:
+        units = dict.fromkeys(group_rows(adata, groupby), units) | dict(options.group_units)
+    scaling = {"library_size": options.library_size, "size_factors": options.size_factors}
+    # combine normalises the cohort too, but takes none of these options.
+    if units != "log" and (not options.reference or options.group_units or any(scaling.values())):
+        own_groups = None if options.reference and groupby not in adata.obs else groupby
+        tn.pp.normalize(adata, own_groups, units=units, **scaling)
+        units = "log"
+    if options.gene_set and selects_late(options):
+        tn.pp.select_gene_set(adata, **gene_set(options))
+    return with_references(adata, options, units) if options.reference else (adata, groupby)
+
+
+def targets_of(adata: AnnData, groupby: str | None, options: SimpleNamespace) -> list[str]:
+    """The groups that were named, or else those of DATA that are large enough."""
+    group_rows(adata, groupby, [*options.target, *options.sources])
+    own = cohort_groups(adata, group_rows(adata, groupby))
+    large = [label for label, rows in own.items() if len(rows) >= MIN_TARGET_SIZE]
+    return [*options.target] or large or [*own]
+
+
+def filter_genes(adata: AnnData, groupby: str | None, options: SimpleNamespace, recipe: Recipe) -> None:
+    if options.hidden_factors:
+        tn.pp.hidden_factors(adata, groupby, n_factors=options.hidden_factors)
+    # A source may lack genes, so it need not cost the targets any. The published methods do not allow that.
+    groups = targets_of(adata, groupby, options)
+    groups += [*(options.sources or group_rows(adata, groupby))] if not recipe.estimator.tolerates_gaps else []
+    looked_at = groups if groupby else None
+    tn.pp.drop_missing(adata, groupby, groups=looked_at)
+    limits = {"min_expression": options.min_expression, "min_fraction": options.min_fraction}
+    tn.pp.filter_genes(adata, groupby, groups=looked_at, **limits)
+
+
+def fit(adata: AnnData, groupby: str | None, options: SimpleNamespace) -> None:
+    for name in adata.obs.columns.intersection(options.covariates):
+        if strays := text_among_numbers(obs_column(adata, name)):
+            raise ValueError(
+                f"The covariate {name!r} holds numbers, but also {listing(strays, 3)}. Correct those cells or, if "
+                "it holds labels, start each with a letter."
+            )
+    covariates = [*options.covariates, *["X_hidden"] * bool(options.hidden_factors)]
+    covariates += ["log_library_size"] if options.pseudobulk and "log_library_size" in adata.obs else []
+    covariates += [DATASET] if options.merge_groups and DATASET not in covariates else []
+    tn.tl.network(
+        adata,
+        groupby,
+        target=targets_of(adata, groupby, options) if options.reference else options.target or None,
+        sources=options.sources or None,
+        covariates=covariates,
+        rng=options.seed,
+        n_jobs=options.threads,
+        **{name: getattr(options, name) for name in _OF_THE_FIT},
+    )

@@ -1,0 +1,153 @@
+"""The options of `transnet run`, by the step that uses them."""
+
+import os
+from collections.abc import Callable
+from pathlib import Path
+from types import SimpleNamespace
+from typing import Any
+
+import click
+from click import option
+
+from transnet._data.decide_units import KINDS
+from transnet.ggm import CORRELATIONS, METHODS, TESTS
+
+_INPUT = click.Path(exists=True, path_type=Path)
+_UNITS = click.Choice(["auto", *KINDS])
+# Each of these is given once for all references, or once for each.
+_OF_EACH_REFERENCE = ("reference_samples", "reference_groupby", "reference_units")
+TABLE_OPTIONS = ("sample_key", "genes_in", "columns", "name_column", "header", "tx2gene", "sheet", "decimal")
+
+
+def _auto_or_number(context: click.Context, parameter: click.Parameter, value: str | None) -> int | str | None:
+    if value is None or value.casefold() == "auto":
+        return value and "auto"
+    if not value.isdecimal():
+        raise click.BadParameter(f"{value!r} is neither 'auto' nor a whole number.")
+    return int(value)
+
+
+_MAIN = (
+    click.argument("data", nargs=-1, required=True, type=_INPUT),
+    option("--out", required=True, type=click.Path(file_okay=False, path_type=Path), help="The folder to write."),
+    option("--groupby", default="tissue", help="The column of the samples that holds their tissue or cell type."),
+    option("--one-group", is_flag=True, help="Fit one network to all samples of DATA, without --groupby."),
+    option("--target", multiple=True, help="A group to fit; repeat for more. By default each that is large enough."),
+    option("--source", "sources", multiple=True, help="A group to learn from; repeat. By default all others."),
+    option("--gene-set", help="A GO id or name, a file of genes, or a set of --gene-set-source."),
+    option("--gene-set-source", multiple=True, type=_INPUT, help="A GMT file; or a GAF file and again an OBO file."),
+)
+_READING = (
+    option("--samples", type=_INPUT, help="A table with a row for each sample."),
+    option("--gtex-attributes", type=_INPUT, help="GTEx's SampleAttributesDS.txt, for its tissues and donors."),
+    option("--phenotypes", type=_INPUT, help="A table with a row for each donor, as GTEx's SubjectPhenotypesDS.txt."),
+    option("--group", "groups", multiple=True, help="Read only these groups: a label or a pattern, as in 'Brain*'."),
+    option("--sample-key", help="The column of --samples that holds the ids."),
+    option("--genes-in", type=click.Choice(["rows", "columns"]), help="Where the table does not show it."),
+    option("--columns", multiple=True, help="The columns of values: a title, '*_TPM', or '!title' to omit; repeat."),
+    option("--name-column", help="The column that names the rows."),
+    option("--no-name-column", is_flag=True, help="The rows have no names: number them."),
+    option("--header/--no-header", default=None, help="Whether the first row holds names, where that is unclear."),
+    option("--tx2gene", type=_INPUT, help="A table of transcripts and their genes, to sum each sample's file."),
+    option("--sheet", help="The sheet of an xlsx file."),
+    option("--decimal", type=click.Choice([".", ","]), help="Where the table does not show it."),
+    option("--allow-truncated", is_flag=True, help="Read a GCT file that has fewer genes than it declares."),
+    option("--layer", help="Use this layer of an h5ad, zarr or loom file instead of X."),
+    option("--use-raw", is_flag=True, help="Use the .raw of an h5ad file or zarr store instead of X."),
+)
+_REFERENCES = (
+    option("--reference", multiple=True, type=_INPUT, help="A data set whose groups are further sources; repeat."),
+    option("--reference-samples", multiple=True, type=_INPUT, help="Its sample table, or GTEx's attributes."),
+    option("--reference-groupby", multiple=True, help="Its column of groups, if that is not --groupby."),
+    option("--reference-group", multiple=True, help="Read only these of its groups: a label or a pattern; repeat."),
+    option("--reference-units", multiple=True, type=_UNITS, help="What it holds."),
+    option("--merge-groups", is_flag=True, help="Equal labels in DATA and a reference are one group."),
+    option("--shared-donors", is_flag=True, help="Equal donor ids in DATA and a reference are the same people."),
+)
+_PREPARING = (
+    option("--units", type=_UNITS, default="auto", help="What DATA holds."),
+    option("--group-units", multiple=True, type=(str, _UNITS), help="A group and what it holds, if they differ."),
+    option("--size-factors", help="The column of the samples that holds factors to divide their counts by."),
+    option("--library-size", help="The column of the samples that holds their total counts, or 'sum'."),
+    option("--donor-key", help="The column that holds the donors. By default 'donor' with --gtex-attributes."),
+    option("--pseudobulk", is_flag=True, help="Sum the counts of each donor's cells of each type."),
+    option("--min-expression", type=float, help="The least mean of a gene in each target, on the log scale."),
+    option("--min-fraction", type=click.FloatRange(0, 1), help="The least share of a target's samples above zero."),
+)
+_FITTING = (
+    option(
+        "--n-hidden", callback=_auto_or_number, help="Hidden factors in each group: 'auto', or a number; 0 for none."
+    ),
+    option("--hidden-factors", type=click.IntRange(0), default=0, help="Principal components to add as covariates."),
+    option("--covariate", "covariates", multiple=True, help="A column of the samples to regress out; repeat."),
+    option("--method", type=click.Choice(METHODS), default="trans_clime", help="The estimator."),
+    option("--test", type=click.Choice(TESTS), default="auto", help="The test of the edges."),
+    option("--correlation", type=click.Choice(CORRELATIONS), default="auto", help="The kind to fit."),
+    option("--fdr", type=click.FloatRange(0, 1, min_open=True), default=0.1, help="The false discovery rate."),
+    option("--penalty", type=float, help="The constant of the penalty. By default it is chosen from the data."),
+    option("--seed", type=click.IntRange(0), default=0, help="For the validation folds."),
+    option("--threads", type=click.IntRange(1), help="By default every core."),
+)
+_WRITING = (
+    option("--figures", type=click.Choice(["png", "pdf", "svg", "none"]), default="png", help="Their format."),
+    option("--exact-names", is_flag=True, help="Put no apostrophe before names such as '+/+' in the tables."),
+    option("--overwrite", is_flag=True, help="Also replace files in --out that no earlier run wrote."),
+)
+
+
+def with_options(command: Callable[..., None]) -> Callable[..., None]:
+    for add in reversed((*_MAIN, *_READING, *_REFERENCES, *_PREPARING, *_FITTING, *_WRITING)):
+        command = add(command)
+    return command
+
+
+def is_default(name: str) -> bool:
+    return click.get_current_context().get_parameter_source(name) is click.core.ParameterSource.DEFAULT
+
+
+def completed(given: dict[str, Any]) -> SimpleNamespace:
+    """Refuse options that contradict each other, and fill in those that follow from others."""
+    options = SimpleNamespace(**given)
+    of_groups = options.target or options.groups or (options.sources and not options.reference)
+    if options.one_group and (of_groups or not is_default("groupby")):
+        raise click.UsageError("--one-group does not go with --groupby, --group, --target or --source.")
+    if options.gtex_attributes:
+        if len(options.data) > 1 or not all(map(is_default, ("samples", "no_name_column", *TABLE_OPTIONS))):
+            raise click.UsageError("--gtex-attributes takes one GTEx matrix. Use --samples for other tables.")
+        options.donor_key = options.donor_key or "donor"
+    if options.pseudobulk and (options.one_group or not options.donor_key):
+        raise click.UsageError("--pseudobulk needs --groupby and --donor-key.")
+    if options.pseudobulk and options.units not in ("auto", "counts"):
+        raise click.UsageError(f"--pseudobulk sums counts, not --units {options.units}.")
+    if options.gene_set_source and not options.gene_set:
+        raise click.UsageError("--gene-set-source needs --gene-set, the name of one of its sets.")
+    if options.units == "log" and (options.library_size or options.size_factors):
+        raise click.UsageError("--library-size and --size-factors apply to counts, not to --units log.")
+    for first, second in (("layer", "use_raw"), ("name_column", "no_name_column")):
+        if given[first] and given[second]:
+            raise click.UsageError(f"Pass {_flag(first)} or {_flag(second)}, not both.")
+    _check_references(given)
+    options.groupby = None if options.one_group else options.groupby
+    options.name_column = False if options.no_name_column else options.name_column
+    return options
+
+
+def _check_references(given: dict[str, Any]) -> None:
+    for name in (*_OF_EACH_REFERENCE, "reference_group", "merge_groups", "shared_donors"):
+        if given[name] and not given["reference"]:
+            raise click.UsageError(f"{_flag(name)} needs --reference.")
+        if name in _OF_EACH_REFERENCE and len(given[name]) not in (0, 1, len(given["reference"])):
+            raise click.UsageError(f"Give {_flag(name)} once, or once for each --reference in their order.")
+    if given["shared_donors"] and not (given["donor_key"] or given["gtex_attributes"]):
+        raise click.UsageError("--shared-donors needs --donor-key.")
+
+
+def _flag(name: str) -> str:
+    return f"--{name.replace('_', '-')}"
+
+
+def input_paths(options: SimpleNamespace) -> list[Path]:
+    several = (*options.data, *options.gene_set_source, *options.reference, *options.reference_samples)
+    named = [*several, options.samples, options.gtex_attributes, options.phenotypes, options.tx2gene]
+    listed = Path(options.gene_set or "")
+    return [path for path in named if path] + [listed] * os.path.isfile(listed)
