@@ -71,6 +71,8 @@ def test_files_that_do_not_belong_together(written, save, tmp_path):
     with pytest.raises(ValueError, match="columns="):
         read(unknown)
     assert read(unknown, columns="count").X.tolist() == [[1, 2]] * 2
+    with pytest.raises(ValueError, match="All 3 files have the columns 'sense', 'antisense'"):
+        read([save("gene,sense,antisense\nTP53,1,5\nMYC,2,2\n", f"{name}.csv") for name in "abc"])
 
 
 def test_files_are_aligned_by_gene(save):

@@ -62,9 +62,15 @@ def _from_table(rows: list[list[str]], path: Path) -> list[str]:
         titled = [titles.index(title) for title in _TITLES if title in titles]
         for k in [*titled, *(k for k, title in enumerate(titles) if title.endswith("symbol"))]:
             cells = [cells[k] for cells in rows[start + 1 :] if len(cells) > k and cells[k] not in ("", "NA")]
+            if len(header) == 1:
+                return _words(cell for cells in rows[start + 1 :] for cell in cells)
             if not _is_prose(cells):
                 return distinct(cells)
-    if rows and _is_header(rows[0]):
+    titles_numbers = len(rows) > 1 and any(
+        NUMBER.fullmatch(below) and title and not NUMBER.fullmatch(title)
+        for title, below in zip(*rows[:2], strict=False)
+    )
+    if rows and (_is_header(rows[0]) or (titles_numbers and len(rows[0]) > 1)):
         rows = rows[1:]
     columns = [[cell for cell in cells if cell not in ("", "NA")] for cells in zip_longest(*rows, fillvalue="")]
     columns = [cells for cells in columns if cells]
@@ -77,7 +83,8 @@ def _from_table(rows: list[list[str]], path: Path) -> list[str]:
             cells for cells in columns if all(map(str.isdecimal, cells)) and cells[:2] not in (["0", "1"], ["1", "2"])
         )
         return distinct(cell for cells in ids for cell in cells)
-    if len(names) > 1 and any(_is_prose(cells) or _is_labels(cells) for cells in names):
+    has_capitals = any(all(map(str.isupper, cells)) for cells in names)
+    if len(names) > 1 and any(_is_prose(cells) or _is_labels(cells, has_capitals) for cells in names):
         raise ValueError(
             f"Cannot tell which column of {path.name} holds the genes: its first row is {listing(rows[0], 4)}. Give "
             "that column the title 'gene', or save it alone."
@@ -95,7 +102,7 @@ def _is_prose(cells: list[str]) -> bool:
     return 2 * sum(" " in cell for cell in cells) > len(cells)
 
 
-def _is_labels(cells: list[str]) -> bool:
+def _is_labels(cells: list[str], beside_capitals: bool) -> bool:
     """Whether a column has words or repeats, as descriptions and classes have and lists of genes have not."""
-    words = sum(bool(re.fullmatch("[a-z]{6,}", cell)) for cell in cells)
+    words = sum(bool(re.fullmatch("[a-z]+" if beside_capitals else "[a-z]{6,}", cell)) for cell in cells)
     return 2 * words >= len(cells) or 2 * len(set(cells)) < len(cells)

@@ -14,6 +14,7 @@ from transnet._gene_sets.matching import GENE_SET_KEY
 from transnet._utils.files import FilePath, existing, suffix
 from transnet._utils.messages import listing
 from transnet._utils.terms import code, option
+from transnet.ggm import MIN_TARGET_SIZE
 from transnet.io._anndata_file import read_anndata_file
 from transnet.io._layouts import cbioportal
 from transnet.io._layouts.find import find_layout
@@ -120,4 +121,11 @@ def _read_groups(files: dict[str, Path], request: Request) -> AnnData:
     groupby = request.groupby or "tissue"
     chosen = list(files) if request.groups is None else matching(request.groups, files, groupby)
     all_samples = replace(request, groupby=None, groups=None)
-    return join({group: _read_one(files[group], all_samples) for group in chosen}, groupby)
+    parts = {group: _read_one(files[group], all_samples) for group in chosen}
+    names = {tuple(part.obs_names) for part in parts.values()}
+    if request.columns is None and len(names) == 1 and len(titles := names.pop()) < min(len(parts), MIN_TARGET_SIZE):
+        raise ValueError(
+            f"All {len(parts)} files have the columns {listing(titles)}. If each file is one sample, choose its values "
+            f"with {option('columns')}. If these are samples, pass {option('columns', '*')}."
+        )
+    return join(parts, groupby)

@@ -12,6 +12,7 @@ from transnet._utils.messages import listing, unknown
 from transnet._utils.terms import option
 from transnet.io._tables.titles import UNTITLED
 
+_ROW_NUMBERS = {*UNTITLED, "n", "no", "nr", "num", "number", "row", "rownumber", "rowid", "order"}
 # What aligners and counters append to the name of a sample.
 _ENDINGS = re.compile(
     r"(?i)([._-]?(Aligned|ReadsPerGene|sortedByCoord|toTranscriptome|rna_seq|augmented_star_gene_counts)"
@@ -95,7 +96,7 @@ def match_ids(
 
 def _without_row_numbers(counts: dict[str, int], table: pd.DataFrame, data_name: str) -> dict[str, int]:
     """Numbered samples match row numbers by chance, so these never decide."""
-    numbers = {title: _texts(table[title]) for title in counts if counts[title] and spelling(title) in UNTITLED}
+    numbers = {title: _texts(table[title]) for title in counts if counts[title] and spelling(title) in _ROW_NUMBERS}
     numbers = {title: cells for title, cells in numbers.items() if all(cell.isdigit() for cell in cells)}
     others = {title: count for title, count in counts.items() if title not in numbers}
     if not numbers or any(2 * count >= max(counts.values()) and table[t].is_unique for t, count in others.items()):

@@ -61,7 +61,9 @@ def _unlike_the_samples(table: Table, columns: Sequence[int]) -> dict[int, str]:
         others = [j for j in usual if j != k]
         among_others = alike.loc[others, others].where(~np.eye(len(others), dtype=bool)).stack().dropna()
         are_alike = 2 * len(numbered) >= len(columns) and len(among_others) and among_others.median() > _ALIKE
-        is_varied = values[k].nunique() >= _ROWS_FOR_KIND
+        is_varied = values[k].nunique() >= (
+            min(_ROWS_FOR_KIND, max(len(values), 2)) if are_numbered else _ROWS_FOR_KIND
+        )
         if size[k] > _LARGER * max(size[others].quantile(0.75), 1) and size[others].min() > 0 and is_whole[k]:
             doubts[k] = "their values are far larger than the others"
         elif is_varied and (is_whole[others] != is_whole[k]).mean() > _MOST:

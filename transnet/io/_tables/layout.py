@@ -1,5 +1,6 @@
 """Which cells of a table are expression values, and which way round they lie."""
 
+import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
@@ -36,7 +37,7 @@ class Layout:
 
 def plain_layout(table: Table, request: Request) -> Layout:
     """The layout of a table of no known kind."""
-    table = _with_header(table, request)
+    table = _without_units_row(_with_header(table, request))
     names = name_column(table, request)
     genes_in = request.genes_in or ("columns" if names is None else _orientation(table, names, request))
     layout = split_columns(table, genes_in, names, request)
@@ -109,15 +110,25 @@ def _with_header(table: Table, request: Request) -> Table:
         return table
     # Samples may be numbered, and genes may go by Entrez ids.
     are_ids = all(cell.isdigit() for cell in values) and len(set(values)) == len(values)
-    is_vouched_for = titles.titles_names(first) or all(cell in request.sample_ids for cell in values)
-    if (are_ids and (is_vouched_for or _counts(values))) and not titles.is_gene(first):
+    is_word = first.replace(" ", "").isalpha() and not titles.is_gene(first)
+    is_vouched_for = titles.titles_names(first) or (is_word and _counts(values))
+    if spelling(first) in ("", *titles.NAMES):
         return table
-    if spelling(first) in titles.NAMES:
+    if are_ids and (is_vouched_for or all(cell in request.sample_ids for cell in values)):
         return table
     raise ValueError(
         f"{table.name} seems to have no header: its first row is {listing(table.header, 3)}. Add the names, or pass "
         f"{option('header', False)} to number the columns. If these are the names, pass {option('header', True)}."
     )
+
+
+def _without_units_row(table: Table) -> Table:
+    """TCGA's matrices have a second header, which says "normalized_count" under each sample."""
+    words = set(table.preview[0][1:]) if len(table.preview) > 1 and len(table.header) > 2 else set()
+    if len(words) == 1 and re.fullmatch(r"[^\W\d].{2,}", word := words.pop()) and word not in MISSING:
+        rest = table.skipping(1)[1]
+        return table if NUMBER.fullmatch(word) or any(map(rest.is_text, range(1, len(table.header)))) else rest
+    return table
 
 
 def name_column(table: Table, request: Request) -> int | None:
@@ -130,11 +141,21 @@ def name_column(table: Table, request: Request) -> int | None:
         if request.name_column not in table.header:
             raise unknown(f"column of {table.name}:", request.name_column, table.header)
         return table.header.index(request.name_column)
+    is_shifted = table.header[:1] == [""] and spelling("".join(table.header[1:2])) in (
+        "gene",
+        "sample",
+        *SYMBOL_COLUMNS,
+    )
+    if is_shifted and table.is_text(0) and all(map(NUMBER.fullmatch, table.column(1))):
+        raise ValueError(
+            f"The header of {table.name} seems to lack a name, as {table.header[1]!r} stands over numbers. Add it or, "
+            f"if the header is right, pass {option('name_column', '')}."
+        )
     k = _likeliest_names(table)
     title, cells = table.header[k], [cell for cell in table.column(k) if cell not in MISSING]
     if not all(map(NUMBER.fullmatch, cells)) or (title and titles.titles_names(title)):
         return k
-    if all(cell.isdigit() for cell in cells) and (not title or _counts(cells)):
+    if not title or _counts(cells):
         return k
     if request.genes_in != "rows" and titles.is_gene(title) and titles.gene_share(table.header) > _CLEAR_MAJORITY:
         logger.warning(f"{table.name} has no sample names, so its rows were numbered from 1.")

@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection
 
 from transnet._data.human_genes import is_human_symbol
-from transnet._data.symbols import ENSEMBL_ID, ENTREZ_COLUMNS, ID_COLUMNS, SYMBOL_COLUMNS, spelling
+from transnet._data.symbols import ENSEMBL_ID, ENTREZ_COLUMNS, ID_COLUMNS, SYMBOL_COLUMNS, name_parts, spelling
 
 GENE_NAMES = {*SYMBOL_COLUMNS, *ID_COLUMNS, "gene", "feature", "probe", "probeid", "protein", "idref"}
 SAMPLE_NAMES = {"sample", "sampleid", "samplename", "sampid", "cell", "cellid", "barcode"}
@@ -24,19 +24,22 @@ SAMPLE_ANNOTATIONS = SAMPLE_NAMES | {
     *("donor", "donorid", "subject", "subjectid", "patient", "patientid", "age", "sex", "librarysize"),
 }
 _NAMING = re.compile(
-    r"(?i)id|name|symbol|probe|feature|transcript|sample|locus|entrez|accession|gene(?![\W_]?\d)|^(no|nr|number|run)\W?$"
-    r"|animal|mouse|subject|patient|donor|individual|participant|case"
+    r"[a-z]I[dD]|ID$|(?i:(?<![a-z])id|name|symbol|probe|feature|transcript|sample|locus|entrez|accession|gene"
+    r"|^(no|nr|number|run)\W?$|animal|mouse|subject|patient|donor|individual|participant|case)"
 )
 
 
 def titles_names(title: str) -> bool:
     """Whether a column with this title can be expected to hold names, even if they are numbers."""
-    return spelling(title) in UNTITLED | NAMES or (bool(_NAMING.search(title)) and not is_gene(title))
+    if spelling(title) in UNTITLED | NAMES:
+        return not title.isdigit()
+    # With a number, as in "sample_1", it is a name itself.
+    return bool(_NAMING.search(title)) and not re.search(r"\d", title) and not is_gene(title)
 
 
 def is_gene(name: str) -> bool:
     # Samples are often called C2 or F3, and so are genes.
-    symbol = name.partition("|")[0].upper()
+    symbol = name_parts(name)[0].upper()
     if ENSEMBL_ID.fullmatch(symbol) or re.fullmatch(r"GENE[\W_]?\d+", symbol):
         return True
     return is_human_symbol(symbol) and not re.fullmatch(r"[A-Z]\d*", symbol)
