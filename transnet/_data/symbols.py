@@ -29,6 +29,7 @@ _ENTREZ_SHARE = 0.9
 _LARGE_ID = 2000
 # Symbols are shown for numbers only if there are too many to be Entrez ids by chance.
 _ENOUGH_IDS = 30
+_PUNCTUATION = re.compile(r"[\W_]")
 _MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)"
 _DATE = re.compile(rf"\d\d?-{_MONTH}(-\d+)?|{_MONTH}-\d\d|\d{{4}}-\d\d-\d\d( .*)?|\d\d?/\d\d?/\d+", re.IGNORECASE)
 
@@ -100,7 +101,7 @@ def spelling(column: object) -> str:
     >>> spelling("Gene_Symbols")
     'genesymbol'
     """
-    return re.sub(r"[\W_]", "", str(column)).casefold().removesuffix("s")
+    return _PUNCTUATION.sub("", str(column)).casefold().removesuffix("s")
 
 
 def unversioned(name: str) -> str:

@@ -12,6 +12,7 @@ from transnet._utils.messages import listing, warn
 from transnet.io._samples.ids import match_ids
 from transnet.io._tables.annotations import column_names, sample_columns
 
+_GTEX_ID = re.compile(r"GTEX[-.](\w+)")
 _DONOR_TITLES = ("donor", "donorid", "subjid", "subject", "subjectid", "patient", "patientid", "individual")
 
 
@@ -64,7 +65,7 @@ def _rows(table: pd.DataFrame, ids: list[str], names: Sequence[str], where: str,
 
 def with_gtex_donors(obs: pd.DataFrame) -> pd.DataFrame:
     """Add the donor that a GTEx id starts with."""
-    found = [re.match(r"GTEX[-.](\w+)", name) for name in obs.index]
+    found = [_GTEX_ID.match(name) for name in obs.index]
     if "donor" not in obs and any(found):
         obs["donor"] = plain.categories(f"GTEX-{match[1]}" if match else None for match in found)
     return obs

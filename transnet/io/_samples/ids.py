@@ -40,7 +40,7 @@ _SPELLINGS: tuple[Callable[[str], str], ...] = (str, _loosely, _bare, _folder)
 
 
 def _texts(column: Iterable[object]) -> list[str]:
-    return ["" if pd.isna(value) else label_text(value).strip() for value in column]
+    return [(cell if isinstance(cell, str) else "" if pd.isna(cell) else label_text(cell)).strip() for cell in column]
 
 
 class SampleIds:

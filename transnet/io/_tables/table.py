@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import dropwhile
+from operator import not_
 from pathlib import Path
 from statistics import median_high
 from typing import Any, NamedTuple
@@ -84,7 +86,7 @@ def _is_remark(cells: Sequence[str]) -> bool:
 
 def _header(top: list[Row]) -> tuple[int, list[str]]:
     """The position and cells of the first row that is as wide as the data. What is above it is a title."""
-    rows = [row.cells[: max(k for k, cell in enumerate(row.cells) if cell) + 1] for row in top]
+    rows = [list(dropwhile(not_, reversed(row.cells)))[::-1] for row in top]
     body = [cells for cells in rows if not _is_remark(cells)] or rows
     width = median_high(len(cells) for cells in body[len(body) // 2 :])
     wide = [k for k, cells in enumerate(rows) if len(cells) >= width and sum(map(bool, cells)) >= width / 2]

@@ -28,10 +28,11 @@ class Numbers:
         return {None: pa.int64(), ".": pa.float64(), ",": pa.string()}[self.decimal]
 
     def convert(self, cells: pa.Table, first_line: int) -> np.ndarray:
-        values = flat(cells)
-        if pa.types.is_string(values.type):
-            values = self._from_text(values, len(cells), first_line)
-        return values.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False).reshape(len(self.columns), -1).T
+        if not pa.types.is_string(cells.field(0).type):
+            parts = [np.asarray(batch.to_tensor(null_to_nan=True), float) for batch in cells.to_batches() if len(batch)]
+            return parts[0] if len(parts) == 1 else np.concatenate(parts)
+        values = self._from_text(flat(cells), len(cells), first_line).cast(pa.float64())
+        return values.to_numpy(zero_copy_only=False).reshape(len(self.columns), -1).T
 
     def _from_text(self, cells: pa.Array, n_rows: int, first_line: int) -> pa.Array:
         cells = compute.utf8_trim_whitespace(cells)
