@@ -249,3 +249,22 @@ def test_a_gene_set_keeps_the_most_detected_other_genes(tmp_path, form, monkeypa
     assert kept[0] == kept[1]
     assert len(kept[0]) == 10
     assert kept[0] < set(map(tuple, table.iloc[:, :30].drop(columns="gene3").to_numpy().T))
+
+
+@pytest.mark.parametrize("ending", ["\n", "\r\n"])
+def test_a_few_columns_of_a_large_file(save, monkeypatch, ending):
+    monkeypatch.setattr(sources, "BLOCK_BYTES", 400)
+    monkeypatch.setattr(sources, "LARGE_FILE_BYTES", 0)
+    table = pd.DataFrame(np.random.default_rng(0).lognormal(size=(80, 12)).round(2)).add_prefix("s").add_prefix("g", 0)
+    table[table < 0.3] = np.nan
+    text = table.to_csv(index_label="gene", lineterminator=ending).replace("g30", '"g30"').replace("g50", "\ng50")
+    for columns in (["s0", "s7"], ["s3", "s11"]):
+        pd.testing.assert_frame_equal(
+            tn.io.read_expression(save(text), columns=columns).to_df().T,
+            table[columns],
+            check_index_type=False,
+            check_column_type=False,
+        )
+    for broken, message in (("g70,1,", "line 73 .* 14 cells"), ("g70", "line 73 .* 12 cells")):
+        with pytest.raises(ValueError, match=message):
+            tn.io.read_expression(save(text.replace("g70,", broken)), columns="s0")

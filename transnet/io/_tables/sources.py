@@ -4,12 +4,13 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
+import numpy as np
 import pyarrow as pa
 
 from transnet._utils.delimited import NUMBER, Bytes, OpenQuoteError, Splitter, as_text, separator_of, split_lines
@@ -21,6 +22,8 @@ from transnet._utils.workbook import WORKBOOK_SUFFIXES, sheet_rows
 # Each call of pyarrow costs some time for every column, so a block must hold hundreds of GTEx's rows.
 BLOCK_BYTES = 2**25
 BATCH_CELLS = 2**22
+# Below this size, loading numba takes longer than dropping unwanted columns saves.
+LARGE_FILE_BYTES = 2**28
 # Splitting takes twice as long as unpacking, so more threads would wait.
 _SPLITTING_THREADS = 2
 # The first rows are looked at one cell at a time, so of very wide ones a dozen must do.
@@ -103,12 +106,24 @@ class Text:
     def _split(self, block: Bytes, wanted: Wanted) -> tuple[pa.Table, list[Any]]:
         if not block.isascii():
             block = block.decode("utf-8-sig").encode()
-        block, splitter = self._without_remarks(block, wanted.width), Splitter(self.separator, wanted.width)
-        text = dict.fromkeys(wanted.text, pa.string())
+        block, wanted = self._narrowed(self._without_remarks(block, wanted.width), wanted)
+        splitter, text = Splitter(self.separator, wanted.width), dict.fromkeys(wanted.text, pa.string())
         try:
             return splitter.split(block, text | dict.fromkeys(wanted.numbers, wanted.number_type()))
         except pa.ArrowInvalid:
             return splitter.split(block, text | dict.fromkeys(wanted.numbers, pa.string()))
+
+    def _narrowed(self, block: Bytes, wanted: Wanted) -> tuple[Bytes, Wanted]:
+        """Without the unwanted columns, where that saves time."""
+        columns = np.unique([*wanted.text, *wanted.numbers, wanted.width - 1])
+        if self.separator == " " or 2 * len(columns) > wanted.width or self.path.stat().st_size < LARGE_FILE_BYTES:
+            return block, wanted
+        from transnet.io._tables.narrow import narrowed
+
+        if (kept := narrowed(block, self.separator, np.isin(np.arange(wanted.width), columns))) is None:
+            return block, wanted
+        text, numbers = (np.searchsorted(columns, some).tolist() for some in (wanted.text, wanted.numbers))
+        return kept, replace(wanted, width=len(columns), text=text, numbers=numbers)
 
     def _without_remarks(self, block: Bytes, width: int) -> Bytes:
         if b"#" not in block and b"!" not in block:
