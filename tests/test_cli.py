@@ -98,6 +98,18 @@ def test_counts_with_a_sample_table_and_hidden_factors(adata, tmp_path):
     pd.testing.assert_frame_equal(written_edges(), tn.get.edges(expected))
 
 
+def test_n_hidden_reaches_the_fit(adata):
+    counts_with_other_genes(adata).to_csv("counts.csv")
+    pd.Series(GENES).to_csv("genes.txt", index=False)
+    command = ["run", "counts.csv", *RUN[2:4], *RUN[6:], "--one-group", "--genes-in", "columns"]
+    transnet(*command, "--gene-set", "genes.txt", "--n-hidden", "2", "--fdr", "1")
+    expected = tn.io.read_expression("counts.csv", genes_in="columns")
+    tn.pp.normalize(expected)
+    tn.pp.select_gene_set(expected, GENES)
+    tn.tl.network(expected, None, n_hidden=2, fdr=1)
+    pd.testing.assert_frame_equal(written_edges(), tn.get.edges(expected))
+
+
 def test_gtex_files(adata, tmp_path):
     ids = [f"GTEX-D{k % 60}-{k}-SM" for k in range(adata.n_obs)]
     tpm = pd.DataFrame(2 ** (adata.X.T + 6), pd.MultiIndex.from_arrays([GENES] * 2, names=["Name", "Description"]), ids)

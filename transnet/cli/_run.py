@@ -30,7 +30,7 @@ def run(**given: Any) -> None:
     options = completed(given)
     folder = RunFolder(options.out, input_paths(options), overwrite=options.overwrite)
     folder.check(DATA_FILES)
-    recipe = Recipe(options.method, options.test, options.correlation, options.penalty)
+    recipe = Recipe(options.method, options.test, options.correlation, options.penalty, options.n_hidden)
 
     with threads(options.threads):
         tell(f"Reading {listing(options.data)}")

@@ -12,7 +12,7 @@ from transnet.cli._run_reading import gene_set, selects_late
 from transnet.cli._run_references import with_references
 from transnet.ggm import MIN_TARGET_SIZE, Recipe
 
-_OF_THE_FIT = ("method", "test", "correlation", "fdr", "penalty", "donor_key")
+_OF_THE_FIT = ("method", "test", "correlation", "fdr", "penalty", "n_hidden", "donor_key")
 
 
 def normalised(adata: AnnData, options: SimpleNamespace) -> tuple[AnnData, str | None]:
