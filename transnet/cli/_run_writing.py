@@ -54,7 +54,7 @@ def write_results(adata: AnnData, options: SimpleNamespace, stems: Mapping[str, 
         draw(adata, show=False, save=folder / name)
 
 
-def _as_h5ad(adata: AnnData) -> memoryview:
+def _as_h5ad(adata: AnnData) -> bytes:
     """The file is made in memory, because HDF5 crashes the process when a write to a full disk fails."""
     # R's readers refuse the encoding that pandas 3's strings would get.
     for slot in (adata.uns, adata.obsm, adata.varm):
@@ -69,7 +69,7 @@ def _as_h5ad(adata: AnnData) -> memoryview:
                 del file[name]
     except (ValueError, TypeError, RuntimeError) as error:
         raise ValueError(f"{_H5AD} cannot hold the data's annotations: {error}") from error
-    return content.getbuffer()
+    return content.getvalue()
 
 
 def _with_plain_text(value: Any) -> Any:
