@@ -12,8 +12,8 @@ ROOT = Path(transnet.__file__).parent
 LAYERS = {
     **{"_utils": 0, "ggm._solvers.kernels": 0, "ggm._arrays": 1, "ggm._solvers": 2, "ggm._matrices": 2},
     **{"ggm._groups": 3, "ggm._estimators": 4, "ggm._edges": 5, "ggm": 6},
-    **{"_data": 7, "_gene_sets": 8, "_store": 8, "pp": 9, "tl": 9, "get": 9, "datasets": 10, "io": 10},
-    **{"pl": 11, "r": 11, "cli": 12, "__main__": 12, "__init__": 12},
+    **{"_data": 7, "_gene_sets": 8, "_store": 8, "pp": 9, "tl": 9, "get": 9, "datasets": 10},
+    **{"pl": 11, "r": 11, "io": 12, "cli": 13, "__main__": 13, "__init__": 13},
 }
 MODULES = {".".join(path.relative_to(ROOT).with_suffix("").parts): path for path in ROOT.rglob("*.py")}
 
@@ -60,6 +60,6 @@ def test_the_mathematics_knows_only_arrays(library):
 
 
 def test_importing_loads_nothing_heavy_or_optional():
-    heavy = {"cvxpy", "matplotlib", "numba", "rpy2", "scanpy", "sklearn"}
+    heavy = {"bokeh", "cvxpy", "igraph", "matplotlib", "numba", "rpy2", "scanpy", "sklearn"}
     code = f"import sys, transnet; print({heavy} & set(sys.modules))"
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout == "set()\n"

@@ -1,3 +1,6 @@
+from pathlib import Path
+from xml.etree import ElementTree
+
 import networkx as nx
 import numpy as np
 import openpyxl
@@ -39,7 +42,7 @@ def test_csv_does_not_run_formulas(adata, tmp_path, caplog):
 def test_xlsx_keeps_names_as_text(adata, tmp_path):
     tn.io.write_network(adata, tmp_path / "net.xlsx", TARGETS[0])
     book = openpyxl.load_workbook(tmp_path / "net.xlsx")
-    assert book.sheetnames == ["edges", "nodes", "sources"]
+    assert book.sheetnames == ["edges", "nodes", "sources", "hidden_factors", "parameters", "legend", "methods"]
     assert {(cell.value, cell.data_type) for cell in book["nodes"]["C"][1:]} == {(name, "s") for name in SYMBOLS}
     np.testing.assert_allclose(pd.read_excel(tmp_path / "net.xlsx")["z"], tn.get.edges(adata, TARGETS[0])["z"])
 
@@ -61,6 +64,21 @@ def test_graphml_of_several_targets(adata, tmp_path):
     assert dict(graph.nodes(data=f"degree in {TARGETS[1]}")) == dict(tn.get.graph(adata, TARGETS[1]).degree)
 
 
+def test_graphml_has_the_id_that_cytoscape_names_a_network_by(adata, tmp_path):
+    tn.io.write_network(adata, tmp_path / "net.graphml", TARGETS[1])
+    assert ElementTree.parse(tmp_path / "net.graphml").find("{*}graph").get("id") == TARGETS[1]
+
+
+def test_a_carriage_return_stays_in_its_name(adata, tmp_path):
+    odd = adata.copy()
+    odd.uns["transnet"]["symbols"][0] = "a\rb"
+    for name, sep in (("nodes.csv", ","), ("nodes.tsv", "\t")):
+        tn.io.write_network(odd, tmp_path / name, table="nodes", escape_formulas=False)
+        pd.testing.assert_frame_equal(pd.read_csv(tmp_path / name, sep=sep, keep_default_na=False), tn.get.hubs(odd))
+    tn.io.write_network(odd, tmp_path / "net.graphml")
+    assert nx.read_graphml(tmp_path / "net.graphml").nodes["g0"]["symbol"] == "a\rb"
+
+
 def test_empty_network(adata, tmp_path):
     for name in ("net.csv", "net.xlsx", "net.graphml"):
         tn.io.write_network(adata, tmp_path / name, fdr=1e-300)
@@ -72,11 +90,11 @@ def test_empty_network(adata, tmp_path):
 
 
 def test_a_failed_write_keeps_the_old_file(adata, tmp_path, monkeypatch):
-    def fill_the_disk(graph, path):
+    def fill_the_disk(path, data):
         path.write_text("<graph")
         raise OSError("No space left on device")
 
-    monkeypatch.setattr(nx, "write_graphml", fill_the_disk)
+    monkeypatch.setattr(Path, "write_bytes", fill_the_disk)
     (tmp_path / "net.graphml").write_text("old")
     with pytest.raises(OSError, match="No space"):
         tn.io.write_network(adata, tmp_path / "net.graphml")

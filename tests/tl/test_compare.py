@@ -2,6 +2,7 @@ import anndata as ad
 import numpy as np
 import pytest
 import studies
+from planted_edges import SPECIFIC, Tissues
 
 import transnet as tn
 
@@ -55,3 +56,42 @@ def test_screening_beyond_2000_genes_keeps_an_edge_of_either_group():
         ("11", "1001", True),
         ("22", "2002", False),
     }
+
+
+@pytest.mark.parametrize("donor_share", [0, 0.7])
+def test_one_group_against_the_rest(donor_share):
+    def against_rest(seed, specific):
+        adata = Tissues(tissues=4, donor_share=donor_share).draw(seed, specific=specific)
+        adata.X[adata.obs["tissue"] == "t3"] += np.arange(60) % 3  # pooling must not turn means into edges
+        tn.tl.compare(adata, "tissue", "t0", donor_key="donor")
+        return tn.get.differences(adata, fdr=1)
+
+    equal = [against_rest(seed, False) for seed in range(8)]
+    assert sum((table["qval"] <= 0.1).any() for table in equal) <= 2
+    assert np.mean([table["z"].std() for table in equal]) == pytest.approx(0.98, abs=0.05)
+    top = against_rest(0, True).head(2)
+    assert [SPECIFIC.get(pair) for pair in zip(top["gene_a"], top["gene_b"], strict=True)] == ["t0", "t0"]
+    assert (top["qval"].max() < 0.05, set(top["group_b"])) == (True, {"rest"})
+
+
+def test_a_second_comparison_keeps_the_first(caplog):
+    adata, tables = Tissues(tissues=3).draw(0, specific=True), {}
+    for b in ("t1", "t2", "t2", None):
+        tn.tl.compare(adata, "tissue", "t0", b)
+        tables[b] = tn.get.differences(adata, fdr=1)
+        assert set(tables[b]["group_b"]) == {b or "rest"}
+    assert "Moved the earlier comparison, of 't0' with 't1', to uns['transnet_differences_1']" in caplog.text
+    assert len(adata.uns) == 3
+    for b, table in tables.items():
+        assert tn.get.differences(adata, "t0", b, fdr=1).equals(table)
+    with pytest.raises(ValueError, match="There are: 't0' with 'rest'; 't0' with 't2'"):
+        tn.get.differences(adata, "t1", "t0")
+
+
+def test_hidden_factors_that_differ_are_no_difference():
+    adata = Tissues(tissues=2, factors=4, genes=150).draw(0, specific=False)
+    spread = {}
+    for n_hidden in ("auto", 0):
+        tn.tl.compare(adata, "tissue", "t0", "t1", n_hidden=n_hidden)
+        spread[adata.uns["transnet_differences"]["params"]["n_hidden"]] = tn.get.differences(adata, fdr=1)["z"].std()
+    assert spread["auto"] < 1.03 < spread[0]

@@ -1,8 +1,29 @@
 """Stored results as tables, matrices and graphs."""
 
-from transnet.get._edges import differences, edges
+from transnet.get._edges import differences, edges, known_pairs
+from transnet.get._enrichment import enrichment
+from transnet.get._modules import module_scores, modules
 from transnet.get._nodes import graph, hubs
+from transnet.get._pair import pair
 from transnet.get._precision import precision
-from transnet.get._reports import evaluation, sources
+from transnet.get._reports import evaluation, hidden_factors, sources
+from transnet.get._sharing import sharing
+from transnet.get._traits import traits
 
-__all__ = ["differences", "edges", "evaluation", "graph", "hubs", "precision", "sources"]
+__all__ = [
+    "differences",
+    "edges",
+    "enrichment",
+    "evaluation",
+    "graph",
+    "hidden_factors",
+    "hubs",
+    "known_pairs",
+    "module_scores",
+    "modules",
+    "pair",
+    "precision",
+    "sharing",
+    "sources",
+    "traits",
+]

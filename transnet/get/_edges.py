@@ -1,18 +1,27 @@
 """Tables of pairs of genes."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 import pandas as pd
 from anndata import AnnData
 
 from transnet import _store
-from transnet._data.samples import Label
-from transnet.ggm import two_sided
+from transnet._data.samples import Label, as_labels
+from transnet._utils.messages import listing, logger
+from transnet.get._genes import find_genes, pair_columns
+from transnet.get._known import Pairs, against_chance, known_keys, known_table
+from transnet.ggm import pair_keys, two_sided
 
 
 def edges(
-    adata: AnnData, target: Label | Sequence[Label] | None = None, *, fdr: float | None = None, key: str = "transnet"
+    adata: AnnData,
+    target: Label | Sequence[Label] | None = None,
+    *,
+    gene: str | Iterable[str] | None = None,
+    known: Pairs | None = None,
+    fdr: float | None = None,
+    key: str = "transnet",
 ) -> pd.DataFrame:
     """The detected pairs of each target, strongest (by absolute `z`) first.
 
@@ -22,6 +31,10 @@ def edges(
         Data on which :func:`transnet.tl.network` was run.
     target
         A label or several. `None` is all.
+    gene
+        List only the edges of this gene, or these, by name or symbol.
+    known
+        Known pairs, as for :func:`known_pairs`, whose table is then in the result's ``attrs["known"]``, by target.
     fdr
         `None` is that of the fit; another needs no refit. 1 gives every pair for up to 2,000 genes, and beyond that
         the two million or so that were kept.
@@ -45,19 +58,90 @@ def edges(
         The same without that prior.
     `stability`
         After :func:`transnet.tl.stability`, the share of subsamples that found the edge.
+    `known`
+        With `known`, whether the pair is among them.
+
+    Examples
+    --------
+    >>> import transnet as tn
+    >>> adata = tn.datasets.simulate("block", n_genes=20)
+    >>> tn.tl.network(adata, "tissue", target="target")
+    >>> table = tn.get.edges(adata, gene="g0", known=[("g1", "g0")])
+    >>> table.loc[table["known"], ["gene_a", "gene_b"]].to_numpy().tolist()
+    [['g0', 'g1']]
     """
-    entry, tables = _store.read_networks(adata, key), []
+    entry, tables, summary = _store.read_networks(adata, key), [], dict[str, dict[str, float]]()
+    p, wanted = len(entry.genes.names), None if gene is None else find_genes(entry.genes, gene)
+    keys = None if known is None else known_keys(adata, entry.genes, known)
     for label, network in entry.select(target).items():
-        table = _named(entry.genes, network.edges(entry.level(fdr)))
+        found = network.edges(fdr)
+        table, (first, second) = _named(entry.genes, found), found[["first", "second"]].to_numpy(np.int64).T
         table.insert(0, "target", np.full(len(table), label, object))
-        tables.append(table)
-    return pd.concat(tables, ignore_index=True)
+        if keys is not None:
+            table["known"] = np.isin(pair_keys(first, second, p), keys)
+            summary[label] = against_chance(table["known"].to_numpy(), len(keys), p)
+            logger.info(
+                "{target!r}: {n_known} of {n_edges} edges are known, where chance gives {expected:.2g} "
+                "(p = {pval:.2g}).".format(target=label, **summary[label])
+            )
+        tables.append(table if wanted is None else table[np.isin(first, wanted) | np.isin(second, wanted)])
+    result = pd.concat(tables, ignore_index=True)
+    result.attrs = {"known": summary} if summary else {}
+    return result
 
 
-def differences(adata: AnnData, *, fdr: float | None = None, key: str = "transnet_differences") -> pd.DataFrame:
+def known_pairs(
+    adata: AnnData,
+    known: Pairs,
+    target: Label | Sequence[Label] | None = None,
+    *,
+    fdr: float | None = None,
+    key: str = "transnet",
+) -> pd.DataFrame:
+    """How many of each target's edges are known pairs, and how many would be by chance.
+
+    Parameters
+    ----------
+    known
+        A text file or a table with two columns of genes, or a list of pairs. STRING's and BioGRID's tables are
+        recognised by their headers; otherwise the first two columns that name genes of the network are used.
+    target, fdr, key
+        As in :func:`edges`.
+
+    Returns
+    -------
+    A table of `target`, `n_edges`, `n_known`, `expected` (among as many random pairs of the network's genes), `fold`
+    (known over expected) and `pval` (hypergeometric).
+
+    Examples
+    --------
+    >>> import transnet as tn
+    >>> adata = tn.datasets.simulate("block", n_genes=20)
+    >>> tn.tl.network(adata, "tissue", target="target")
+    >>> tn.get.known_pairs(adata, [("g0", "g1"), ("g4", "g5")])["n_known"].tolist()
+    [2]
+    """
+    if known is None:
+        raise ValueError("known must be a file, a table or a list of pairs of genes.")
+    return known_table(edges(adata, target, known=known, fdr=fdr, key=key))
+
+
+def differences(
+    adata: AnnData,
+    a: Label | None = None,
+    b: Label | None = None,
+    *,
+    fdr: float | None = None,
+    key: str = "transnet_differences",
+) -> pd.DataFrame:
     """The pairs whose partial correlation differs between the groups of :func:`transnet.tl.compare`, strongest first.
 
-    `fdr` and `key` are as in :func:`edges`.
+    Parameters
+    ----------
+    a, b
+        The groups of an earlier comparison, as they were passed. By default the latest comparison.
+    fdr, key
+        As in :func:`edges`.
 
     Returns
     -------
@@ -69,8 +153,16 @@ def differences(adata: AnnData, *, fdr: float | None = None, key: str = "transne
         The pair's partial correlation in each group, and the first less the second.
     `z`, `pval`, `qval`
         The test of that difference.
+
+    Examples
+    --------
+    >>> import transnet as tn
+    >>> adata = tn.datasets.simulate("block", n_genes=20, divergence=0)
+    >>> tn.tl.compare(adata, "tissue", "target")
+    >>> tn.get.differences(adata, fdr=1)["group_b"].unique().tolist()
+    ['rest']
     """
-    entry = _store.read_table(adata, key, "differences")
+    entry = _store.read_table(adata, comparison_key(adata, a, b, key), "differences")
     pairs = entry.table.loc[entry.table["qval"] <= entry.level(fdr)]
     pairs = pairs[["first", "second", "partial_corr_a", "partial_corr_b", "z", "qval"]]
     table = _named(entry.genes, pairs.sort_values("z", key=lambda z: -z.abs(), kind="stable"))
@@ -80,11 +172,21 @@ def differences(adata: AnnData, *, fdr: float | None = None, key: str = "transne
     return table
 
 
+def comparison_key(adata: AnnData, a: Label | None, b: Label | None, key: str) -> str:
+    """The key of the latest comparison of these groups."""
+    if a is None and b is None:
+        return key
+    stored = {name: entry.params for name, entry in _store.read_comparisons(adata, key).items()}
+    wanted = {side: as_labels(label)[0] for side, label in (("a", a), ("b", b)) if label is not None}
+    if found := [name for name, params in stored.items() if wanted.items() <= params.items()]:
+        return min(found, key=lambda name: b is None and "rest" not in stored[name])
+    done = "; ".join(map(_store.describe_groups, stored.values()))
+    raise ValueError(f"No comparison is of {listing(wanted.values())}, in that order. There are: {done}.")
+
+
 def _named(genes: _store.Genes, pairs: pd.DataFrame) -> pd.DataFrame:
     """With the genes' names in place of their positions, and `pval` after `z`."""
-    ends = {"a": pairs["first"], "b": pairs["second"]}
-    kinds = {"gene": genes.names, **({} if genes.symbols is None else {"symbol": genes.symbols})}
-    columns = {f"{kind}_{end}": names[at] for kind, names in kinds.items() for end, at in ends.items()}
+    columns = pair_columns(genes, pairs["first"], pairs["second"])
     table = pd.DataFrame(columns | {name: pairs[name].to_numpy(float) for name in pairs.columns[2:]})
     table.insert(table.columns.get_loc("z") + 1, "pval", two_sided(table["z"].to_numpy()))
     return table

@@ -12,6 +12,7 @@ from anndata import AnnData
 from transnet import _store
 from transnet._data.samples import Label
 from transnet.get._edges import edges
+from transnet.get._genes import gene_columns
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -30,9 +31,9 @@ def hubs(
     entry, tables = _store.read_networks(adata, key), []
     genes = entry.genes
     for label, network in entry.select(target).items():
-        found = network.edges(entry.level(fdr))
+        found = network.edges(fdr)
         ends, sizes = np.r_[found["first"], found["second"]], found["partial_corr"].abs()
-        columns = {"target": label, "gene": genes.names, **({} if genes.symbols is None else {"symbol": genes.symbols})}
+        columns = {"target": label, **gene_columns(genes)}
         columns["degree"] = np.bincount(ends, minlength=len(genes.names))
         columns["strength"] = np.bincount(ends, np.tile(sizes, 2), len(genes.names)).astype(float)
         tables.append(pd.DataFrame(columns).sort_values(["degree", "strength"], ascending=False))

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
+import pandas as pd
 from anndata import AnnData
 from scipy import special
 
@@ -19,6 +20,14 @@ if TYPE_CHECKING:
 
 # Beyond this z every pair is an edge, and a longer axis would hide the bulk.
 _LIMIT = 8.0
+
+
+class Histogram(NamedTuple):
+    bins: np.ndarray
+    every: np.ndarray
+    edges: np.ndarray
+    expected: np.ndarray  # under the null
+    spread: float
 
 
 def calibration(
@@ -41,25 +50,28 @@ def calibration(
     The parameters are those of :func:`transnet.get.edges`.
     """
     entry = _store.read_networks(adata, key)
-    scores = {}
-    for label, network in entry.select(target).items():
-        pairs = network.unscreened_pairs
-        scores[label] = pairs["z"].to_numpy(), pairs.index.isin(network.edges(entry.level(fdr)).index)
+    chosen = entry.select(target)
+    found = {label: histogram(network, network.edges(fdr)) for label, network in chosen.items()}
 
-    canvas = Canvas(ax, (4.2, 3.4) if len(scores) == 1 else (3.2, 2.7), len(scores), 3 if len(scores) <= 9 else 4)
-    for panel, (label, (z, is_edge)) in zip(canvas.axes, scores.items(), strict=True):
-        width = 0.25 if len(z) > 1000 else 0.5
-        bins = np.arange(-_LIMIT, _LIMIT + width / 2, width)
-        every, edges = (np.histogram(np.clip(some, -_LIMIT, _LIMIT), bins)[0] for some in (z, z[is_edge]))
-        x = np.linspace(-_LIMIT, _LIMIT, 321)
-        expected = len(z) * (special.ndtr(x + width / 2) - special.ndtr(x - width / 2))
+    canvas = Canvas(ax, (4.2, 3.4) if len(found) == 1 else (3.2, 2.7), len(found), 3 if len(found) <= 9 else 4)
+    for panel, (label, (bins, every, edges, expected, spread)) in zip(canvas.axes, found.items(), strict=True):
         handles = [
             panel.stairs(every, bins, fill=True, color=GREY, label="all pairs"),
             panel.stairs(edges, bins, fill=True, color=PALETTE[2], label="edges"),
-            *panel.plot(x, expected, color="black", linewidth=1, label="standard normal"),
+            *panel.plot((bins[1:] + bins[:-1]) / 2, expected, color="black", linewidth=1, label="standard normal"),
         ]
         panel.set(yscale="log", ylim=(0.5, 2 * max(every.max(), expected.max())), xlim=(-_LIMIT, _LIMIT))
-        spread = np.median(np.abs(z)) / special.ndtri(0.75)
-        describe(panel, f"{wrapped(label, 34)}\n{counted(len(z), 'pair')}, spread {spread:.2f}", "z", "Pairs")
+        describe(panel, f"{wrapped(label, 34)}\n{counted(every.sum(), 'pair')}, spread {spread:.2f}", "z", "Pairs")
     canvas.legend(handles, 3, drop=30)
     return canvas.finish(show, save)
+
+
+def histogram(network: _store.StoredNetwork, edges: pd.DataFrame) -> Histogram:
+    pairs = network.unscreened_pairs
+    z, genes = pairs["z"].to_numpy(), np.flatnonzero(np.bincount(np.r_[pairs["first"], pairs["second"]]))
+    edge_z = edges["z"][edges["first"].isin(genes) & edges["second"].isin(genes)].to_numpy()
+    width = 0.25 if len(z) > 1000 else 0.5
+    bins = np.arange(-_LIMIT, _LIMIT + width / 2, width)
+    every, found = (np.histogram(np.clip(some, -_LIMIT, _LIMIT), bins)[0] for some in (z, edge_z))
+    spread = float(np.median(np.abs(z)) / special.ndtri(0.75))
+    return Histogram(bins, every, found, len(z) * np.diff(special.ndtr(bins)), spread)

@@ -54,7 +54,7 @@ def degrees(
     if not counts:
         canvas = Canvas(ax, (4, 3))
         canvas.ax.bar(range(top + 1), np.bincount(own, minlength=top + 1), color=BLUE)
-        describe(canvas.ax, wrapped(label, 45), f"Degree {at_level(entry, fdr)}", "Genes")
+        describe(canvas.ax, wrapped(label, 45), f"Degree {at_level(entry, fdr, label)}", "Genes")
         canvas.ax.locator_params(integer=True)
         return canvas.finish(show, save)
 

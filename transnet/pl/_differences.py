@@ -9,8 +9,10 @@ import pandas as pd
 from anndata import AnnData
 
 from transnet import _store, get
+from transnet._data.samples import Label
 from transnet._utils.checks import check_choice, check_whole
 from transnet._utils.files import FilePath
+from transnet.get._edges import comparison_key
 from transnet.pl._drawing.figure import BLUE, DARK, FONT_SIZE, GREY, RED, Canvas, counted, describe, wrapped
 from transnet.pl._drawing.graph import Panel, draw_graphs, graph_size
 from transnet.pl._drawing.labels import label_points
@@ -26,6 +28,8 @@ _KINDS = ("scatter", "network")
 
 def differences(
     adata: AnnData,
+    a: Label | None = None,
+    b: Label | None = None,
     *,
     kind: Literal["scatter", "network"] = "scatter",
     labels: int | None = None,
@@ -44,12 +48,13 @@ def differences(
         they differ. ``"network"`` has the pairs that differ as a graph, up to 5,000 of them.
     labels
         How many of the strongest pairs to name, by default 10, or in a graph how many hubs.
-    fdr, key
+    a, b, fdr, key
         As in :func:`transnet.get.differences`.
     """
     check_choice(kind, "kind", _KINDS)
     if labels is not None:
         labels = check_whole(labels, "labels", 0)
+    key = comparison_key(adata, a, b, key)
     entry, table = _store.read_table(adata, key, "differences"), get.differences(adata, fdr=fdr, key=key)
     genes, position = entry.genes, pd.Index(entry.genes.names).get_indexer
     links = Links(position(table["gene_a"]), position(table["gene_b"]), table["difference"].to_numpy())

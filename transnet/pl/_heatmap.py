@@ -14,8 +14,9 @@ from transnet import _store
 from transnet._data.samples import Label
 from transnet._utils.checks import check_whole
 from transnet._utils.files import FilePath
+from transnet.get._genes import find_genes
 from transnet.pl._drawing.figure import FONT_SIZE, Canvas, describe, draw_matrix, name_columns, name_rows, say, wrapped
-from transnet.pl._drawing.links import at_level, find_genes, stored_links
+from transnet.pl._drawing.links import at_level, stored_links
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -63,7 +64,9 @@ def heatmap(
 
     side = float(np.clip(2 + 0.11 * len(shown), 4, 9))
     canvas = Canvas(ax, (side + 0.8, side))
-    describe(canvas.ax, f"{wrapped(label, 45)}\nedges {at_level(entry, fdr)}, among {len(shown):,} of {p:,} genes")
+    describe(
+        canvas.ax, f"{wrapped(label, 45)}\nedges {at_level(entry, fdr, label)}, among {len(shown):,} of {p:,} genes"
+    )
     if not len(shown):
         say(canvas.ax, "No edge to draw")
         return canvas.finish(show, save)

@@ -52,11 +52,11 @@ def hubs(
     degrees = np.column_stack([links.degrees(p) for links in found.values()])
     strength = np.sum([abs(links.matrix(p)).sum(axis=0) for links in found.values()], axis=0)
     top = np.lexsort([-strength, -degrees.sum(axis=1)])[: min(n_genes, degrees.any(axis=1).sum())]
-    names, measure = entry.genes.labels[top], f"Edges {at_level(entry, fdr)}"
+    names, measure = entry.genes.labels[top], f"Edges {at_level(entry, fdr, target)}"
 
     if not len(top):
         canvas = Canvas(ax, (4, 2))
-        say(canvas.ax, f"No edge {at_level(entry, fdr)}")
+        say(canvas.ax, f"No edge {at_level(entry, fdr, target)}")
     elif len(found) == 1:
         [(label, links)] = found.items()
         canvas = Canvas(ax, (3.4 + room_for(names), 1.4 + 0.2 * len(top)))

@@ -14,10 +14,12 @@ from transnet._data.samples import Label
 from transnet._utils.checks import check_whole
 from transnet._utils.files import FilePath
 from transnet._utils.messages import listing
+from transnet.get._genes import find_genes
+from transnet.pl._drawing.colouring import colouring
 from transnet.pl._drawing.figure import Canvas, Panels, counted, wrapped
 from transnet.pl._drawing.graph import Panel, draw_graphs, graph_size
 from transnet.pl._drawing.layout import place
-from transnet.pl._drawing.links import Links, at_level, find_genes, stored_links
+from transnet.pl._drawing.links import Links, at_level, stored_links
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -32,6 +34,7 @@ def network(
     *,
     gene: str | Iterable[str] | None = None,
     depth: int = 1,
+    color: str | None = None,
     labels: int | str | Iterable[str] | None = None,
     isolated: bool = False,
     pos: Mapping[str, ArrayLike] | None = None,
@@ -44,9 +47,9 @@ def network(
 ) -> Axes | np.ndarray:
     """Draw each target's network, all in one layout.
 
-    Positive partial correlations are red and negative ones blue, wider the larger they are. A gene is larger the more
-    of the drawn edges it has, and pale if it has none. A graph of over 400 edges is placed by its strongest ones, and
-    those that come out long fade.
+    Positive partial correlations are red and negative ones blue, wider the larger they are. An edge is dashed if it
+    needed the sources: its `qval_target` is above the FDR. A gene is larger the more of the drawn edges it has, and
+    pale if it has none. A graph of over 400 edges is placed by its strongest ones, and those that come out long fade.
 
     Parameters
     ----------
@@ -58,9 +61,11 @@ def network(
         Draw only the neighbourhood of this gene, or these, by name or symbol.
     depth
         How many edges away from `gene` the neighbourhood reaches.
+    color
+        ``"module"`` colours the genes by the modules of :func:`transnet.tl.modules`. Any other name is a column of
+        `var`, of numbers or of categories.
     labels
-        The genes to name, or a number of hubs. By default all genes of a small graph, and 30 hubs of a large one.
-        A gene that was not asked for by name stays unnamed if there is no room.
+        The genes to name, or a number of hubs. By default as many as there is room for, the hubs first.
     isolated
         Also draw the genes that have no edge in any panel.
     pos
@@ -71,6 +76,14 @@ def network(
         As in :func:`transnet.get.edges`.
     ax, show, save
         As in all of :mod:`transnet.pl`.
+
+    Examples
+    --------
+    >>> import transnet as tn
+    >>> adata = tn.datasets.simulate("block", n_genes=20)
+    >>> tn.tl.network(adata, "tissue", target="target")
+    >>> adata.var["clique"] = [f"clique {gene // 4}" for gene in range(20)]
+    >>> ax = tn.pl.network(adata, color="clique", show=False)
     """
     entry = _store.read_networks(adata, key)
     genes, p = entry.genes, len(entry.genes.names)
@@ -92,9 +105,9 @@ def network(
     for (label, links), kept in zip(found.items(), drawn, strict=True):
         edges = counted(len(links.value), "edge")
         edges = edges if len(links.value) <= max_edges else f"strongest {max_edges:,} of {edges}"
-        summary = f"{edges} {at_level(entry, fdr)}, on {len(_linked([kept])):,} of {p:,} genes"
+        summary = f"{edges} {at_level(entry, fdr, label)}, on {len(_linked([kept])):,} of {p:,} genes"
         heading = label if gene is None else f"{label}, around {', '.join(genes.labels[focus])}"
-        panels.append(Panel(f"{wrapped(heading, 45)}\n{summary}", kept))
+        panels.append(Panel(f"{wrapped(heading, 45)}\n{summary}", kept, colouring(adata, entry, key, label, color)))
     canvas = Canvas(ax, graph_size(coordinates, len(panels)), len(panels))
     draw_graphs(canvas, panels, coordinates, genes.labels, legend="Partial correlation", labels=named, focus=focus)
     return canvas.finish(show, save)

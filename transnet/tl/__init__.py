@@ -2,7 +2,9 @@
 
 from transnet.tl._compare import compare
 from transnet.tl._evaluate import evaluate
+from transnet.tl._modules import modules
 from transnet.tl._network import network
+from transnet.tl._sharing import sharing
 from transnet.tl._stability import stability
 
-__all__ = ["compare", "evaluate", "network", "stability"]
+__all__ = ["compare", "evaluate", "modules", "network", "sharing", "stability"]

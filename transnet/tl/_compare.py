@@ -1,6 +1,7 @@
-"""Test which edges differ between two groups."""
+"""Test which edges differ between two groups, or between one and the rest."""
 
 from collections.abc import Iterable
+from typing import Literal
 
 from anndata import AnnData
 from numpy.typing import ArrayLike
@@ -9,25 +10,25 @@ from transnet import _store
 from transnet._data.samples import Label, as_labels
 from transnet._data.subset import writable
 from transnet._utils.checks import check_choice, check_fraction
+from transnet._utils.messages import listing, logger
 from transnet._utils.parallel import threads
-from transnet.ggm import CORRELATIONS, RANK_METHODS, Recipe, compare_groups
-from transnet.tl._inputs.load import load
-from transnet.tl._inputs.memory import check_memory
+from transnet.ggm import MIN_TARGET_SIZE, Recipe, compare_groups
+from transnet.tl._inputs.alike import COMPARABLE, load_alike
 from transnet.tl._inputs.roles import assign_roles
 from transnet.tl._inputs.study import Study
 
-# The test needs each sample's residuals, which rank correlations do not have.
-_CORRELATIONS = tuple(name for name in CORRELATIONS if name not in RANK_METHODS)
+REST = "rest"
 
 
 def compare(
     adata: AnnData,
     groupby: str,
     a: Label,
-    b: Label,
+    b: Label | None = None,
     *,
     fdr: float = 0.1,
     correlation: str = "auto",
+    n_hidden: int | Literal["auto"] = "auto",
     donor_key: str | None = None,
     covariates: str | Iterable[str] | None = None,
     layer: str | None = None,
@@ -39,30 +40,55 @@ def compare(
     """Test each pair's difference in partial correlation between the groups `a` and `b`, with FDR control.
 
     Each group's partial correlation comes from its own samples alone, so no network need be fitted first.
-    With `donor_key` the test is paired where the groups share donors. The other parameters are those of
+    With `donor_key` the test is paired where the groups share donors. The parameters not listed here are those of
     :func:`network`.
+
+    Parameters
+    ----------
+    a
+        The label of a group.
+    b
+        That of another. `None` is all other groups that are large enough to be targets, each prepared on its own and
+        then pooled. They are called ``"rest"``.
 
     Returns
     -------
     `None`, or the copy. Sets `uns[key_added]`, which :func:`transnet.get.differences` and
-    :func:`transnet.pl.differences` read.
+    :func:`transnet.pl.differences` read. An earlier comparison moves to that key with a number, where they find it
+    by its groups.
+
+    Examples
+    --------
+    >>> import transnet as tn
+    >>> adata = tn.datasets.simulate("block", n_genes=20)
+    >>> tn.tl.compare(adata, "tissue", "target", "source0")
+    >>> len(tn.get.differences(adata, fdr=1))
+    190
     """
-    check_choice(correlation, "correlation", _CORRELATIONS)
+    check_choice(correlation, "correlation", COMPARABLE)
     check_fraction(fdr, "fdr", allow_one=True)
-    labels = as_labels([a, b])
-    if len(labels) < 2:
+    recipe, labels = Recipe(correlation=correlation, n_hidden=n_hidden), as_labels([a] if b is None else [a, b])
+    if b is not None and len(labels) < 2:
         raise ValueError(f"a and b are both {labels[0]!r}. Name two groups.")
     study = Study(adata, groupby, donor_key=donor_key, covariates=covariates, layer=layer, mask_var=mask_var)
     _store.check_writable(adata, key_added, copy=copy)
-    roles, recipe = assign_roles(study, labels, None, uses_sources=False), Recipe(correlation=correlation)
-    check_memory(study, roles, recipe, keep_samples=True)
-    with threads(n_jobs):
-        loaded = load(study, roles, recipe, keep_samples=True)
-        group_a, group_b = (loaded.groups[label] for label in labels)
-        if group_a.correlation != group_b.correlation:
-            group_a, group_b = (loaded.samples[label].prepare(correlation="normal_scores") for label in labels)
-        found = compare_groups(group_a, group_b)
-    params = {**study.params, "a": labels[0], "b": labels[1], "fdr": float(fdr), "correlation": group_a.correlation}
+    assign_roles(study, labels, None, uses_sources=False)
+    rest = _rest(study, labels[0]) if b is None else []
+    with threads(n_jobs), study.naming_genes():
+        groups = load_alike(study, labels + rest, recipe)
+        found = compare_groups(*groups)
+    params = {**study.params, "a": labels[0], "b": REST if rest else labels[1], "rest": rest, "fdr": float(fdr)}
+    params |= {"correlation": groups[0].correlation, "n_hidden": recipe.n_hidden}
     adata = writable(adata, copy)
     _store.write_differences(adata, key_added, params, study.genes, found, study.order)
     return adata if copy else None
+
+
+def _rest(study: Study, a: str) -> list[str]:
+    others = [label for label in study.rows if label != a]
+    rest = [label for label in others if study.count(label) >= MIN_TARGET_SIZE + study.lost_to_covariates(label)]
+    if not rest:
+        raise ValueError(f"There is no group beside {a!r} with the {MIN_TARGET_SIZE} independent samples to compare.")
+    if small := [label for label in others if label not in rest]:
+        logger.warning(f"Left out {listing(small)}: a group needs {MIN_TARGET_SIZE} independent samples.")
+    return rest

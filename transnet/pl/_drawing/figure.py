@@ -23,6 +23,8 @@ PALETTE = ("#0072B2", "#D55E00", "#009E73", "#E69F00", "#CC79A7", "#56B4E9", "#0
 BLUE, RED, DARK, GREY = PALETTE[0], PALETTE[1], "#333333", "#BBBBBB"
 MARKERS = "osD^vP<X>*h"
 FONT_SIZE = 9
+# Clustering holds a distance for each two rows.
+_MOST_TO_CLUSTER = 3000
 # For text from the data: matplotlib would read what stands between two dollar signs as a formula.
 PLAIN: dict[str, Any] = {"parse_math": False, "usetex": False}
 
@@ -112,6 +114,14 @@ def name_rows(ax: Axes, names: Iterable[str], size: float = FONT_SIZE) -> None:
     ax.tick_params(axis="y", length=0)
 
 
+def name_genes_beside(ax: Axes, rows: Sequence[Iterable[str]]) -> None:
+    """List some genes to the right of each row."""
+    side = ax.secondary_yaxis("right")
+    side.set_yticks(range(len(rows)), list(map(", ".join, rows)), fontsize=FONT_SIZE - 1, fontstyle="italic", **PLAIN)
+    side.tick_params(length=0)
+    side.spines[:].set_visible(False)
+
+
 def name_columns(ax: Axes, names: Iterable[str], size: float = FONT_SIZE, angle: float = 45) -> None:
     names, align = list(names), "center" if angle == 90 else "right"
     turned: dict[str, Any] = {"rotation": angle, "ha": align, "rotation_mode": "default" if angle == 90 else "anchor"}
@@ -119,20 +129,35 @@ def name_columns(ax: Axes, names: Iterable[str], size: float = FONT_SIZE, angle:
     ax.tick_params(axis="x", length=0)
 
 
-def draw_matrix(ax: Axes, values: np.ndarray, label: str, *, signed: bool, aspect: Any = "auto") -> None:
+def draw_matrix(
+    ax: Axes, values: np.ndarray, label: str, *, signed: bool, aspect: Any = "auto", limit: float = 0
+) -> None:
     """With a colour bar. Missing values are grey."""
     import matplotlib
     from matplotlib.colors import LinearSegmentedColormap
 
     diverging = LinearSegmentedColormap.from_list("signed", ["#003F66", BLUE, "white", RED, "#7A2E00"], N=255)
     colours = (diverging if signed else matplotlib.colormaps["Blues"]).with_extremes(bad="#E5E5E5")
-    limit = np.nanmax(np.abs(values), initial=0) or 1
+    limit = limit or np.nanmax(np.abs(values), initial=0) or 1
     scale: dict[str, Any] = {"vmin": -limit if signed else 0, "vmax": limit}
     image = ax.imshow(values, cmap=colours, aspect=aspect, interpolation="none", **scale)
     bar = ax.figure.colorbar(image, ax=ax, shrink=0.6, aspect=25)
     bar.set_label(label, fontsize=FONT_SIZE)
     bar.ax.tick_params(labelsize=FONT_SIZE - 1)
     ax.spines[:].set(visible=True, color=GREY)
+
+
+def clustered(rows: np.ndarray, metric: str = "euclidean") -> np.ndarray:
+    """An order with like rows side by side."""
+    from scipy.cluster import hierarchy
+    from scipy.spatial.distance import pdist
+
+    if len(rows) < 3:
+        return np.arange(len(rows))
+    if len(rows) > _MOST_TO_CLUSTER:
+        return np.argsort(np.linalg.svd(rows, full_matrices=False).U[:, 0])
+    distances = np.nan_to_num(pdist(rows, metric), nan=1).clip(min=0)
+    return hierarchy.leaves_list(hierarchy.linkage(distances, "average", optimal_ordering=len(rows) <= 300))
 
 
 def say(ax: Axes, message: str) -> None:

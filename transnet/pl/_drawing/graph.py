@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
+from transnet.pl._drawing.colouring import Colouring
 from transnet.pl._drawing.figure import BLUE, DARK, FONT_SIZE, GREY, PALETTE, RED, Canvas, describe, say
 from transnet.pl._drawing.labels import label_points
 from transnet.pl._drawing.layout import CROWDED
@@ -15,9 +16,11 @@ from transnet.pl._drawing.links import Links
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-# Genes and edges together.
-_LABEL_ALL_UP_TO = 400
-_HUBS_LABELLED = 30
+# In square points: the least that a name takes, with its gene and the space round it.
+_AREA_PER_NAME = 450
+# In points. Smaller names cannot be read in print.
+_SMALLEST_FONT = 5
+_DASHES = (0, (2, 1.2))
 _KEY_VALUES = (0.6, 0.2, -0.2, -0.6)
 _NONE = np.empty(0, int)
 
@@ -25,11 +28,12 @@ _NONE = np.empty(0, int)
 class Panel(NamedTuple):
     title: str
     links: Links
+    colouring: Colouring | None = None
 
 
 def graph_size(coordinates: np.ndarray, n_panels: int) -> tuple[float, float]:
     """Inches for each panel."""
-    side = float(np.clip(2 + 0.55 * np.sqrt(np.isfinite(coordinates[:, 0]).sum()), 3.5, 9 if n_panels == 1 else 5.5))
+    side = float(np.clip(2 + 0.55 * np.sqrt(np.isfinite(coordinates[:, 0]).sum()), 3.5, 11 if n_panels == 1 else 5.5))
     return side, side + 0.5
 
 
@@ -63,10 +67,14 @@ def draw_graphs(
     ]
     # The side of the square that each gene has to itself, in points.
     room = np.sqrt(np.prod(canvas.ax.bbox.size) / len(genes)) * 72 / canvas.figure.dpi
-    thickest = min(np.clip(room / 7, 3, 5), room / 6)
+    thickest = min(np.clip(room / 7, 4, 5), room / 5)
     for line, value in zip(key, _KEY_VALUES, strict=True):
         line.set_linewidth(_width(np.array(value), thickest).item())
+    if any(panel.links.borrowed is not None and panel.links.borrowed.any() for panel in panels):
+        key.append(Line2D([], [], color=DARK, linestyle=_DASHES, label="needed the sources"))
     canvas.legend(key, len(key), title=legend)
+    if panels[0].colouring is not None:
+        max((panel.colouring for panel in panels if panel.colouring), key=lambda c: len(c.key)).explain(canvas)
     canvas.settle()
 
     x, y = coordinates[genes].T
@@ -75,13 +83,15 @@ def draw_graphs(
         _draw_links(ax, panel.links, coordinates, thickest)
         radii = np.clip(room / 5.5, 1.5, 7) * (0.35 + 0.65 * degree / max(np.max(degrees), 4))
         in_focus = np.isin(genes, focus)
-        rows, required = _labelled(genes, degree, in_focus, labels)
-        is_named = np.isin(np.arange(len(genes)), rows)
+        rows, required = _labelled(genes, degree, in_focus, labels, int(room**2 * len(genes) / _AREA_PER_NAME))
+        is_named = np.isin(np.arange(len(genes)), rows) & (room**2 > 2 * _AREA_PER_NAME or labels is not None)
         colours = np.select([in_focus, degree == 0, is_named], [PALETTE[3], GREY, DARK], "#888888")
+        if panel.colouring is not None:
+            colours, radii = panel.colouring.colours[genes], radii + 0.15 * radii.max()
         rims = np.where(in_focus, DARK, "white").tolist()
         ax.scatter(x, y, s=(2 * radii) ** 2, c=colours, edgecolors=rims, linewidths=radii / 7, zorder=3)
         named = [(row, str(names[genes[row]])) for row in rows]
-        size, lines = np.clip(room / 6, 6.5, FONT_SIZE), coordinates[panel.links.ends[:CROWDED]]
+        size, lines = np.clip(room / 5, _SMALLEST_FONT, FONT_SIZE), coordinates[panel.links.ends[:CROWDED]]
         label_points(ax, coordinates[genes], radii, named, size=size, required=required, lines=lines)
 
 
@@ -103,7 +113,9 @@ def _draw_links(ax: Axes, links: Links, coordinates: np.ndarray, thickest: float
     segments = coordinates[links.ends]
     colours = np.where(links.value > 0, RED, BLUE).tolist()
     lines = LineCollection(list(segments), colors=colours, linewidths=_width(links.value, thickest))
-    lines.set(alpha=0.85, capstyle="round")
+    lines.set(alpha=0.85)
+    if links.borrowed is not None and links.borrowed.any():
+        lines.set_linestyle([_DASHES if borrowed else "solid" for borrowed in links.borrowed])  # type: ignore[arg-type]
     if len(segments) > CROWDED:
         lengths = np.linalg.norm(segments[:, 0] - segments[:, 1], axis=1) + 1e-9
         lines.set_alpha(np.clip(2 * np.sort(lengths)[CROWDED] / lengths, 0.15, 1))
@@ -111,14 +123,14 @@ def _draw_links(ax: Axes, links: Links, coordinates: np.ndarray, thickest: float
 
 
 def _labelled(
-    genes: np.ndarray, degree: np.ndarray, in_focus: np.ndarray, labels: int | np.ndarray | None
+    genes: np.ndarray, degree: np.ndarray, in_focus: np.ndarray, labels: int | np.ndarray | None, most: int
 ) -> tuple[np.ndarray, int]:
     """The rows to label, the most important first, and how many of them must be."""
     order = np.lexsort([-degree, ~in_focus])
     if isinstance(labels, np.ndarray):
         rows = order[(in_focus | np.isin(genes, labels))[order]]
         return rows, len(rows)
-    if labels is None and len(genes) + degree.sum() / 2 <= _LABEL_ALL_UP_TO:
-        return order, in_focus.sum()
-    hubs = order[(~in_focus & (degree > 0))[order]][: _HUBS_LABELLED if labels is None else labels]
+    if labels is None:
+        return order[: max(most, in_focus.sum())], in_focus.sum()
+    hubs = order[(~in_focus & (degree > 0))[order]][:labels]
     return np.r_[np.flatnonzero(in_focus), hubs], in_focus.sum()

@@ -13,8 +13,10 @@ CROWDED = 400
 _PIVOTS = 50
 # Refining is quadratic in the genes of a part. Larger parts keep their first, rough layout.
 _REFINE_UP_TO = 1500
-# By then the picture no longer changes to the eye.
-_SWEEPS = 150
+# By then the picture no longer changes to the eye. A part that is spread out afterwards needs only its outline.
+_SWEEPS, _SWEEPS_FOR_OUTLINE = 150, 20
+# The branches of a larger part leave most of its box empty, so it is spread over a square, in this many rounds.
+_SPREAD_ABOVE, _SPREADING_ROUNDS = 25, 80
 # In lengths of an edge: round each part, and between two genes.
 _MARGIN, _LEAST_GAP = 0.45, 0.55
 
@@ -63,8 +65,10 @@ def _shape(lengths: sparse.csr_array) -> np.ndarray:
         points = _reduce_stress(points, distances)
     points -= points.mean(axis=0)
     points = points @ np.linalg.svd(points, full_matrices=False).Vh.T
+    if n > _SPREAD_ABOVE:
+        return _separate(_spread(points, lengths, random), 1.5 * _LEAST_GAP)
     # A dense part has short paths, but needs room for each of its genes beside the sparse ones.
-    return _separate(points * max(1, np.sqrt(n) / 3 / np.sqrt((points**2).sum(axis=1).mean())))
+    return _separate(points * max(1, np.sqrt(n) / 3 / np.sqrt((points**2).sum(axis=1).mean())), _LEAST_GAP)
 
 
 def _scale_classically(to_pivots: np.ndarray) -> np.ndarray:
@@ -83,20 +87,36 @@ def _reduce_stress(points: np.ndarray, distances: np.ndarray) -> np.ndarray:
     inverse = np.divide(1, distances, out=np.zeros_like(distances), where=distances > 0)
     # The constant fixes the centre, without which the Laplacian is singular.
     solver = np.linalg.inv(laplacian(inverse**2) + 1 / len(points))
-    for _ in range(_SWEEPS):
+    for _ in range(_SWEEPS_FOR_OUTLINE if len(points) > _SPREAD_ABOVE else _SWEEPS):
         push = inverse / (cdist(points, points) + 1e-9)
         points = solver @ (push.sum(axis=1)[:, None] * points - push @ points)
     return points
 
 
-def _separate(points: np.ndarray) -> np.ndarray:
+def _spread(points: np.ndarray, lengths: sparse.csr_array, random: np.random.Generator) -> np.ndarray:
+    """Fill a square evenly, by sliced optimal transport (Rabin et al. 2011), while edges hold their genes together."""
+    side = int(np.ceil(np.sqrt(len(points))))
+    grid = np.column_stack(np.divmod(np.arange(len(points)), side)) + random.uniform(-0.3, 0.3, points.shape)
+    grid -= grid.mean(axis=0)
+    pull = sparse.csr_array((1 / lengths.data**2, lengths.indices, lengths.indptr), shape=lengths.shape)
+    points, total = points * grid.std(axis=0) / points.std(axis=0), pull.sum(axis=1)[:, None]
+    for strength in np.linspace(0.6, 0.1, _SPREADING_ROUNDS):
+        points += strength * (pull @ points / total - points)
+        for angle in random.uniform(0, np.pi) + np.arange(4) * np.pi / 4:
+            direction = np.array([np.cos(angle), np.sin(angle)])
+            order = np.argsort(points @ direction)
+            points[order] += np.outer(np.sort(grid @ direction) - points[order] @ direction, direction)
+    return points
+
+
+def _separate(points: np.ndarray, gap: float) -> np.ndarray:
     """Push apart the genes that would cover each other."""
     from scipy.spatial import KDTree
 
     for _ in range(30):
-        first, second = KDTree(points).query_pairs(_LEAST_GAP, output_type="ndarray").T
+        first, second = KDTree(points).query_pairs(gap, output_type="ndarray").T
         apart = points[first] - points[second]
-        push = 0.3 * apart * (_LEAST_GAP / (np.linalg.norm(apart, axis=1, keepdims=True) + 1e-9) - 1)
+        push = 0.3 * apart * (gap / (np.linalg.norm(apart, axis=1, keepdims=True) + 1e-9) - 1)
         np.add.at(points, first, push)
         np.add.at(points, second, -push)
     return points
@@ -105,7 +125,7 @@ def _separate(points: np.ndarray) -> np.ndarray:
 def _pack(shapes: list[np.ndarray]) -> list[np.ndarray]:
     """Drop each shape into the lowest gap of a box that comes out about square."""
     sizes = np.array([np.ptp(shape, axis=0) + 2 * _MARGIN for shape in shapes])
-    width = max(sizes[:, 0].max(), 1.15 * np.sqrt(sizes.prod(axis=1).sum()))
+    width = max(sizes[:, 0].max(), 1.08 * np.sqrt(sizes.prod(axis=1).sum()))
     step = width / 400
     skyline, placed = np.zeros(401), []
     for shape, size in zip(shapes, sizes, strict=True):

@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 
-from transnet._data.samples import Label, as_labels
-from transnet._store import Genes, StoredNetworks, StoredTable
-from transnet._utils.messages import unknown
+from transnet._data.samples import Label
+from transnet._store import Entry, StoredNetwork, StoredNetworks, fdr_levels
 
 
 class Links(NamedTuple):
@@ -19,13 +18,15 @@ class Links(NamedTuple):
     first: np.ndarray
     second: np.ndarray
     value: np.ndarray
+    borrowed: np.ndarray | None = None  # whether an edge needed the sources
 
     @property
     def ends(self) -> np.ndarray:
         return np.column_stack([self.first, self.second])
 
     def take(self, rows: np.ndarray | slice) -> Links:
-        return Links(self.first[rows], self.second[rows], self.value[rows])
+        borrowed = None if self.borrowed is None else self.borrowed[rows]
+        return Links(self.first[rows], self.second[rows], self.value[rows], borrowed)
 
     def within(self, genes: np.ndarray) -> Links:
         return self.take(np.isin(self.first, genes) & np.isin(self.second, genes))
@@ -40,21 +41,16 @@ class Links(NamedTuple):
 
 def stored_links(entry: StoredNetworks, target: Label | Sequence[Label] | None, fdr: float | None) -> dict[str, Links]:
     """Each target's edges, with their partial correlations."""
-    found = {label: network.edges(entry.level(fdr)) for label, network in entry.select(target).items()}
-    columns = ("first", "second", "partial_corr")
-    return {label: Links(*(edges[name].to_numpy() for name in columns)) for label, edges in found.items()}
+    return {label: links_of(network, fdr) for label, network in entry.select(target).items()}
 
 
-def find_genes(genes: Genes, wanted: str | Iterable[str]) -> np.ndarray:
-    """The positions of genes that are given by name or by symbol, in the order given."""
-    found: list[int] = []
-    for gene in as_labels(wanted):
-        matches = np.flatnonzero((genes.names == gene) | (genes.labels == gene))
-        if not len(matches):
-            raise unknown("gene", gene, [*genes.labels, *genes.names])
-        found += matches.tolist()
-    return np.array(list(dict.fromkeys(found)), int)
+def links_of(network: StoredNetwork, fdr: float | None) -> Links:
+    edges, level = network.edges(fdr), fdr or network.fdr
+    first, second, partial_corr = (edges[name].to_numpy() for name in ("first", "second", "partial_corr"))
+    return Links(first, second, partial_corr, ((edges["qval"] <= level) & (edges["qval_target"] > level)).to_numpy())
 
 
-def at_level(entry: StoredNetworks | StoredTable, fdr: float | None) -> str:
-    return f"at FDR {entry.level(fdr):g}"
+def at_level(entry: Entry, fdr: float | None, target: Label | Sequence[Label] | None = None) -> str:
+    """Networks may have been fitted at different levels."""
+    levels = fdr_levels(entry, fdr, target) if isinstance(entry, StoredNetworks) else [entry.level(fdr)]
+    return f"at FDR {' or '.join(f'{level:g}' for level in levels)}"

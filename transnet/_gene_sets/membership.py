@@ -1,0 +1,103 @@
+"""Every set of a collection against the genes of a result, at once."""
+
+import os
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from itertools import chain
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+from scipy import sparse
+
+from transnet._data.samples import label_text
+from transnet._data.subset import table
+from transnet._data.symbols import SYMBOL_COLUMNS, spelling
+from transnet._gene_sets.files import read_sets
+from transnet._gene_sets.lists import distinct
+from transnet._gene_sets.lookup import GeneSet, Source
+from transnet._gene_sets.matching import Matcher, Names
+from transnet._gene_sets.ontology import Ontology, go_id, human_ontology
+from transnet._utils.files import suffix
+from transnet._utils.messages import listing, logger
+from transnet._utils.terms import option
+
+
+class Collection(NamedTuple):
+    names: np.ndarray
+    go_ids: np.ndarray  # empty text where a set has none
+    members: sparse.csr_array  # sets x genes, of zeros and ones
+    is_ontology: bool
+
+
+class ResultGenes:
+    """A result's genes, under their stored names and symbols, and under the ids that `var` still has for them."""
+
+    def __init__(self, adata: AnnData, names: np.ndarray, symbols: np.ndarray | None) -> None:
+        var = table(adata.var)
+        var = var.loc[~var.index.duplicated(), [spelling(c) not in SYMBOL_COLUMNS for c in var]].reindex(names)
+        self.labels = names if symbols is None else symbols
+        self._names = Names(AnnData(var=var if symbols is None else var.assign(gene_symbol=symbols)))
+
+    def matrix(self, wanted: GeneSet) -> sparse.csr_array:
+        """The set's names x these genes: one where the name is the gene's."""
+        matcher = Matcher(wanted)
+        if wanted.human:
+            matcher._refuse_other_organism(self._names.exact)
+        matches, loose = matcher._matches(self._names)
+        for way, pairs in loose.items():
+            logger.warning(f"Matched {len(pairs)} genes of {wanted.name} by {way}: {listing(pairs, 3)}.")
+        return _incidence([matches[name] for name in wanted.genes], len(self.labels))
+
+
+def collect(source: Source | None, genes: ResultGenes) -> Collection:
+    """`None` is the packaged human GO."""
+    sets, wanted = _read(source), GeneSet("the gene sets", [], human=source is None)
+    if isinstance(sets, Ontology):
+        ids, lists = list(sets.names), [sets.annotations.get(term, []) for term in sets.names]
+        names, wanted = list(sets.names.values()), replace(wanted, ids=sets.ids, synonyms=sets.synonyms)
+    else:
+        names, lists = [str(name) for name in sets], [_genes(name, listed) for name, listed in sets.items()]
+        ids = [go_id(name) or "" for name in names]
+    position = {gene: at for at, gene in enumerate(dict.fromkeys(chain.from_iterable(lists)))}
+    listed = _incidence([[position[gene] for gene in some] for some in lists], len(position))
+    members = (listed @ genes.matrix(replace(wanted, genes=list(position)))).sign()
+    if not members.nnz:
+        raise ValueError(
+            f"None of the gene sets' genes is among those analysed. The sets have {listing(position, 3)}; the data "
+            f"have {listing(genes.labels, 3)}. Give sets of your organism and kind of id as {option('source')}."
+        )
+    if isinstance(sets, Ontology):
+        members = _with_descendants(sets, members)
+    return Collection(np.array(names, object), np.array(ids, object), members, isinstance(sets, Ontology))
+
+
+def _read(source: Source | None) -> Mapping[str, Iterable[str]]:
+    if source is None or isinstance(source, Mapping):
+        return human_ontology() if source is None else source
+    paths = [source] if isinstance(source, str | os.PathLike) else list(source)
+    if not 1 <= len(paths) <= 2 or not all(isinstance(path, str | os.PathLike) for path in paths):
+        raise ValueError(f"{option('source')} takes one file, a GAF and an OBO file, or a mapping from names to genes.")
+    return read_sets(*sorted(paths, key=lambda path: suffix(path) == ".obo"))
+
+
+def _genes(name: object, genes: Iterable[str]) -> list[str]:
+    if isinstance(genes, str) or not isinstance(genes, Iterable):
+        raise ValueError(f"The gene set {name!r} must be a list of genes, not {genes!r}.")
+    return distinct(label_text(gene) for gene in genes if not pd.isna(gene))
+
+
+def _with_descendants(ontology: Ontology, members: sparse.csr_array) -> sparse.csr_array:
+    position = {term: at for at, term in enumerate(ontology.names)}
+    children = [[position[c] for c in ontology.children.get(term, ()) if c in position] for term in position]
+    step, before = _incidence(children, len(position)) + sparse.eye_array(len(position), format="csr"), 0
+    while members.nnz > before:
+        members, before = (step @ members).sign(), members.nnz
+    return members
+
+
+def _incidence(rows: list, width: int) -> sparse.csr_array:
+    columns = np.array([column for row in rows for column in row], np.int64)
+    starts = np.cumsum([0, *map(len, rows)])
+    return sparse.csr_array((np.ones(len(columns), np.float32), columns, starts), shape=(len(rows), width))

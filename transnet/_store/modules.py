@@ -1,0 +1,105 @@
+"""The stored modules."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from anndata import AnnData
+
+from transnet._data import plain
+from transnet._data.samples import Label, as_labels
+from transnet._store.derived import still_holds
+from transnet._store.entries import Entry, Genes, holds, read_entry, write_entry
+from transnet._utils.messages import listing, logger, unknown
+
+MODULES = "transnet_modules"
+UNASSIGNED = "unassigned"
+_OPTIONS = ("min_size", "resolution", "rng")
+
+
+@dataclass(frozen=True)
+class TargetModules:
+    """One target's modules, with all that a test of their scores needs."""
+
+    target: str
+    module: np.ndarray  # for each stored gene, from 0, or -1
+    membership: np.ndarray
+    borrowed: float
+    samples: np.ndarray  # the target's obs_names
+    rows: np.ndarray  # where they were in obs
+    unit: np.ndarray  # the independent sample that each belongs to
+    scores: np.ndarray  # samples x modules
+    covariates: np.ndarray  # independent samples x columns
+
+    @property
+    def names(self) -> list[str]:
+        return [f"M{number + 1}" for number in range(self.scores.shape[1])]
+
+    @property
+    def labels(self) -> np.ndarray:
+        """The name of each gene's module."""
+        return plain.strings([*self.names, UNASSIGNED])[self.module]
+
+    def genes_of(self, number: int) -> np.ndarray:
+        """The positions of a module's genes, the most central first."""
+        genes = np.flatnonzero(self.module == number)
+        return genes[np.argsort(-self.membership[genes], kind="stable")]
+
+
+@dataclass(frozen=True)
+class StoredModules(Entry):
+    targets: dict[str, TargetModules]
+
+    def select(self, target: Label | Iterable[Label] | None) -> dict[str, TargetModules]:
+        wanted = list(self.targets) if target is None else as_labels(target)
+        if not wanted:
+            raise ValueError("target is empty. Name a target, or pass None for all.")
+        for label in wanted:
+            if label not in self.targets:
+                raise unknown("target with modules:", label, self.targets)
+        return {label: self.targets[label] for label in wanted}
+
+    def single(self, target: Label | None) -> TargetModules:
+        found = self.select(target)
+        if len(found) > 1:
+            raise ValueError(f"{len(found)} targets have modules. Pass one of {listing(found, 15)} as target.")
+        return next(iter(found.values()))
+
+
+def read_modules(adata: AnnData, key: str) -> StoredModules:
+    params, genes, content = read_entry(adata, key, "modules")
+    found = (_decode(content[at]) for at in sorted(content, key=int))
+    return StoredModules(params, genes, {one.target: one for one in found})
+
+
+def add_modules(
+    adata: AnnData, key: str, params: Mapping[str, Any], genes: Genes, found: Sequence[TargetModules]
+) -> None:
+    """Store modules, beside the other targets' if those have the same options and data."""
+    kept, new = {}, {one.target: one for one in found}
+    if holds(adata.uns.get(key), "modules"):
+        earlier = read_modules(adata, key)
+        if still_holds(earlier.params, params) and all(earlier.params[name] == params[name] for name in _OPTIONS):
+            kept = earlier.targets
+        else:
+            logger.warning(
+                f"Replaced the modules of {listing(earlier.targets)} in uns[{key!r}], which came from other options "
+                "or data. Use key_added to keep both."
+            )
+    elif key in adata.uns:
+        raise ValueError(f"uns[{key!r}] holds something other than modules. Choose another key_added.")
+    content = {str(at): _encode(one) for at, one in enumerate((kept | new).values())}
+    write_entry(adata, key, "modules", params, genes, content)
+
+
+def _encode(one: TargetModules) -> dict[str, Any]:
+    return vars(one) | {"scores": one.scores.ravel(), "covariates": one.covariates.ravel()}
+
+
+def _decode(stored: Mapping[str, Any]) -> TargetModules:
+    module, membership, rows, unit = (np.asarray(stored[name]) for name in ("module", "membership", "rows", "unit"))
+    scores = np.reshape(stored["scores"], (len(rows), module.max() + 1))
+    covariates = np.reshape(stored["covariates"], (unit.max() + 1, len(stored["covariates"]) // (unit.max() + 1)))
+    samples, borrowed = plain.strings(stored["samples"]), float(stored["borrowed"])
+    return TargetModules(str(stored["target"]), module, membership, borrowed, samples, rows, unit, scores, covariates)

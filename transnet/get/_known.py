@@ -1,0 +1,115 @@
+"""Pairs of genes that others have found, and how many of them chance would put among the edges."""
+
+import os
+from collections.abc import Iterable
+from itertools import islice
+from typing import TypeAlias
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+from scipy import sparse
+
+from transnet._data.samples import label_text
+from transnet._data.symbols import spelling
+from transnet._gene_sets.lookup import GeneSet
+from transnet._gene_sets.membership import ResultGenes
+from transnet._store import Genes
+from transnet._utils.delimited import NUMBER, separator_of, split_lines
+from transnet._utils.files import FilePath, existing, lines, opened, suffix
+from transnet._utils.messages import listing
+from transnet._utils.workbook import WORKBOOK_SUFFIXES, sheet_rows
+from transnet.ggm import count_pairs
+
+Pairs: TypeAlias = FilePath | pd.DataFrame | Iterable[Iterable[str]]
+
+# The two columns of symbols, as `spelling` gives them: BioGRID's two layouts, STRING's two, and our own.
+_HEADERS = (
+    ("officialsymbolinteractora", "officialsymbolinteractorb"),
+    ("officialsymbola", "officialsymbolb"),
+    ("node1", "node2"),
+    ("preferrednamea", "preferrednameb"),
+    ("genea", "geneb"),
+)
+# Any title, and the header, are within this many lines.
+_HEAD = 100
+
+
+def known_keys(adata: AnnData, genes: Genes, known: Pairs) -> np.ndarray:
+    """The `pair_keys` of the known pairs among `genes`."""
+    table, result = _table(known), ResultGenes(adata, genes.names, genes.symbols)
+    columns = [
+        pd.factorize(column.map(lambda cell: "" if pd.isna(cell) else label_text(cell).strip()))
+        for _, column in table.items()
+    ]
+    # Scores and row numbers can pass for Entrez ids, so columns of numbers are the last resort.
+    worded = [column for column in columns if not _is_numbers(column[1])]
+    ends: list[sparse.csr_array] = []
+    for codes, names in worded if len(worded) > 1 else columns:
+        found = result.matrix(GeneSet("the known pairs", list(names)))
+        ends += [found[codes]] if found.nnz or len(columns) == 2 else []
+        if len(ends) == 2:
+            break
+    if len(ends) < 2 or not (ends[0].nnz or ends[1].nnz):
+        last = listing(table.tail(1).to_numpy().ravel(), 4) or "no row"
+        raise ValueError(
+            f"known has no two columns that name genes of the network. It has {last}; "
+            f"the network has {listing(genes.labels, 3)}. Give pairs of the same kind of symbol or id."
+        )
+    linked = ends[0].T @ ends[1]
+    upper = sparse.triu(linked + linked.T, 1, format="coo")
+    return upper.row.astype(np.int64) * len(genes.names) + upper.col
+
+
+def against_chance(is_known: np.ndarray, n_known_pairs: int, n_genes: int) -> dict[str, float]:
+    from scipy.stats import hypergeom
+
+    n_edges, n_known, n_pairs = len(is_known), int(is_known.sum()), count_pairs(n_genes)
+    expected = n_edges * n_known_pairs / n_pairs
+    pval = float(hypergeom.sf(n_known - 1, n_pairs, n_known_pairs, n_edges)) if n_known else 1.0
+    fold = n_known / expected if expected else np.nan
+    return {"n_edges": n_edges, "n_known": n_known, "expected": expected, "fold": fold, "pval": pval}
+
+
+def known_table(edges: pd.DataFrame) -> pd.DataFrame:
+    """The summary that `get.edges` leaves on its table."""
+    return pd.DataFrame([{"target": label, **row} for label, row in edges.attrs["known"].items()])
+
+
+def _table(known: Pairs) -> pd.DataFrame:
+    if isinstance(known, str | os.PathLike):
+        return _read(known)
+    if not isinstance(known, Iterable):
+        raise ValueError(f"known must be a file, a table or a list of pairs of genes, not {known!r}.")
+    table = known if isinstance(known, pd.DataFrame) else pd.DataFrame(list(known))
+    return table.iloc[:, _named_columns(table.columns) or slice(None)].astype(object)
+
+
+def _named_columns(header: Iterable[object]) -> list[int] | None:
+    names = [spelling(name) for name in header]
+    return next(([names.index(a), names.index(b)] for a, b in _HEADERS if a in names and b in names), None)
+
+
+def _is_numbers(names: pd.Index) -> bool:
+    """By the last of a column's distinct values, as the first may be its title."""
+    return any(NUMBER.fullmatch(name) for name in names[names != ""][-1:])
+
+
+def _read(path: FilePath) -> pd.DataFrame:
+    """Without a header: a title or a row of column names matches no gene."""
+    path = existing(path)
+    if suffix(path) in WORKBOOK_SUFFIXES:
+        rows = sheet_rows(path)
+        return pd.DataFrame(rows).iloc[:, next(filter(None, map(_named_columns, rows[:_HEAD])), slice(None))]
+    head = [line for line in islice(lines(path), _HEAD) if line.strip()]
+    separator = separator_of(head)
+    cells = split_lines(head, separator, path.name)
+    if (width := max(map(len, cells), default=0)) < 2:
+        raise ValueError(f"{path.name} must have two columns of genes, with a pair in each row.")
+    options = {"names": range(width), "usecols": next(filter(None, map(_named_columns, cells)), range(width))}
+    with opened(path) as file:
+        try:
+            sep = r"\s+" if separator == " " else separator
+            return pd.read_csv(file, sep=sep, index_col=False, dtype=object, keep_default_na=False, **options)
+        except pd.errors.ParserError as error:
+            raise ValueError(f"Cannot read {path.name} as a table of pairs: {error}") from None

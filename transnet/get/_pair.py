@@ -1,0 +1,147 @@
+"""Why two genes have an edge, or none."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+
+from transnet import _store
+from transnet._data.samples import Label
+from transnet._utils.messages import listing
+from transnet._utils.parallel import threads
+from transnet.get._genes import find_genes, pair_columns
+from transnet.ggm import Group, two_sided
+from transnet.ggm.findings import condition_in_turn, given_genes
+from transnet.tl._inputs.load import load
+from transnet.tl._inputs.roles import Roles, assign_roles
+from transnet.tl._inputs.stored import reopen
+
+COVARIATES, FACTORS, GENES = "covariates", "factors", "genes"
+_TEST = ["partial_corr", "ci_low", "ci_high", "z", "qval", "qval_target"]
+# A smaller change in the correlation is rounding.
+_NO_CHANGE = 1e-5
+
+
+def pair(
+    adata: AnnData,
+    gene_a: str,
+    gene_b: str,
+    target: Label | Sequence[Label] | None = None,
+    *,
+    steps: bool = False,
+    fdr: float | None = None,
+    key: str = "transnet",
+) -> pd.DataFrame:
+    """Two genes' plain and partial correlation in each target, and what accounts for the gap between them.
+
+    Unlike the other tables, this one reads the expression values again, so they must be those of the fit.
+
+    Parameters
+    ----------
+    adata
+        The data on which :func:`transnet.tl.network` was run.
+    gene_a, gene_b
+        The genes, by name or symbol.
+    target, fdr, key
+        As in :func:`edges`.
+    steps
+        Instead give a row for each thing that is taken out, in turn: `target`, `kind` (``"covariates"``,
+        ``"factors"`` or ``"genes"``), `given` (its name), the `change` in the correlation, and the `corr` that is left.
+        Within a kind the one that changes most comes first. Things that are alike could take each other's place.
+
+    Returns
+    -------
+    A table with these columns:
+
+    `target`, `gene_a`, `gene_b`, `corr`
+        The group, the genes and any symbols, and Pearson's correlation in the group's independent samples.
+    `by_covariates`, `by_factors`, `by_genes`
+        How much of `corr` goes when each is taken out, in this order. The first includes the effect of normal scores
+        and of giving outlying samples less weight. With the default test, `partial_corr` is what is left.
+    `partial_corr`, `ci_low`, `ci_high`, `z`, `pval`, `qval`, `qval_target`, `edge`
+        The stored test, as in :func:`edges`, and whether the pair is an edge. Beyond 2,000 genes a weak pair is not
+        stored, and has only its `partial_corr`.
+    `n_hidden`, `given`
+        The number of hidden factors and the genes that were conditioned on, the one that matters most first. The
+        other tests condition on all genes; these are then the ones that the default test would take.
+
+    Examples
+    --------
+    >>> import transnet as tn
+    >>> adata = tn.datasets.simulate("block", n_genes=20)
+    >>> tn.tl.network(adata, "tissue", target="target")
+    >>> tn.get.pair(adata, "g0", "g1")["edge"].tolist()
+    [True]
+    """
+    return explain_pair(adata, gene_a, gene_b, target, fdr, key)[bool(steps)]
+
+
+def explain_pair(
+    adata: AnnData, gene_a: str, gene_b: str, target: Label | Sequence[Label] | None, fdr: float | None, key: str
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Both tables of `pair`."""
+    entry = _store.read_networks(adata, key)
+    networks, ends = entry.select(target), np.array([_one_gene(entry.genes, gene) for gene in (gene_a, gene_b)])
+    if ends[0] == ends[1]:
+        raise ValueError(f"gene_a and gene_b are both {entry.genes.labels[ends[0]]!r}. Name two genes.")
+    tests = {label: _stored_test(network, ends, fdr) for label, network in networks.items()}
+    study, recipe, order = reopen(adata, entry)
+    in_fit, labels = np.argsort(order)[ends], entry.genes.labels[order]
+    roles = assign_roles(
+        study, list(networks), entry.params.get("sources"), uses_sources=recipe.estimator.sources != "none"
+    )
+    rows, tables = [], []
+    with threads(None), study.naming_genes():
+        groups = load(study, roles, recipe).groups
+        with_factors = load(study, Roles(list(networks), {}), replace(recipe, n_hidden=0)).groups
+        for label, network in networks.items():
+            sources = [groups[source] for source in network.sources.query("used")["source"]]
+            corr = np.corrcoef(study.samples(label).values[:, in_fit].T)[0, 1]
+            steps = _steps(corr, with_factors[label], groups[label], sources, in_fit, labels)
+            tables.append(steps.assign(target=label)[["target", *steps]])
+            row = {"target": label, **pair_columns(entry.genes, *ends), "corr": corr}
+            row |= {
+                f"by_{kind}": 0 - steps["change"][steps["kind"] == kind].sum() for kind in (COVARIATES, FACTORS, GENES)
+            }
+            row |= tests[label] | {"n_hidden": groups[label].factors.count}
+            row["given"] = ", ".join(steps["given"][steps["kind"] == GENES])
+            rows.append(row | ({"partial_corr": steps["corr"].iloc[-1]} if np.isnan(row["partial_corr"]) else {}))
+    table = pd.DataFrame(rows)
+    table.insert(table.columns.get_loc("z") + 1, "pval", two_sided(table["z"].to_numpy()))
+    return table, pd.concat(tables, ignore_index=True)
+
+
+def _one_gene(genes: _store.Genes, gene: str) -> int:
+    found = find_genes(genes, [gene])
+    if len(found) > 1 and gene not in genes.names:
+        raise ValueError(f"{gene!r} is the symbol of {listing(genes.names[found])}. Name one of those.")
+    return int(min(found, key=lambda at: genes.names[at] != gene))
+
+
+def _stored_test(network: _store.StoredNetwork, ends: np.ndarray, fdr: float | None) -> dict[str, float]:
+    def own(pairs: pd.DataFrame) -> pd.DataFrame:
+        return pairs[(pairs["first"] == ends.min()) & (pairs["second"] == ends.max())]
+
+    return {**own(network.pairs)[_TEST].astype(float).mean(), "edge": not own(network.edges(fdr)).empty}
+
+
+def _steps(
+    corr: float, with_factors: Group, target: Group, sources: Sequence[Group], pair: np.ndarray, labels: np.ndarray
+) -> pd.DataFrame:
+    genes = given_genes(target, sources, pair)
+    scores = target.factors.scores - target.factors.scores.mean(axis=0)
+    # Factor 1 is the one that accounts for most of all genes.
+    scores = scores[:, np.argsort(-((scores.T @ with_factors.rows) ** 2).sum(axis=1) / (scores**2).sum(axis=0))]
+    factors, through_factors = condition_in_turn(with_factors.rows[:, pair], scores)
+    order, through_genes = condition_in_turn(target.rows[:, pair], target.rows[:, genes])
+    rows = [(COVARIATES, "covariates and outliers", through_factors[0])]
+    rows += [(FACTORS, f"factor {k + 1}", left) for k, left in zip(factors, through_factors[1:], strict=True)]
+    # Without the factors, other samples are the outliers.
+    if abs(through_genes[0] - through_factors[-1]) > _NO_CHANGE:
+        rows.append((FACTORS, "outliers, given the factors", through_genes[0]))
+    rows += [(GENES, name, left) for name, left in zip(labels[genes[order]], through_genes[1:], strict=True)]
+    table = pd.DataFrame(rows, columns=["kind", "given", "corr"])
+    table.insert(2, "change", np.diff(table["corr"], prepend=corr))
+    return table

@@ -1,0 +1,147 @@
+"""Modules against what is known of the samples."""
+
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+from scipy import special
+
+from transnet import _store
+from transnet._data.samples import Label, as_labels, obs_column, rows_by_label
+from transnet._utils.messages import listing, logger
+from transnet._utils.terms import code
+from transnet.ggm import benjamini_hochberg, design_matrix
+
+_COLUMNS = {"target": object, "module": object, "trait": object, "level": object, "n_samples": int}
+_COLUMNS |= {"corr": float, "pval": float}
+# A column with more levels holds names or ids, or numbers that were read as text.
+_MOST_LEVELS = 20
+# A test needs this many degrees of freedom, and a level this many independent samples.
+_LEAST_DOF, _LEAST_IN_LEVEL = 3, 3
+# The share of a trait's sum of squares that rounding can leave after the covariates.
+_EXPLAINED = 1e-10
+
+
+def traits(
+    adata: AnnData,
+    traits: str | Iterable[str],
+    target: Label | Sequence[Label] | None = None,
+    *,
+    key: str = "transnet_modules",
+) -> pd.DataFrame:
+    """Test each module's score against columns of `obs`, given the network's covariates.
+
+    The samples of one donor count once. If a trait varies mostly within donors, as a treatment does when each donor
+    has both conditions, it is tested within donors. Samples that lack the trait are left out of its test.
+
+    Parameters
+    ----------
+    adata
+        Data on which :func:`transnet.tl.modules` was run.
+    traits
+        A column of `obs` or several. Text and categories are tested one level against the others.
+    target
+        A label or several. `None` is all.
+    key
+        The key of the modules in `uns`.
+
+    Returns
+    -------
+    A table of `target`, `module`, `trait`, `level` (empty for a number), `n_samples` (the independent ones), `corr`
+    (positive if the module is higher with the trait or in that level), `pval` (the t test) and `qval`
+    (Benjamini-Hochberg's, over a target's modules and traits). The most significant come first in each target.
+
+    Examples
+    --------
+    >>> import transnet as tn
+    >>> adata = tn.datasets.pbmc()[:, :200].copy()
+    >>> tn.tl.network(adata, None)
+    >>> tn.tl.modules(adata)
+    >>> tn.get.traits(adata, "bulk_labels").columns.tolist()
+    ['target', 'module', 'trait', 'level', 'n_samples', 'corr', 'pval', 'qval']
+    """
+    chosen = _store.read_modules(adata, key).select(target)
+    columns, tables = {name: obs_column(adata, name) for name in as_labels(traits)}, []
+    untested: dict[str, list[str]] = {}
+    if not columns:
+        raise ValueError("traits is empty. Name a column of obs.")
+    for label, found in chosen.items():
+        rows, positions = [], _positions(adata, found)
+        for name, column in columns.items():
+            tests = {level: _test(found, values) for level, values in _variables(name, column.iloc[positions]).items()}
+            if not any(tests.values()):
+                untested.setdefault(name, []).append(label)
+            for level, (n, corr, pval) in ((level, test) for level, test in tests.items() if test):
+                rows += [(label, module, name, level, n, corr[k], pval[k]) for k, module in enumerate(found.names)]
+        table = pd.DataFrame(rows, columns=list(_COLUMNS)).astype(_COLUMNS).sort_values("pval", kind="stable")
+        tables.append(table.assign(qval=benjamini_hochberg(table["pval"].to_numpy())))
+    problems = [
+        f"{name!r} cannot be tested in {listing(labels)}: it is constant there, too few samples have it, or the "
+        "network's covariates account for it."
+        for name, labels in untested.items()
+    ]
+    if sum(map(len, untested.values())) == len(columns) * len(chosen):
+        raise ValueError(" ".join(problems))
+    for problem in problems:
+        logger.warning(problem)
+    return pd.concat(tables, ignore_index=True)
+
+
+def _positions(adata: AnnData, found: _store.TargetModules) -> np.ndarray:
+    """Where the target's samples are in `obs` now."""
+    names = adata.obs_names
+    if found.rows.max() < len(names) and (names[found.rows] == found.samples).all():
+        return found.rows
+    if not names.is_unique or (lost := names.get_indexer(found.samples) < 0).any():
+        which = f", such as {listing(found.samples[lost], 3)}," if names.is_unique else ""
+        raise ValueError(
+            f"Samples of {found.target!r}{which} were removed or renamed after its modules were found. "
+            f"Run {code('tn.tl.network')} and {code('tn.tl.modules')} again."
+        )
+    return names.get_indexer(found.samples)
+
+
+def _variables(name: str, column: pd.Series) -> dict[str, np.ndarray]:
+    """Numbers to test, by level, with NaN for missing."""
+    if pd.api.types.is_numeric_dtype(column) and not pd.api.types.is_bool_dtype(column):
+        return {"": column.to_numpy(float, na_value=np.nan)}
+    levels = rows_by_label(column)
+    if len(levels) > _MOST_LEVELS:
+        words = [level for level in levels if pd.isna(pd.to_numeric(level, errors="coerce"))]
+        hint = f" Its values {listing(words, 3)} are not numbers." if 0 < len(words) < len(levels) / 2 else ""
+        raise ValueError(
+            f"The trait {name!r} has {len(levels)} categories, and at most {_MOST_LEVELS} are tested. "
+            f"Convert it to numbers, or group its values.{hint}"
+        )
+    codes = np.full(len(column), np.nan)
+    for number, rows in enumerate(levels.values()):
+        codes[rows] = number
+    tested = list(enumerate(levels))[len(levels) == 2 :]
+    return {level: np.where(np.isnan(codes), np.nan, codes == number) for number, level in tested}
+
+
+def _test(found: _store.TargetModules, values: np.ndarray) -> tuple[int, np.ndarray, np.ndarray] | None:
+    """The independent samples, and each module's partial correlation and p-value. None if there is no test."""
+    has = np.isfinite(values)
+    data, unit = pd.DataFrame(np.column_stack([values, found.scores])[has]), found.unit[has]
+    if data[0].nunique() < 2:
+        return None
+    if data[0].nunique() == 2 and pd.Series(unit).groupby(data[0]).nunique().min() < _LEAST_IN_LEVEL:
+        return None
+    total, within = len(data) * data[0].var(ddof=0), data - data.groupby(unit).transform("mean")
+    if (within[0] ** 2).sum() > total / 2:
+        # Each donor gives one slope, so that neither many samples of a donor nor their differences count as evidence.
+        varying = (data[0].groupby(unit).nunique() > 1).to_numpy()
+        slopes = within.iloc[:, 1:].mul(within[0], axis=0).groupby(unit).sum().to_numpy()[varying]
+        n, dof = len(slopes), len(slopes) - 1
+        corr = slopes.sum(axis=0) / np.sqrt(n * (slopes**2).sum(axis=0) + 1e-300)
+    else:
+        means = data.groupby(unit).mean()
+        design = design_matrix(found.covariates[means.index], len(means))
+        left = means.to_numpy() - design @ (design.T @ means.to_numpy())
+        n, dof, squares = len(means), len(means) - design.shape[1] - 1, (left**2).sum(axis=0)
+        if squares[0] <= _EXPLAINED * total:
+            return None
+        corr = left[:, 0] @ left[:, 1:] / np.sqrt(squares[0] * squares[1:] + 1e-300)
+    return (n, corr, special.betainc(dof / 2, 0.5, np.maximum(1 - corr**2, 0))) if dof >= _LEAST_DOF else None

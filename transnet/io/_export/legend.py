@@ -1,0 +1,130 @@
+"""What each exported table and column means, for a reader who has not seen the manual."""
+
+import re
+from collections.abc import Mapping
+
+import pandas as pd
+
+from transnet.get._sharing import PARTIAL_CORR_IN
+
+ABOUT = {
+    "edges": "Pairs of genes that still depend on each other once other genes, covariates and any hidden factors are "
+    "accounted for. An edge has no direction, and is not evidence that one gene regulates the other.",
+    "nodes": "The genes, the most connected first.",
+    "sources": "The other groups that were offered to guide each target's network.",
+    "hidden_factors": "Unmeasured influences that move many genes at once, such as cell composition or RNA quality. "
+    "They were estimated from the data and accounted for in the edges.",
+    "known_pairs": "How many edges are among the known pairs that were supplied, beside what chance gives.",
+    "modules": "Sets of genes that rise and fall together. Each target numbers its own, from the largest.",
+    "module_scores": "How high each module is in each sample.",
+    "enrichment": "Gene sets that a module holds more of than chance gives, among the genes analysed.",
+    "traits": "Each module's score against what is known of the samples, given the covariates.",
+    "sharing": "Every pair that is an edge in some target, with a test of whether it differs among the targets. A pair "
+    "that is an edge in one target and not in another need not differ.",
+    "differences": "Pairs whose partial correlation differs between two groups.",
+    "evaluation": "How well each method predicts samples that it did not see.",
+    "parameters": "The options of each analysis, and the versions of the software.",
+}
+_ANYWHERE = {
+    "target": "The group, such as a tissue, that the row is about.",
+    "gene": "The gene, as the data name it.",
+    "symbol": "The gene's symbol.",
+    "gene_a": "One gene of the pair, as the data name it.",
+    "gene_b": "The other gene.",
+    "symbol_a": "The first gene's symbol.",
+    "symbol_b": "The other gene's symbol.",
+    "module": "The module: M1 is the target's largest. A gene that fits none is unassigned.",
+    "n_samples": "The number of independent samples. Those of one donor count once.",
+    "n_edges": "The number of edges.",
+    "pval": "The p-value, not corrected for the number of tests.",
+    "qval": "The least false discovery rate (FDR) at which this row counts as a finding.",
+}
+_IN_TABLE = {
+    "edges": {
+        "partial_corr": "The partial correlation: from -1 to 1, the correlation that is left in the target's samples.",
+        "ci_low": "The lower end of its 95% interval.",
+        "ci_high": "The upper end of its 95% interval.",
+        "z": "The test statistic in the target's own samples. Without an edge it is standard normal.",
+        "qval": "The least false discovery rate (FDR) at which the pair is an edge, with any help from the sources.",
+        "qval_target": "The same without the sources as a prior. Above the FDR, the edge needed the sources.",
+        "stability": "The share of subsamples in which the edge was found again.",
+        "known": "Whether the pair is among the known pairs that were supplied.",
+    },
+    "nodes": {"degree": "The gene's number of edges.", "strength": "The sum of their absolute partial correlations."},
+    "sources": {
+        "source": "The other group.",
+        "shared_donors": "The number of donors in both groups, if donors were named.",
+        "similarity": "From -1 to 1, how alike the two groups' correlations of neighbouring genes are.",
+        "contribution": "How much worse the target is predicted without this source.",
+        "used": "Whether the fit used the source.",
+        "note": "Why it was not used.",
+        "transfer_gain": "The share of the target's unexplained variance that all sources together remove.",
+    },
+    "hidden_factors": {
+        "group": "A target or a source.",
+        "n_hidden": "The number of hidden factors.",
+        "variance_share": "The share of a gene's variance that they account for, on average.",
+    },
+    "known_pairs": {
+        "n_known": "The edges that are known pairs.",
+        "expected": "The known pairs among as many random pairs of these genes.",
+        "fold": "Known over expected.",
+    },
+    "modules": {"membership": "The gene's correlation with the mean of its module. Central genes are near 1."},
+    "module_scores": {"sample": "The sample, as the data name it."},
+    "enrichment": {
+        "gene_set": "The name of the set.",
+        "go_id": "Its Gene Ontology id, if it has one.",
+        "n_overlap": "The genes in both the module and the set.",
+        "n_module": "The genes in the module.",
+        "n_set": "The genes in the set, among those analysed.",
+        "fold": "The overlap over that which chance gives.",
+        "n_similar": "How many less significant sets were left out because they have nearly the same genes.",
+        "genes": "The genes in both, the most central first.",
+    },
+    "traits": {
+        "trait": "The property of the samples.",
+        "level": "For a category, the one that is tested against the others.",
+        "corr": "The correlation. It is positive if the module is higher with the trait, or in that level.",
+    },
+    "sharing": {
+        "n_targets": "The number of targets in which the pair is an edge.",
+        "edge_in": "Those targets.",
+        "mean_partial_corr": "The mean of the targets' partial correlations.",
+        "pval_differs": "The p-value of the test that they are all equal, not corrected for the number of tests.",
+        "qval_differs": "The least false discovery rate (FDR) at which they differ.",
+        "differs": "Whether they differ at the FDR of the analysis.",
+        "stands_out": "If they differ, the targets that depart from the rest.",
+    },
+    "differences": {
+        "group_a": "One group.",
+        "group_b": "The other group, or the rest of the groups together.",
+        "partial_corr_a": "The pair's partial correlation in the first group.",
+        "partial_corr_b": "That in the other, given the same genes.",
+        "difference": "The first less the second.",
+        "z": "The test statistic. Without a difference it is standard normal.",
+    },
+    "evaluation": {
+        "method": "The estimator of the network.",
+        "loss": "Its error on held-out samples. Lower is better.",
+        "loss_se": "The standard error of that.",
+        "edge_share": "The share of all pairs that are edges.",
+    },
+    "parameters": {"result": "The analysis.", "parameter": "The option or the package.", "value": "Its value."},
+}
+
+
+def meaning(table: str, column: str) -> str:
+    if column.startswith(PARTIAL_CORR_IN):
+        return "The pair's partial correlation in that target, given the same genes in all targets."
+    if re.fullmatch(r"M\d+", column):
+        return "The mean of that module's standardised genes, in standard deviations among the target's samples."
+    return (_ANYWHERE | _IN_TABLE[table])[column]
+
+
+def legend(tables: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
+    """A row for each table, with an empty `column`, and then one for each of its columns."""
+    rows = []
+    for name, table in tables.items():
+        rows += [(name, "", ABOUT[name]), *((name, column, meaning(name, column)) for column in table)]
+    return pd.DataFrame(rows, columns=["table", "column", "meaning"])

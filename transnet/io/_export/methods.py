@@ -1,0 +1,183 @@
+"""The methods paragraphs of a paper, from what was stored of each analysis."""
+
+import os
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from transnet import _store
+from transnet._gene_sets.ontology import human_ontology
+from transnet.io._export.results import Results
+
+# By the citation as it stands in the text.
+_REFERENCES = {
+    "Ashburner et al. 2000": "Gene Ontology: tool for the unification of biology. Nature Genetics 25, 25-29.",
+    "Benjamini & Hochberg 1995": "Controlling the false discovery rate: a practical and powerful approach to multiple "
+    "testing. Journal of the Royal Statistical Society B 57, 289-300.",
+    "Cai, Liu & Luo 2011": "A constrained l1 minimization approach to sparse precision matrix estimation. Journal of "
+    "the American Statistical Association 106, 594-607.",
+    "Fan, Feng & Wu 2009": "Network exploration via the adaptive LASSO and SCAD penalties. Annals of Applied "
+    "Statistics 3, 521-541.",
+    "Friedman, Hastie & Tibshirani 2008": "Sparse inverse covariance estimation with the graphical lasso. "
+    "Biostatistics 9, 432-441.",
+    "Guo et al. 2011": "Joint estimation of multiple graphical models. Biometrika 98, 1-15.",
+    "Ignatiadis & Huber 2021": "Covariate powered cross-weighted multiple testing. Journal of the Royal Statistical "
+    "Society B 83, 720-751.",
+    "Li, Cai & Li 2023": "Transfer learning in large-scale Gaussian graphical models with false discovery rate "
+    "control. Journal of the American Statistical Association 118, 2171-2183.",
+    "Ren et al. 2015": "Asymptotic normality and optimalities in estimation of large Gaussian graphical models. Annals "
+    "of Statistics 43, 991-1026.",
+    "Sun & Zhang 2013": "Sparse matrix inversion with scaled lasso. Journal of Machine Learning Research "
+    "14, 3385-3418.",
+    "Traag, Waltman & van Eck 2019": "From Louvain to Leiden: guaranteeing well-connected communities. Scientific "
+    "Reports 9, 5233.",
+}
+_ESTIMATORS = {
+    "trans_clime": "a variant of Trans-CLIME (Li, Cai & Li 2023) that blends CLIME fits by their held-out loss",
+    "trans_clime_paper": "Trans-CLIME as published (Li, Cai & Li 2023)",
+    "trans_clime_authors": "Trans-CLIME as in its authors' R code (Li, Cai & Li 2023)",
+    "clime": "CLIME (Cai, Liu & Luo 2011) on the target alone",
+    "pooled_clime": "CLIME (Cai, Liu & Luo 2011) on the pooled groups",
+    "scaled_lasso": "the scaled lasso (Sun & Zhang 2013) on the target alone",
+    "glasso": "the graphical lasso (Friedman, Hastie & Tibshirani 2008) on the target alone",
+    "scad": "the graphical lasso with the SCAD penalty (Fan, Feng & Wu 2009) on the target alone",
+    "multitask_glasso": "the joint graphical lasso of all groups (Guo et al. 2011)",
+}
+_BH = "the Benjamini-Hochberg procedure (Benjamini & Hochberg 1995)"
+_ALGORITHM_2 = "Edges were selected by their Algorithm 2 at a nominal false discovery rate (FDR) of {fdr}."
+_BY_BH = f"Edges were selected by {_BH} at a false discovery rate (FDR) of {{fdr}}."
+_TESTS = {
+    "calibrated": "Each pair of genes was tested by its partial correlation in the target's own samples, given the "
+    "neighbours of both genes, which were found by forward selection. " + _BY_BH,
+    "guided": "Each pair of genes was tested by its partial correlation in the target's own samples, given the "
+    "neighbours of both genes in that estimate. " + _BY_BH,
+    "ant": "Each pair of genes was tested in the target's own samples by scaled-lasso regressions on all other genes "
+    "(Ren et al. 2015). " + _BY_BH,
+    "debiased": "Each entry of that estimate was debiased and tested (Li, Cai & Li 2023). " + _ALGORITHM_2,
+    "authors": "Each entry of that estimate was debiased and tested as in the R code of the method's authors "
+    "(Li, Cai & Li 2023). " + _ALGORITHM_2,
+}
+_SCORES = {
+    "normal_scores": "Each gene was replaced by its normal scores",
+    "spearman": "The estimate used Spearman's correlations, and the test normal scores,",
+    "kendall": "The estimate used Kendall's correlations, and the test normal scores,",
+}
+
+
+def methods(results: Results, tables: Collection[str]) -> tuple[list[str], list[str]]:
+    """The paragraphs, and the references that they cite. `tables` names the results that are shown."""
+    parts = [_data(results), _networks(results), _modules(results, tables), _differences(results)]
+    paragraphs = [text for sentences in parts if (text := " ".join(sentences))]
+    cited = (name for name in _REFERENCES if any(f"({name})" in text for text in paragraphs))
+    return paragraphs, [f"{name}. {_REFERENCES[name]}" for name in cited]
+
+
+def _data(results: Results) -> Iterator[str]:
+    entry = results.networks
+    params, chosen = entry.params, entry.select(results.targets)
+    groups = _joined(f"{label} (n = {network.n_samples})" for label, network in chosen.items())
+    yield (
+        f"Gene networks of {len(entry.genes.names):,} genes were estimated with transnet "
+        f"{_store.written_by(results.adata, results.key)} for {groups}, where n counts independent samples."
+    )
+    if "layer" in params:
+        yield f"The values were those of the layer {params['layer']}."
+    if "donor_key" in params:
+        yield f"Samples of one donor ({params['donor_key']}) within a group were averaged."
+    if "covariates" in params:
+        yield f"Within each group, {_joined(params['covariates'])} {_were(params['covariates'])} regressed out."
+    for kind, sentence in _SCORES.items():
+        if scored := [label for label, network in chosen.items() if network.correlation == kind]:
+            yield f"{sentence} in {'every target' if len(scored) == len(chosen) > 1 else _joined(scored)}."
+    if not params["method"].startswith("trans_clime_"):
+        yield "Outlying samples were given less weight."
+    factors = results.table("hidden_factors").set_index("group").reindex(list(chosen)).fillna(0)
+    if factors["n_hidden"].any():
+        how = "chosen from the data" if params.get("n_hidden") == "auto" else "set beforehand"
+        yield (
+            f"Hidden factors were estimated in each group and conditioned on. Their number was {how}: "
+            f"{_range(factors['n_hidden'])}, which held {_range(100 * factors['variance_share'])}% of a gene's "
+            "variance on average."
+        )
+    else:
+        yield "No hidden factors were conditioned on."
+
+
+def _networks(results: Results) -> Iterator[str]:
+    params, chosen = results.networks.params, list(results.networks.select(results.targets).values())
+    used, offered = ([count(network.sources["used"]) for network in chosen] for count in (sum, len))
+    if any(offered):
+        yield f"Of {_range(offered)} other group(s) offered as sources, {_range(used)} were used for a target."
+    penalty = f", with the penalty constant {params['penalty']:g}" if "penalty" in params else ""
+    yield f"The precision matrix was estimated by {_ESTIMATORS[params['method']]}{penalty}."
+    yield _TESTS[chosen[0].test].format(fdr=" or ".join(f"{level:g}" for level in results.levels))
+    if chosen[0].test == "calibrated" and any(used):
+        yield (
+            "The sources helped to choose the neighbours, and their own evidence for each pair weighted its p-value "
+            "(Ignatiadis & Huber 2021), with allowance for shared donors."
+        )
+
+
+def _modules(results: Results, tables: Collection[str]) -> Iterator[str]:
+    if results.modules is None or "modules" not in tables:
+        return
+    params = results.modules.params
+    borrowed = any(one.borrowed for label, one in results.modules.targets.items() if label in results.targets)
+    by = "a blend of the target's and the sources' correlations" if borrowed else "the target's correlations"
+    yield (
+        f"For modules, hidden factors were left in. Each gene was linked to its nearest genes by {by}, and that graph "
+        f"was split by Leiden's method (Traag, Waltman & van Eck 2019) at resolution {params['resolution']:g}. Each "
+        f"gene then joined the module that it followed best, if it followed any beyond chance. Modules have at least "
+        f"{params['min_size']} genes."
+    )
+    if "enrichment" in tables:
+        yield (
+            f"Enrichment in {_gene_sets(results.gene_sets)} was tested against the genes analysed by the "
+            f"hypergeometric test, with {_BH} over each target's modules and sets at an FDR of {params['fdr']:g}. Sets "
+            "that repeat a more significant one are not listed."
+        )
+    if "traits" in tables:
+        yield (
+            "A module's score is the mean of its standardised genes. Scores were tested against traits by t tests, "
+            "between donors given the covariates or, for a trait that varies mostly within donors, within them."
+        )
+
+
+def _differences(results: Results) -> Iterator[str]:
+    if (shared := results.sharing) is not None:
+        yield (
+            f"For each of the {len(shared.first):,} pairs that were an edge in any of {len(shared.targets)} targets, "
+            "the partial correlation was taken in each target given the same genes. Their equality was tested by "
+            "Cochran's Q and the largest single departure, with allowance for any shared donors that were named. The "
+            f"FDR was held at {shared.params['fdr']:g} over all pairs of genes, to allow for the selection."
+        )
+    for params in (one.params for one in results.comparisons.values()):
+        b = f"the pool of {_joined(params['rest'])}" if "rest" in params else params["b"]
+        given = ["the same genes", *params.get("covariates", ()), *["hidden factors"] * bool(params.get("n_hidden"))]
+        yield (
+            f"Partial correlations in {params['a']} and in {b}, given {_joined(given)}, were compared by Fisher's z, "
+            f"with {_BH} at an FDR of {params['fdr']:g}."
+        )
+
+
+def _gene_sets(source: Any) -> str:
+    if source is None:
+        return f"the human Gene Ontology (Ashburner et al. 2000), release {human_ontology().release},"
+    if isinstance(source, Mapping):
+        return f"{len(source):,} supplied gene set(s)"
+    paths = [source] if isinstance(source, str | os.PathLike) else source
+    return f"the gene sets of {_joined(Path(path).name for path in paths)}"
+
+
+def _joined(names: Iterable[str]) -> str:
+    *first, last = names
+    return f"{', '.join(first)} and {last}" if first else last
+
+
+def _were(names: Collection[str]) -> str:
+    return "was" if len(names) == 1 else "were"
+
+
+def _range(values: Iterable[float]) -> str:
+    low, high = (round(end(values)) for end in (min, max))
+    return str(low) if low == high else f"{low} to {high}"

@@ -1,0 +1,175 @@
+"""Every table that belongs to some networks."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from importlib.metadata import version
+from typing import Any
+
+import pandas as pd
+from anndata import AnnData
+
+from transnet import _store, get
+from transnet._data.samples import Label, as_labels
+from transnet._gene_sets.lookup import Source
+from transnet._utils.messages import logger
+from transnet._utils.terms import code, option
+from transnet.get._known import Pairs, known_table
+
+TABLES = (
+    *("edges", "nodes", "sources", "hidden_factors", "known_pairs", "modules", "module_scores", "enrichment"),
+    *("traits", "sharing", "differences", "evaluation"),
+)
+_REMEDIES = dict.fromkeys(("modules", "module_scores", "enrichment", "traits"), "tn.tl.modules")
+_REMEDIES |= {"sharing": "tn.tl.sharing", "differences": "tn.tl.compare", "evaluation": "tn.tl.evaluate"}
+# These tie a result to its fit, and mean nothing to a reader.
+_INTERNAL = ("networks", "fit", "data")
+
+
+@dataclass
+class Results:
+    """A result that involves a group beyond those of `target` is left out, so that an export holds what was asked."""
+
+    adata: AnnData
+    target: Label | Sequence[Label] | None
+    fdr: float | None
+    key: str
+    gene_sets: Source | None = None
+    traits: str | Iterable[str] | None = None
+    known: Pairs | None = None
+
+    @cached_property
+    def networks(self) -> _store.StoredNetworks:
+        return _store.read_networks(self.adata, self.key)
+
+    @cached_property
+    def targets(self) -> list[str]:
+        return list(self.networks.select(self.target))
+
+    @property
+    def levels(self) -> list[float]:
+        return _store.fdr_levels(self.networks, self.fdr, self.targets)
+
+    @cached_property
+    def modules(self) -> _store.StoredModules | None:
+        return None if self._modules_key is None else _store.read_modules(self.adata, self._modules_key)
+
+    @cached_property
+    def sharing(self) -> _store.StoredSharing | None:
+        found = None if self._sharing_key is None else _store.read_sharing(self.adata, self._sharing_key)
+        return found if found and self._within(found.targets) else None
+
+    @cached_property
+    def comparisons(self) -> dict[str, _store.StoredTable]:
+        found = self._stored("differences")
+        groups = {key: [one.params["a"], *one.params.get("rest", [one.params["b"]])] for key, one in found.items()}
+        return {key: one for key, one in found.items() if self._within(groups[key])}
+
+    def table(self, name: str) -> pd.DataFrame:
+        """One of `TABLES`, or an error that says what it needs."""
+        if (found := getattr(self, f"_{name}")()) is not None:
+            return found
+        if name == "known_pairs" or (name == "traits" and self.traits is None):
+            raise ValueError(f"The table {name!r} needs {option(name.removesuffix('_pairs'))}.")
+        raise ValueError(f"There is no table {name!r} for these targets. Run {code(_REMEDIES[name])} first.")
+
+    def tables(self, names: Iterable[str] = TABLES) -> dict[str, pd.DataFrame]:
+        """Those of the tables that exist."""
+        asked = {"traits": self.traits, "enrichment": self.gene_sets}
+        found = {name: self.table(name) if asked.get(name) is not None else self._optional(name) for name in names}
+        return {name: table for name, table in found.items() if table is not None}
+
+    def parameters(self) -> pd.DataFrame:
+        """A row for each option of each result, and for each version that matters."""
+        params = {"networks": {**self.networks.params, "fdr": self.levels}}
+        params["networks"] |= {"genes": len(self.networks.genes.names), "targets": self.targets}
+        params |= {name: one.params for name, one in (("modules", self.modules), ("sharing", self.sharing)) if one}
+        params |= {key.removeprefix("transnet_"): one.params for key, one in self.comparisons.items()}
+        params |= {key.removeprefix("transnet_"): one.params for key, one in self._stored("evaluation").items()}
+        params["versions"] = {"transnet, for the fit": _store.written_by(self.adata, self.key)}
+        params["versions"] |= {name: version(name) for name in ("transnet", "anndata", "numpy", "scipy", "igraph")}
+        rows = [
+            (result, name, ", ".join(map(str, value)) if isinstance(value, list) else str(value))
+            for result, options in params.items()
+            for name, value in options.items()
+            if name not in _INTERNAL
+        ]
+        return pd.DataFrame(rows, columns=["result", "parameter", "value"])
+
+    def _optional(self, name: str) -> pd.DataFrame | None:
+        if name != "enrichment" or not self._with_modules:
+            return getattr(self, f"_{name}")()
+        try:
+            return self._enrichment()
+        except ValueError:
+            logger.warning(
+                f"Left out the modules' enrichment, as the packaged GO table is human and does not name these genes. "
+                f"Give sets of your own as {option('gene_sets')}."
+            )
+            return None
+
+    @cached_property
+    def _modules_key(self) -> str | None:
+        return _store.derived_key(self.adata, "modules", self.networks, self.key)
+
+    @cached_property
+    def _sharing_key(self) -> str | None:
+        return _store.derived_key(self.adata, "sharing", self.networks, self.key)
+
+    @property
+    def _with_modules(self) -> list[str]:
+        return [label for label in self.targets if self.modules and label in self.modules.targets]
+
+    def _within(self, groups: Iterable[str]) -> bool:
+        return self.target is None or set(groups) <= set(as_labels(self.target))
+
+    def _stored(self, kind: str) -> dict[str, _store.StoredTable]:
+        return {key: _store.read_table(self.adata, key, kind) for key in _store.keys_holding(self.adata, kind)}
+
+    def _of_modules(self, getter: Callable[..., pd.DataFrame], **options: Any) -> pd.DataFrame | None:
+        targets = self._with_modules
+        return getter(self.adata, target=targets, key=self._modules_key, **options) if targets else None
+
+    @cached_property
+    def _all_edges(self) -> pd.DataFrame:
+        return get.edges(self.adata, self.targets, known=self.known, fdr=self.fdr, key=self.key)
+
+    def _edges(self) -> pd.DataFrame:
+        return self._all_edges
+
+    def _known_pairs(self) -> pd.DataFrame | None:
+        return None if self.known is None else known_table(self._all_edges)
+
+    def _nodes(self) -> pd.DataFrame:
+        return get.hubs(self.adata, self.targets, fdr=self.fdr, key=self.key)
+
+    def _sources(self) -> pd.DataFrame:
+        return get.sources(self.adata, self.targets, key=self.key)
+
+    def _hidden_factors(self) -> pd.DataFrame:
+        return get.hidden_factors(self.adata, self.targets, key=self.key)
+
+    def _modules(self) -> pd.DataFrame | None:
+        return self._of_modules(get.modules)
+
+    def _module_scores(self) -> pd.DataFrame | None:
+        scores = {t: get.module_scores(self.adata, t, key=str(self._modules_key)) for t in self._with_modules}
+        return pd.concat(scores, names=["target", "sample"]).reset_index() if scores else None
+
+    def _enrichment(self) -> pd.DataFrame | None:
+        return self._of_modules(get.enrichment, source=self.gene_sets)
+
+    def _traits(self) -> pd.DataFrame | None:
+        return None if self.traits is None else self._of_modules(get.traits, traits=self.traits)
+
+    def _sharing(self) -> pd.DataFrame | None:
+        return self.sharing and get.sharing(self.adata, key=str(self._sharing_key))
+
+    def _differences(self) -> pd.DataFrame | None:
+        tables = [get.differences(self.adata, key=key) for key in self.comparisons]
+        return pd.concat(tables, ignore_index=True) if tables else None
+
+    def _evaluation(self) -> pd.DataFrame | None:
+        tables = [get.evaluation(self.adata, key=key) for key in self._stored("evaluation")]
+        table = pd.concat(tables, ignore_index=True) if tables else None
+        return table if table is None or self.target is None else table[table["target"].isin(as_labels(self.target))]

@@ -1,0 +1,75 @@
+"""The gene sets that are enriched in the modules."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+from anndata import AnnData
+
+from transnet import _store, get
+from transnet._data.samples import Label
+from transnet._gene_sets.lookup import Source
+from transnet._utils.checks import check_whole
+from transnet._utils.files import FilePath
+from transnet.pl._drawing.colouring import category_colours
+from transnet.pl._drawing.figure import FONT_SIZE, Canvas, Panels, describe, name_rows, room_for, say, wrapped
+from transnet.pl._drawing.links import at_level
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+# In characters. Some GO terms take a whole line.
+_LONGEST_NAME = 60
+
+
+def enrichment(
+    adata: AnnData,
+    target: Label | Sequence[Label] | None = None,
+    source: Source | None = None,
+    *,
+    n_sets: int = 3,
+    fdr: float | None = None,
+    key: str = "transnet_modules",
+    ax: Panels | None = None,
+    show: bool | None = None,
+    save: FilePath | None = None,
+) -> Axes | np.ndarray:
+    """Draw each module's most significant gene sets, with how many of the set's genes the module holds.
+
+    Parameters
+    ----------
+    n_sets
+        The most sets to draw for a module.
+    target, source, fdr, key
+        As in :func:`transnet.get.enrichment`.
+
+    Examples
+    --------
+    >>> import transnet as tn
+    >>> adata = tn.datasets.pbmc()[:, :200].copy()
+    >>> tn.tl.network(adata, None)
+    >>> tn.tl.modules(adata)
+    >>> ax = tn.pl.enrichment(adata, show=False)
+    """
+    n_sets, entry = check_whole(n_sets, "n_sets", 1), _store.read_modules(adata, key)
+    chosen = entry.select(target)
+    table = get.enrichment(adata, target, source, fdr=fdr, key=key).groupby(["target", "module"]).head(n_sets)
+    short = [name if len(name) <= _LONGEST_NAME else f"{name[: _LONGEST_NAME - 1]}…" for name in table["gene_set"]]
+    table = table.assign(text=[f"{name}  {module}" for name, module in zip(short, table["module"], strict=True)])
+    most = max([4, *table["target"].value_counts()])
+    canvas = Canvas(ax, (3.2 + room_for(table["text"]), 1.2 + 0.19 * most), len(chosen))
+    for panel, (label, found) in zip(canvas.axes, chosen.items(), strict=True):
+        rows = table[table["target"] == label]
+        describe(panel, wrapped(label, 34), "\N{MINUS SIGN}log10 of the q-value")
+        if rows.empty:
+            say(panel, f"No gene set is enriched {at_level(entry, fdr)}")
+            continue
+        colours = category_colours(len(found.names))[[found.names.index(module) for module in rows["module"]]]
+        bars = panel.barh(range(len(rows)), -np.log10(rows["qval"].clip(lower=1e-300)), color=colours)
+        shares = [f"{row.n_overlap} of {row.n_set}" for row in rows.itertuples()]
+        panel.bar_label(bars, shares, padding=2, fontsize=FONT_SIZE - 2)
+        panel.margins(x=0.25)
+        name_rows(panel, rows["text"], FONT_SIZE - 1)
+    return canvas.finish(show, save)

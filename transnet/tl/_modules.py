@@ -1,0 +1,107 @@
+"""Find the sets of genes that move together."""
+
+from collections.abc import Iterable
+
+import numpy as np
+from anndata import AnnData
+
+from transnet import _store
+from transnet._data import plain
+from transnet._data.samples import Label
+from transnet._data.subset import writable
+from transnet._utils.checks import check_above, check_whole
+from transnet._utils.messages import logger
+from transnet._utils.parallel import threads
+from transnet.ggm import Recipe
+from transnet.ggm.findings import Modules, find_modules, module_scores
+from transnet.tl._inputs.load import load
+from transnet.tl._inputs.options import as_seed
+from transnet.tl._inputs.roles import assign_roles
+from transnet.tl._inputs.stored import reopen
+from transnet.tl._inputs.study import Study
+
+
+def modules(
+    adata: AnnData,
+    target: Label | Iterable[Label] | None = None,
+    *,
+    min_size: int = 10,
+    resolution: float = 1.0,
+    key: str = "transnet",
+    key_added: str = "transnet_modules",
+    rng: int | np.random.Generator | None = 0,
+    n_jobs: int | None = None,
+    copy: bool = False,
+) -> AnnData | None:
+    """Find the modules of each target: sets of genes that rise and fall together, with help from its sources.
+
+    The groups, genes, donors and covariates are those of the stored networks. The hidden factors stay in, because
+    they are much of what moves a module. :doc:`/modules` has the method.
+
+    Parameters
+    ----------
+    adata
+        The data on which :func:`network` was run.
+    target
+        A label or several. `None` is every stored network.
+    min_size
+        The fewest genes that make a module.
+    resolution
+        Higher values give more and smaller modules.
+    key
+        The key of the networks in `uns`.
+    key_added
+        The key of the result in `uns`.
+    rng
+        The seed of Leiden's method.
+    n_jobs, copy
+        As in :func:`network`.
+
+    Returns
+    -------
+    `None`, or the copy. Sets `uns[key_added]`, which :func:`transnet.get.modules`,
+    :func:`transnet.get.module_scores`, :func:`transnet.get.enrichment` and :func:`transnet.get.traits` read.
+    Modules of other targets stay if they have the same parameters.
+
+    Examples
+    --------
+    >>> import transnet as tn
+    >>> adata = tn.datasets.pbmc()[:, :200].copy()
+    >>> tn.tl.network(adata, None)
+    >>> tn.tl.modules(adata)
+    >>> tn.get.modules(adata)["module"].iloc[0]
+    'M1'
+    """
+    min_size, resolution = check_whole(min_size, "min_size", 3), check_above(resolution, "resolution")
+    _store.check_writable(adata, key_added, copy=copy)
+    entry, seed = _store.read_networks(adata, key), as_seed(rng)
+    targets, (study, fitted, order) = list(entry.select(target)), reopen(adata, entry)
+    roles = assign_roles(study, targets, entry.params.get("sources"), uses_sources=fitted.estimator.sources != "none")
+    stored = []
+    with threads(n_jobs), study.naming_genes():
+        loaded = load(study, roles, Recipe(n_hidden=0))
+        for label in targets:
+            sources = [loaded.groups[source] for source in loaded.roles.sources(label)]
+            found = find_modules(loaded.groups[label], sources, min_size=min_size, resolution=resolution, seed=seed)
+            stored.append(_encode(study, label, found, order))
+            logger.info(f"{label!r} has {len(stored[-1].names)} module(s), of {(found.module >= 0).sum()} genes.")
+    params = {"min_size": min_size, "resolution": resolution, "rng": seed, "fdr": _store.fdr_levels(entry, None)[0]}
+    adata = writable(adata, copy)
+    _store.add_modules(adata, key_added, params | _store.origin(entry, key), entry.genes, stored)
+    return adata if copy else None
+
+
+def _encode(study: Study, label: str, found: Modules, order: np.ndarray) -> _store.TargetModules:
+    rows, stored_order = study.rows[label], np.argsort(order)
+    averaged = study.count(label) < len(rows)
+    return _store.TargetModules(
+        target=label,
+        module=found.module[stored_order].astype(np.int32),
+        membership=found.membership[stored_order],
+        borrowed=found.borrowed,
+        samples=plain.strings(study.adata.obs_names[rows]),
+        rows=rows,
+        unit=np.unique(study._unit[rows], return_inverse=True)[1] if averaged else np.arange(len(rows)),
+        scores=module_scores(lambda: study.chunks(label), found.module),
+        covariates=study.covariates(label),
+    )

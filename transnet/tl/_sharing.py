@@ -1,0 +1,98 @@
+"""Test which edges the targets share."""
+
+from collections.abc import Iterable
+
+import numpy as np
+from anndata import AnnData
+
+from transnet import _store
+from transnet._data.samples import Label
+from transnet._data.subset import writable
+from transnet._utils.messages import listing, logger
+from transnet._utils.parallel import threads
+from transnet._utils.terms import code, option
+from transnet.ggm import Recipe, pair_keys
+from transnet.ggm.findings import share_pairs
+from transnet.tl._inputs.alike import COMPARABLE, load_alike
+from transnet.tl._inputs.stored import reopen
+
+
+def sharing(
+    adata: AnnData,
+    target: Label | Iterable[Label] | None = None,
+    *,
+    fdr: float | None = None,
+    key: str = "transnet",
+    key_added: str = "transnet_sharing",
+    n_jobs: int | None = None,
+    copy: bool = False,
+) -> AnnData | None:
+    """Take every pair that is an edge in some target, and test whether its partial correlation differs among them.
+
+    Each target's partial correlation comes from its own samples, given the same genes as in the others. The test
+    allows for shared donors, and for the pairs having been chosen from these data. :doc:`/sharing` has the method.
+
+    Parameters
+    ----------
+    adata
+        The data on which :func:`network` was run, for two targets or more.
+    target
+        The targets to compare. `None` is every stored network.
+    fdr
+        That of the edges which are taken, and of the differences which are listed. `None` is that of the fit, and
+        for the differences the least of the targets'.
+    key
+        The key of the networks in `uns`.
+    key_added
+        The key of the result in `uns`.
+    n_jobs, copy
+        As in :func:`network`.
+
+    Returns
+    -------
+    `None`, or the copy. Sets `uns[key_added]`, which :func:`transnet.get.sharing` and :func:`transnet.pl.sharing`
+    read.
+
+    Examples
+    --------
+    >>> import transnet as tn
+    >>> adata = tn.datasets.simulate("block", n_genes=20, n_sources=2)
+    >>> tn.tl.network(adata, "tissue")
+    >>> tn.tl.sharing(adata)
+    >>> int(tn.get.sharing(adata)["n_targets"].max())
+    3
+    """
+    _store.check_writable(adata, key_added, copy=copy)
+    entry = _store.read_networks(adata, key)
+    networks, level, p = entry.select(target), min(_store.fdr_levels(entry, fdr, target)), len(entry.genes.names)
+    if len(networks) < 2:
+        raise ValueError(
+            f"Sharing needs the networks of two targets or more, and has only {listing(networks)}. Run "
+            f"{code('tn.tl.network')} with more groups as {option('target')}, or use {code('tn.tl.compare')}."
+        )
+    study, fitted, order = reopen(adata, entry)
+    ends = (network.edges(fdr)[["first", "second"]].to_numpy(np.int64) for network in networks.values())
+    edges = [pair_keys(pairs[:, 0], pairs[:, 1], p) for pairs in ends]
+    keys = np.unique(np.concatenate(edges))
+    (first, second), in_fit = np.divmod(keys, p), np.argsort(order)
+    correlation = fitted.correlation if fitted.correlation in COMPARABLE else "normal_scores"
+    with threads(n_jobs), study.naming_genes():
+        groups = load_alike(study, list(networks), Recipe(correlation=correlation, n_hidden=fitted.n_hidden))
+        found = share_pairs(groups, in_fit[first], in_fit[second])
+
+    params = {"targets": list(networks), "fdr": float(level), "correlation": groups[0].correlation}
+    result = _store.StoredSharing(
+        params | _store.origin(entry, key),
+        entry.genes,
+        first=first.astype(np.int32),
+        second=second.astype(np.int32),
+        pval=found.pval,
+        qval=found.qval,
+        partial_corr=found.partial_corr.astype(np.float32),
+        is_edge=np.column_stack([np.isin(keys, own) for own in edges]),
+        stands_out=found.stands_out,
+    )
+    adata = writable(adata, copy)
+    _store.write_sharing(adata, key_added, result)
+    logger.info(f"{(found.qval <= level).sum()} of {len(keys)} pairs differ among the {len(networks)} targets.")
+    return adata if copy else None
