@@ -87,8 +87,9 @@ def halves(adata: ad.AnnData, target: str) -> list[ad.AnnData]:
 
 def real(sets_path: str, path: str, *targets: str) -> pd.DataFrame:
     adata, sets, rows = ad.read_h5ad(path), list(tn.io.read_gene_sets(sets_path).values()), {}
-    tn.pp.normalize(adata, "tissue")
-    adata = adata[:, adata.to_df().groupby(adata.obs["tissue"], observed=True).median().min() > 1].copy()
+    if adata.X.min() >= 0:  # not an array's log ratios
+        tn.pp.normalize(adata, "tissue")
+        adata = adata[:, adata.to_df().groupby(adata.obs["tissue"], observed=True).median().min() > 1].copy()
     for target in targets:
         studies = halves(adata, target)
         for method, found in both(studies, target).items():

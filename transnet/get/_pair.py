@@ -136,7 +136,7 @@ def _steps(
     scores = scores[:, np.argsort(-((scores.T @ with_factors.rows) ** 2).sum(axis=1) / (scores**2).sum(axis=0))]
     factors, through_factors = condition_in_turn(with_factors.rows[:, pair], scores)
     order, through_genes = condition_in_turn(target.rows[:, pair], target.rows[:, genes])
-    rows = [(COVARIATES, "covariates and outliers", through_factors[0])]
+    rows = [(COVARIATES, "covariates, skew, outliers", through_factors[0])]
     rows += [(FACTORS, f"factor {k + 1}", left) for k, left in zip(factors, through_factors[1:], strict=True)]
     # Without the factors, other samples are the outliers.
     if abs(through_genes[0] - through_factors[-1]) > _NO_CHANGE:

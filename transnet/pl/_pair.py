@@ -30,7 +30,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _KINDS = {
-    COVARIATES: (GREY, "covariates and outliers"),
+    COVARIATES: (GREY, "covariates, skew, outliers"),
     FACTORS: (PALETTE[3], "hidden factors"),
     GENES: (PALETTE[2], "other genes"),
 }

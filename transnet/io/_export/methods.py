@@ -107,10 +107,13 @@ def _networks(results: Results) -> Iterator[str]:
     params, chosen = results.networks.params, list(results.networks.select(results.targets).values())
     used, offered = ([count(network.sources["used"]) for network in chosen] for count in (sum, len))
     if any(offered):
-        yield f"Of {_range(offered)} other group(s) offered as sources, {_range(used)} were used for a target."
+        each = " for each target" if len(chosen) > 1 else ""
+        yield f"Other groups were offered as sources, and the fit used {_range(used)} of {_range(offered)}{each}."
     penalty = f", with the penalty constant {params['penalty']:g}" if "penalty" in params else ""
     yield f"The precision matrix was estimated by {_ESTIMATORS[params['method']]}{penalty}."
     yield _TESTS[chosen[0].test].format(fdr=" or ".join(f"{level:g}" for level in results.levels))
+    if chosen[0].test in ("calibrated", "guided") and any(one.factors["n_hidden"].iloc[0] for one in chosen):
+        yield "Where the bulk of the test statistics was wider than its null distribution, they were scaled down to it."
     if chosen[0].test == "calibrated" and any(used):
         yield (
             "The sources helped to choose the neighbours, and their own evidence for each pair weighted its p-value "
