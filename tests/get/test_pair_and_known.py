@@ -103,7 +103,9 @@ def test_known_edges_against_chance(adata):
     assert edges.attrs["known"]["x"]["fold"] == found["fold"]
 
 
-@pytest.mark.parametrize("text", ["", "A\nB\n", "protein1 protein2 score\n9606.ENSP1 9606.ENSP2 900\n"])
+@pytest.mark.parametrize(
+    "text", ["", "A\nB\n", "to,score\nA,0.9\nB,0.8\n", "protein1 protein2 score\n9606.ENSP1 9606.ENSP2 900\n"]
+)
 def test_a_file_without_pairs_of_these_genes_is_refused(adata, tmp_path, text):
     (tmp_path / "known.txt").write_text(text)
     with pytest.raises(ValueError, match="two columns"):

@@ -33,6 +33,19 @@ def test_a_trait_that_varies_within_donors_gets_the_paired_test(with_modules):
     assert found["pval"] == pytest.approx(expected.pvalue)
 
 
+def test_a_covariate_that_varies_within_donors_is_taken_out_of_the_paired_test(with_modules):
+    rng = np.random.default_rng(0)
+    with_modules.obs["quality"] = quality = np.tile([0, 1], 40) + rng.normal(0, 0.3, 80)
+    with_modules.obs["dose"] = ["control", "treated"] * 40
+    with_modules.X[:, :30] += 4 * quality[:, None]
+    pvalues = []
+    for covariates in (None, "quality"):
+        tn.tl.network(with_modules, "tissue", donor_key="donor", covariates=covariates)
+        tn.tl.modules(with_modules)
+        pvalues.append(row(with_modules, "dose")["pval"])
+    assert pvalues[0] < 1e-10 < 0.05 < pvalues[1]
+
+
 def test_levels_and_missing_labels(with_modules):
     with_modules.obs["stage"] = pd.Categorical(np.array(["I", "II", "III", None])[DONOR % 4], ["I", "II", "III", "IV"])
     with_modules.obs["smokes"] = DONOR % 2 == 0

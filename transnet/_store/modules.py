@@ -30,7 +30,7 @@ class TargetModules:
     rows: np.ndarray  # where they were in obs
     unit: np.ndarray  # the independent sample that each belongs to
     scores: np.ndarray  # samples x modules
-    covariates: np.ndarray  # independent samples x columns
+    covariates: np.ndarray  # samples x columns
 
     @property
     def names(self) -> list[str]:
@@ -100,6 +100,6 @@ def _encode(one: TargetModules) -> dict[str, Any]:
 def _decode(stored: Mapping[str, Any]) -> TargetModules:
     module, membership, rows, unit = (np.asarray(stored[name]) for name in ("module", "membership", "rows", "unit"))
     scores = np.reshape(stored["scores"], (len(rows), module.max() + 1))
-    covariates = np.reshape(stored["covariates"], (unit.max() + 1, len(stored["covariates"]) // (unit.max() + 1)))
+    covariates = np.reshape(stored["covariates"], (len(rows), len(stored["covariates"]) // len(rows)))
     samples, borrowed = plain.strings(stored["samples"]), float(stored["borrowed"])
     return TargetModules(str(stored["target"]), module, membership, borrowed, samples, rows, unit, scores, covariates)

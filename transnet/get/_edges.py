@@ -11,6 +11,7 @@ from transnet._data.samples import Label, as_labels
 from transnet._utils.messages import listing, logger
 from transnet.get._genes import find_genes, pair_columns
 from transnet.get._known import Pairs, against_chance, known_keys, known_table
+from transnet.get._stacked import stacked
 from transnet.ggm import pair_keys, two_sided
 
 
@@ -85,7 +86,7 @@ def edges(
                 "(p = {pval:.2g}).".format(target=label, **summary[label])
             )
         tables.append(table if wanted is None else table[np.isin(first, wanted) | np.isin(second, wanted)])
-    result = pd.concat(tables, ignore_index=True)
+    result = stacked(tables)
     result.attrs = {"known": summary} if summary else {}
     return result
 

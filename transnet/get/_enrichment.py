@@ -11,6 +11,7 @@ from transnet._data import plain
 from transnet._data.samples import Label
 from transnet._gene_sets.lookup import Source
 from transnet._gene_sets.membership import Collection, ResultGenes, collect
+from transnet.get._stacked import stacked
 from transnet.ggm import benjamini_hochberg
 
 # Among the genes analysed. A smaller set cannot be significant, and only adds to the number of tests.
@@ -76,7 +77,7 @@ def enrichment(
     entry = _store.read_modules(adata, key)
     chosen, level, genes = entry.select(target), entry.level(fdr), entry.genes
     sets = _testable(collect(source, ResultGenes(adata, genes.names, genes.symbols)))
-    return pd.concat([_enriched(found, sets, genes, level, redundant) for found in chosen.values()], ignore_index=True)
+    return stacked([_enriched(found, sets, genes, level, redundant) for found in chosen.values()])
 
 
 def _testable(sets: Collection) -> Collection:

@@ -47,10 +47,10 @@ def known_keys(adata: AnnData, genes: Genes, known: Pairs) -> np.ndarray:
     ends: list[sparse.csr_array] = []
     for codes, names in worded if len(worded) > 1 else columns:
         found = result.matrix(GeneSet("the known pairs", list(names)))
-        ends += [found[codes]] if found.nnz or len(columns) == 2 else []
+        ends += [found[codes]] if found.nnz else []
         if len(ends) == 2:
             break
-    if len(ends) < 2 or not (ends[0].nnz or ends[1].nnz):
+    if len(ends) < 2:
         last = listing(table.tail(1).to_numpy().ravel(), 4) or "no row"
         raise ValueError(
             f"known has no two columns that name genes of the network. It has {last}; "

@@ -11,6 +11,7 @@ from transnet import _store
 from transnet._data.samples import Label, as_labels, obs_column, rows_by_label
 from transnet._utils.messages import listing, logger
 from transnet._utils.terms import code
+from transnet.get._stacked import stacked
 from transnet.ggm import benjamini_hochberg, design_matrix
 
 _COLUMNS = {"target": object, "module": object, "trait": object, "level": object, "n_samples": int}
@@ -85,7 +86,7 @@ def traits(
         raise ValueError(" ".join(problems))
     for problem in problems:
         logger.warning(problem)
-    return pd.concat(tables, ignore_index=True)
+    return stacked(tables)
 
 
 def _positions(adata: AnnData, found: _store.TargetModules) -> np.ndarray:
@@ -129,19 +130,33 @@ def _test(found: _store.TargetModules, values: np.ndarray) -> tuple[int, np.ndar
         return None
     if data[0].nunique() == 2 and pd.Series(unit).groupby(data[0]).nunique().min() < _LEAST_IN_LEVEL:
         return None
-    total, within = len(data) * data[0].var(ddof=0), data - data.groupby(unit).transform("mean")
-    if (within[0] ** 2).sum() > total / 2:
-        # Each donor gives one slope, so that neither many samples of a donor nor their differences count as evidence.
-        varying = (data[0].groupby(unit).nunique() > 1).to_numpy()
-        slopes = within.iloc[:, 1:].mul(within[0], axis=0).groupby(unit).sum().to_numpy()[varying]
-        n, dof = len(slopes), len(slopes) - 1
+    total, covariates = len(data) * data[0].var(ddof=0), pd.DataFrame(found.covariates[has])
+    is_paired = ((data[0] - data[0].groupby(unit).transform("mean")) ** 2).sum() > total / 2
+    varying = (data[0].groupby(unit).nunique() > 1).to_numpy()
+    data, covariates = ((_within if is_paired else _between)(table, unit) for table in (data, covariates))
+    design = design_matrix(covariates, len(data))
+    left = data - design @ (design.T @ data)
+    squares = (left**2).sum(axis=0)
+    if squares[0] <= _EXPLAINED * total:
+        return None
+    if is_paired:
+        # Each donor gives one slope, so that many samples of a donor do not count as independent evidence.
+        slopes = _between(pd.DataFrame(left[:, :1] * left[:, 1:]), unit)[varying]
+        n, dof = len(slopes), len(slopes) - design.shape[1]
         corr = slopes.sum(axis=0) / np.sqrt(n * (slopes**2).sum(axis=0) + 1e-300)
     else:
-        means = data.groupby(unit).mean()
-        design = design_matrix(found.covariates[means.index], len(means))
-        left = means.to_numpy() - design @ (design.T @ means.to_numpy())
-        n, dof, squares = len(means), len(means) - design.shape[1] - 1, (left**2).sum(axis=0)
-        if squares[0] <= _EXPLAINED * total:
-            return None
+        n, dof = len(left), len(left) - design.shape[1] - 1
         corr = left[:, 0] @ left[:, 1:] / np.sqrt(squares[0] * squares[1:] + 1e-300)
     return (n, corr, special.betainc(dof / 2, 0.5, np.maximum(1 - corr**2, 0))) if dof >= _LEAST_DOF else None
+
+
+def _between(table: pd.DataFrame, unit: np.ndarray) -> np.ndarray:
+    """Each donor's mean."""
+    return table.groupby(unit).mean().to_numpy(float)
+
+
+def _within(table: pd.DataFrame, unit: np.ndarray) -> np.ndarray:
+    """Each sample less its donor's mean. What is constant in a donor becomes exactly zero."""
+    inverse = np.unique(unit, return_inverse=True)[1]
+    shifted = table - table.groupby(unit).first().to_numpy(float)[inverse]
+    return shifted.to_numpy(float) - _between(shifted, unit)[inverse]

@@ -93,7 +93,6 @@ def modules(
 
 def _encode(study: Study, label: str, found: Modules, order: np.ndarray) -> _store.TargetModules:
     rows, stored_order = study.rows[label], np.argsort(order)
-    averaged = study.count(label) < len(rows)
     return _store.TargetModules(
         target=label,
         module=found.module[stored_order].astype(np.int32),
@@ -101,7 +100,7 @@ def _encode(study: Study, label: str, found: Modules, order: np.ndarray) -> _sto
         borrowed=found.borrowed,
         samples=plain.strings(study.adata.obs_names[rows]),
         rows=rows,
-        unit=np.unique(study._unit[rows], return_inverse=True)[1] if averaged else np.arange(len(rows)),
+        unit=np.unique(study._unit[rows], return_inverse=True)[1],
         scores=module_scores(lambda: study.chunks(label), found.module),
-        covariates=study.covariates(label),
+        covariates=study._covariates.of(label, rows),
     )

@@ -106,6 +106,8 @@ def _spread(points: np.ndarray, lengths: sparse.csr_array, random: np.random.Gen
             direction = np.array([np.cos(angle), np.sin(angle)])
             order = np.argsort(points @ direction)
             points[order] += np.outer(np.sort(grid @ direction) - points[order] @ direction, direction)
+    for _ in range(3):  # mends the edges that the last transport tore
+        points += 0.3 * (pull @ points / total - points)
     return points
 
 
