@@ -67,7 +67,9 @@ def planted() -> pd.DataFrame:
 
 def enriched_sets(modules: np.ndarray, genes: pd.Index, sets: list[list[str]]) -> int:
     """Those enriched in some module at an FDR of 0.1, by one test for both methods."""
-    listed = np.array([mask for genes_of_set in sets if (mask := genes.isin(genes_of_set)).sum() >= 3], int)
+    listed = np.array(
+        [mask for genes_of_set in sets if (mask := genes.isin([gene.upper() for gene in genes_of_set])).sum() >= 3], int
+    )
     members = (modules[:, None] == np.unique(modules[modules != NONE])).astype(int)
     pvalues = stats.hypergeom.sf(listed @ members - 1, len(genes), listed.sum(axis=1)[:, None], members.sum(axis=0))
     return int((stats.false_discovery_control(pvalues, axis=None).reshape(pvalues.shape) <= 0.1).any(axis=1).sum())
@@ -96,7 +98,9 @@ def real(sets_path: str, path: str, *targets: str) -> pd.DataFrame:
             rows[target, method] = {
                 "samples": (studies[1].obs["tissue"] == target).sum(),
                 "modules": np.mean([modules.max() + 1 for modules in found]),
-                "enriched sets": np.mean([enriched_sets(modules, studies[0].var_names, sets) for modules in found]),
+                "enriched sets": np.mean(
+                    [enriched_sets(modules, studies[0].var_names.str.upper(), sets) for modules in found]
+                ),
                 "AMI": adjusted_mutual_info_score(*found),
                 "ARI": adjusted_rand_score(*found),
             }

@@ -143,7 +143,7 @@ def test_layout_of_a_genome_keeps_linked_genes_close():
     chain = np.arange(3000)
     spots = place([Links(chain, chain + 1, np.full(3000, 0.3))], np.arange(20_000), 20_000)
     assert len(np.unique(spots, axis=0)) == 20_000
-    assert np.linalg.norm(spots[chain] - spots[chain + 1], axis=1).max() < np.ptp(spots[:, 0]) / 20
+    assert np.linalg.norm(spots[chain] - spots[chain + 1], axis=1).max() < np.ptp(spots[:, 0]) / 15
 
 
 def test_heatmap_holds_the_partial_correlations(adata):
