@@ -25,7 +25,7 @@ STUDIES = {
     "3 hidden factors": Tissues(factors=3),
     "40 samples": Tissues(samples=40),
 }
-RUNS, SPLITS, GENES = 20, 10, 150
+RUNS, SPLITS, GENES = 40, 10, 150
 
 
 def shared(adata: ad.AnnData) -> pd.DataFrame:

@@ -31,6 +31,9 @@ _BUDGET_FOR_NEIGHBOURS = 0.5
 _STANDS_OUT = 0.05
 # The pairs of this many genes give the spread of the null to about 2%.
 _FAIR_GENES = 70
+# Factors that are learnt from few genes take a little of each edge with them, unequally among the groups, which the
+# bulk does not show. As measured, the variance grows by about this times the factors per gene; and the most allowed.
+_MARGIN_PER_FACTOR, _MOST_MARGIN = 4.0, 0.2
 # Pairs x groups x groups: some megabytes.
 _COVARIANCES_IN_BLOCK = 500_000
 
@@ -59,6 +62,7 @@ def share_pairs(groups: Sequence[Group], first: np.ndarray, second: np.ndarray) 
     found = [partial_correlations(pearson([group]), lists, first, second, chosen) for group in groups]
     partial, rank = (np.column_stack(part) for part in zip(*found, strict=True))
     variance = 1 / np.maximum(np.array([group.size for group in groups]) - 3 - rank, 0.5)
+    variance *= 1 + np.minimum(_MARGIN_PER_FACTOR * np.array([g.factors.count for g in groups]) / p, _MOST_MARGIN)
 
     def gaussian(function: Callable[..., Any], pairs: np.ndarray) -> list[Any]:
         parts = (pairs[span] for span in spans(len(pairs), _COVARIANCES_IN_BLOCK // len(groups) ** 2))
