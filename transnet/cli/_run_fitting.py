@@ -6,8 +6,7 @@ from anndata import AnnData
 
 import transnet as tn
 from transnet._data.cohort import DATASET, cohort_groups
-from transnet._data.samples import group_rows, obs_column, text_among_numbers
-from transnet._utils.messages import listing
+from transnet._data.samples import group_rows
 from transnet.cli._run_reading import gene_set, selects_late
 from transnet.cli._run_references import with_references
 from transnet.ggm import MIN_TARGET_SIZE, Recipe
@@ -54,12 +53,6 @@ def filter_genes(adata: AnnData, groupby: str | None, options: SimpleNamespace, 
 
 
 def fit(adata: AnnData, groupby: str | None, options: SimpleNamespace) -> None:
-    for name in adata.obs.columns.intersection(options.covariates):
-        if strays := text_among_numbers(obs_column(adata, name)):
-            raise ValueError(
-                f"The covariate {name!r} holds numbers, but also {listing(strays, 3)}. Correct those cells or, if "
-                "it holds labels, start each with a letter."
-            )
     covariates = [*options.covariates, *["X_hidden"] * bool(options.hidden_factors)]
     covariates += ["log_library_size"] if options.pseudobulk and "log_library_size" in adata.obs else []
     covariates += [DATASET] if options.merge_groups and DATASET not in covariates else []

@@ -16,6 +16,7 @@ from transnet.ggm._edges.tested import Tests
 from transnet.ggm._estimators.estimate import Estimate
 from transnet.ggm._estimators.table import ESTIMATORS, METHODS, Estimator
 from transnet.ggm._groups.group import RANK_METHODS, Group
+from transnet.ggm._groups.inner_factors import remove_shared_factors
 from transnet.ggm._groups.prepare import CORRELATIONS
 
 # Independent samples, beyond one for each covariate.
@@ -84,30 +85,33 @@ class Network:
 
 
 def fit_network(recipe: Recipe, target: Group, sources: Sequence[Group], seed: int) -> Network:
-    report = _judge_sources(recipe, target, sources)
-    estimate = fit_estimate(recipe, target, sources, seed, report)
-    tests = EDGE_TESTS[recipe.edge_test](lambda: estimate, target, list(compress(sources, report.used)))
-    return Network(estimate, report, tests)
+    report, target, used = _settle_sources(recipe, target, sources)
+    estimate = _estimate(recipe, target, used, seed)
+    return Network(estimate, report, EDGE_TESTS[recipe.edge_test](lambda: estimate, target, used))
 
 
-def fit_estimate(
-    recipe: Recipe, target: Group, sources: Sequence[Group], seed: int, report: SourceReport | None = None
-) -> Estimate:
-    if recipe.estimator.sources == "chosen":
-        sources = list(compress(sources, (report or choose_sources(target, sources)).used))
-    elif recipe.estimator.sources == "none":
-        sources = []
-    if not recipe.estimator.tolerates_gaps and not target.scale.all():
-        raise GeneError(int(np.argmin(target.scale)), "is constant in a subset of the target's samples")
-    return recipe.estimator.fit(target, sources, recipe.penalty, np.random.default_rng(seed))
+def fit_estimate(recipe: Recipe, target: Group, sources: Sequence[Group], seed: int) -> Estimate:
+    _, target, used = _settle_sources(recipe, target, sources)
+    return _estimate(recipe, target, used, seed)
 
 
 def fit_tests(recipe: Recipe, target: Group, sources: Sequence[Group], seed: int) -> Tests:
-    """The tests of `fit_network`, without its estimate unless the test needs that."""
-    report = _judge_sources(recipe, target, sources)
-    estimate = partial(fit_estimate, recipe, target, sources, seed, report)
-    return EDGE_TESTS[recipe.edge_test](estimate, target, list(compress(sources, report.used)))
+    """The tests of `fit_network`, without its estimate unless they need that."""
+    _, target, used = _settle_sources(recipe, target, sources)
+    return EDGE_TESTS[recipe.edge_test](partial(_estimate, recipe, target, used, seed), target, used)
 
 
-def _judge_sources(recipe: Recipe, target: Group, sources: Sequence[Group]) -> SourceReport:
-    return choose_sources(target, sources) if recipe.estimator.judges_sources else SourceReport.unjudged(len(sources))
+def _settle_sources(recipe: Recipe, target: Group, sources: Sequence[Group]) -> tuple[SourceReport, Group, list[Group]]:
+    """The verdict on each source, and the target and the sources that are used, as the fit takes them."""
+    if recipe.estimator.sources != "chosen":
+        return SourceReport.unjudged(len(sources)), target, list(sources) if recipe.estimator.sources == "all" else []
+    report = choose_sources(target, sources)
+    groups = [target, *compress(sources, report.used)]
+    target, *used = remove_shared_factors(groups) if recipe.n_hidden == "auto" else groups
+    return report, target, used
+
+
+def _estimate(recipe: Recipe, target: Group, sources: Sequence[Group], seed: int) -> Estimate:
+    if not recipe.estimator.tolerates_gaps and not target.scale.all():
+        raise GeneError(int(np.argmin(target.scale)), "is constant in a subset of the target's samples")
+    return recipe.estimator.fit(target, sources, recipe.penalty, np.random.default_rng(seed))

@@ -42,16 +42,19 @@ def calibrated_tests(target: Group, sources: Sequence[Group], guide: np.ndarray 
     found = Partials(*partial_correlations(own.corr, neighbours.lists, first, second, chosen), target.size)
     found = replace(found, partial_corr=found.partial_corr.astype(np.float32), n_given=found.n_given.astype(np.uint8))
     found, prior_z = bound_for_ties(found, target, neighbours.lists, first, second, chosen), None
+    confounded = any(group.factors.count for group in (target, *sources))
     if pooled is not None:
-        theirs = Partials(*partial_correlations(pooled.corr, neighbours.lists, first, second, chosen), pooled.size)
-        source_z = replace(theirs, size=total_size(sources)).z
-        prior_z = source_z - donor_slope([target, *sources], fits, first, second) * found.z
-        unlikely = fair & (np.abs(prior_z) < _LIKELY_EDGE * excess_spread(prior_z[fair]))
+        theirs = partial_correlations(pooled.corr, neighbours.lists, first, second, chosen)
+        prior_z = (
+            Partials(*theirs, total_size(sources)).z - donor_slope([target, *sources], fits, first, second) * found.z
+        )
         # What the labels miss shows in the bulk: unlabelled donors, and factors too weak to find.
         slope = bulk_slope(found.z[fair], prior_z[fair])
-        prior_z -= min(slope, most_unlabelled_slope([target, *sources], fits)) * found.z
-        fair = unlikely
-    if target.factors.count:
+        prior_z -= (slope if confounded else min(slope, most_unlabelled_slope([target, *sources], fits))) * found.z
+        spread = excess_spread(prior_z[fair])
+        fair &= np.abs(prior_z) < _LIKELY_EDGE * spread
+        prior_z /= max(spread / np.sqrt(total_size(sources) / pooled.size), 1) if confounded else 1
+    if confounded:
         found = replace(found, spread=excess_spread(found.z[fair]))
     prior = None if prior_z is None else prior_codes(found.z, prior_z, count_pairs(p))
     return Tests(p, (first, second) if screened else None, found, prior)

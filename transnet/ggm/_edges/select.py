@@ -17,7 +17,7 @@ _FOLDS = 5
 # Any weighting gains a few false discoveries by chance, so the first within this share of the best is taken.
 _NEAR_BEST = 0.97
 # The leading share of the prior whose weights are about equal, since the order of the strongest pairs says little.
-_PLATEAU = 0.05
+_PLATEAU = 0.01
 # The estimate of the prior's share of false pairs is noisy when they are few.
 
 _LEAST_NULL_SHARE = 0.1

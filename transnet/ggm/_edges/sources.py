@@ -16,6 +16,8 @@ from transnet.ggm._groups.group import Group
 _LEAST_AGREEMENT = 2.0
 # The standard errors by which a larger set may be worse than the best.
 _TOLERANCE = 2.0
+# It takes this many samples to pick out a partial correlation of 0.25 among thousands of pairs.
+_ENOUGH_SAMPLES = 300
 
 
 @dataclass(frozen=True)
@@ -45,19 +47,33 @@ def choose_sources(target: Group, sources: Sequence[Group]) -> SourceReport:
     own, *theirs = map_threads(_local_covariances, [target, *sources], members)
     scatter = np.array([source.size * cov for source, cov in zip(sources, theirs, strict=True)])
 
-    everything = scatter.sum(axis=0)
-    baseline = _predict(everything, own)[0].mean()
-    contribution = np.array([_predict(everything - part, own)[0].mean() - baseline for part in scatter])
-    order = np.argsort(-contribution, kind="stable")
-    losses, agreement = zip(*(_predict(pooled, own) for pooled in np.cumsum(scatter[order], axis=0)), strict=True)
-    best = np.argmin(np.mean(losses, axis=1))
-    excess = np.array(losses) - losses[best]
-    last = np.flatnonzero(excess.mean(axis=1) <= _TOLERANCE * excess.std(axis=1) / np.sqrt(len(genes)))[-1]
-
-    used = np.zeros(len(sources), bool)
-    used[order[: last + 1]] = agreement[best] * np.sqrt(target.size) > _LEAST_AGREEMENT
+    contribution, used = _contributions(scatter, own), np.zeros(len(sources), bool)
+    sizes = np.array([source.size for source in sources])
+    # One close source predicts best, but has too few samples to find edges with. So the rest are judged without it.
+    while sizes[used].sum() < _ENOUGH_SAMPLES and len(rest := np.flatnonzero(~used)):
+        ranking = _contributions(scatter[rest], own) if used.any() else contribution
+        order = rest[np.argsort(-ranking, kind="stable")]
+        if not (count := _leading_set(scatter[order], own, target.size)):
+            break
+        used[order[:count]] = True
     similarity = np.array([_cosine(own[:, 0, 1:], cov[:, 0, 1:]) for cov in theirs])
     return SourceReport(similarity, contribution, used)
+
+
+def _contributions(scatter: np.ndarray, own: np.ndarray) -> np.ndarray:
+    everything = scatter.sum(axis=0)
+    return (
+        np.array([_predict(everything - part, own)[0].mean() for part in scatter]) - _predict(everything, own)[0].mean()
+    )
+
+
+def _leading_set(scatter: np.ndarray, own: np.ndarray, size: int) -> int:
+    """The most leading sources that are as good as the best such set, or none if even that fails the target."""
+    losses, agreement = zip(*(_predict(pooled, own) for pooled in np.cumsum(scatter, axis=0)), strict=True)
+    best = np.argmin(np.mean(losses, axis=1))
+    excess = np.array(losses) - losses[best]
+    last = np.flatnonzero(excess.mean(axis=1) <= _TOLERANCE * excess.std(axis=1) / np.sqrt(len(own)))[-1]
+    return int(last) + 1 if agreement[best] * np.sqrt(size) > _LEAST_AGREEMENT else 0
 
 
 def _local_covariances(group: Group, members: np.ndarray) -> np.ndarray:

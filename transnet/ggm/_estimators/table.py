@@ -32,8 +32,6 @@ class Estimator(NamedTuple):
     sorts_genes: bool = True
     # Whether a source may lack a gene, or a gene be constant in a subset of the target.
     tolerates_gaps: bool = True
-    # Whether the sources' likeness to the target is measured, and decides which of them the test uses.
-    judges_sources: bool = True
     n_hidden: int | str = "auto"
 
 
@@ -44,7 +42,6 @@ _published = partial(
     weighs_samples=False,
     sorts_genes=False,
     tolerates_gaps=False,
-    judges_sources=False,
     n_hidden=0,
 )
 
@@ -88,10 +85,10 @@ ESTIMATORS = {
     "trans_clime_paper": _published(fit_paper, "all", (36, 3), "debiased"),
     "trans_clime_authors": _published(fit_authors, "all", (24, 0), "authors"),
     "clime": Estimator(fit_clime, "none", (1.2, 0)),
-    "pooled_clime": Estimator(fit_clime, "all", (2.2, 0), "guided", judges_sources=False),
+    "pooled_clime": Estimator(fit_clime, "all", (2.2, 0), "guided"),
     "scaled_lasso": Estimator(_fit_scaled_lasso, "none", (8, 0)),
     "glasso": Estimator(partial(_fit_likelihood, "glasso"), "none", (10, 0)),
     "scad": Estimator(partial(_fit_likelihood, "scad"), "none", (12, 0)),
-    "multitask_glasso": Estimator(_fit_multitask, "all", (14, 10), "guided", judges_sources=False),
+    "multitask_glasso": Estimator(_fit_multitask, "all", (14, 10), "guided"),
 }
 METHODS = tuple(ESTIMATORS)

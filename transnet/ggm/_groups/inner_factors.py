@@ -4,6 +4,7 @@ With O the precision of a sparse network fitted to the rows X, the eigenvalues o
 unless there is a factor. The network and the factors are fitted in turn, the strongest factors first.
 """
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -11,7 +12,7 @@ import numpy as np
 from scipy import linalg
 
 from transnet.ggm._arrays import spread_genes
-from transnet.ggm._groups.group import Group, gram
+from transnet.ggm._groups.group import Group, total_size
 from transnet.ggm._groups.hubs import hub_directions
 from transnet.ggm._groups.linear import standardise
 from transnet.ggm._groups.spectrum import count_spikes, most_factors
@@ -20,22 +21,28 @@ from transnet.ggm._solvers.forward import regression, select_forward, significan
 # With fewer genes for each, a factor cannot be told from a dense part of the network.
 _GENES_PER_FACTOR = 8
 # The factors of a larger set are learnt from this many of its genes.
-_PANEL = 600
+_PANEL = 400
 # A gene with many neighbours would use them as markers of a factor, and so hide it.
-_MOST_NEIGHBOURS, _NOISE_LEVEL = 10, 0.15
+_MOST_NEIGHBOURS, _GENES_PER_NEIGHBOUR, _SAMPLES_PER_NEIGHBOUR, _NOISE_LEVEL = 10, 6, 4, 0.15
 # A round admits the new factors within this ratio of the strongest, since the network is wrong until those are out.
 _STEP = 4
 # The fit has settled when no factor is new, and none has grown by this ratio.
 _SETTLED, _MOST_ROUNDS = 1.2, 8
+# It gives duplicate genes a root.
+_JITTER = 1e-9
 
 
 class _Spikes(NamedTuple):
     scores: np.ndarray  # rows x factors, orthonormal
     strength: np.ndarray  # each one's eigenvalue over that of an ordinary direction among the genes
 
+    @property
+    def taken(self) -> np.ndarray:
+        """What brings each factor down to the ordinary level. Taking all would tie its genes together, negatively."""
+        return 1 - np.maximum(self.strength, 1) ** -0.5
+
     def shrink(self, rows: np.ndarray) -> np.ndarray:
-        """Bring each factor down to the ordinary level. Taking all of it would tie its genes together, negatively."""
-        return rows - (self.scores * (1 - np.maximum(self.strength, 1) ** -0.5)) @ (self.scores.T @ rows)
+        return rows - (self.scores * self.taken) @ (self.scores.T @ rows)
 
     def without(self, directions: np.ndarray) -> "_Spikes":
         if not len(directions):
@@ -47,41 +54,68 @@ class _Spikes(NamedTuple):
 
 def remove_inner_factors(group: Group, wanted: int | None) -> Group:
     """Take out more factors, until the group has `wanted` or, if that is None, until its genes show no more."""
-    varying, known = np.flatnonzero(group.scale), group.factors.count
-    rows = group.rows[:, varying[spread_genes(len(varying), _PANEL)]]
-    total = min(
-        most_factors(group.size + known, fixed=wanted is not None), group.size + known if wanted is None else wanted
-    )
-    most = min(total - known, rows.shape[1] // (_GENES_PER_FACTOR if wanted is None else 2))
-    if most < 1 or (spikes := _find_spikes(rows, group.size, most, fixed=wanted is not None)) is None:
+    known, fixed = group.factors.count, wanted is not None
+    total = most_factors(group.size + known, fixed=fixed)
+    most = (total if wanted is None else min(total, wanted)) - known
+    if (spikes := _find_spikes(group.rows[:, _panel(group.scale)], group.size, most, fixed=fixed)) is None:
         return group
-    spikes = spikes.without(hub_directions(rows, spikes.scores))
     rows, left = standardise(spikes.shrink(group.rows))
     factors = group.factors.with_more(spikes.scores, left)
     return replace(group, rows=rows, size=group.size - len(spikes.strength), scale=group.scale * left, factors=factors)
 
 
+def remove_shared_factors(groups: Sequence[Group]) -> list[Group]:
+    """Take out the factors that are too weak to show in any one group, but show in all together.
+
+    Those matter most: the sources would confirm the false edges that they make in the target.
+    """
+    if len(groups) < 2 or not any(group.factors.count for group in groups):
+        return list(groups)
+    panel, size = _panel(np.min([group.scale for group in groups], axis=0)), total_size(groups)
+    weights = [np.sqrt(group.size / len(group.rows)) for group in groups]
+    rows = np.vstack([weight * group.rows[:, panel] for weight, group in zip(weights, groups, strict=True)])
+    if (spikes := _find_spikes(standardise(rows)[0], size, most_factors(size), fixed=False)) is None:
+        return list(groups)
+    scores = np.split(spikes.scores, np.cumsum([len(group.rows) for group in groups[:-1]]))
+    parts = list(zip(groups, scores, weights, strict=True))
+    loadings = spikes.taken[:, None] * sum(weight * own.T @ group.rows for group, own, weight in parts)
+    cleaned = (standardise((group.rows - own / weight @ loadings) * (group.scale > 0)) for group, own, weight in parts)
+    return [replace(g, rows=rows, scale=g.scale * left) for g, (rows, left) in zip(groups, cleaned, strict=True)]
+
+
+def _panel(scale: np.ndarray) -> np.ndarray:
+    varying = np.flatnonzero(scale)
+    return varying[spread_genes(len(varying), _PANEL)]
+
+
 def _find_spikes(rows: np.ndarray, size: int, most: int, *, fixed: bool) -> _Spikes | None:
-    p, cleaned, count, before = rows.shape[1], rows, 0, np.empty(0)
+    m, p = rows.shape
+    if (most := min(most, p // (2 if fixed else _GENES_PER_FACTOR))) < 1:
+        return None
+    # A square root of the scatter has the same spectrum as many rows.
+    root = rows if m <= p else linalg.cholesky(rows.T @ rows + _JITTER * m * np.eye(p))
+    cleaned, count, before = root, 0, np.empty(0)
     for _ in range(_MOST_ROUNDS):
-        values, vectors = _spectrum(rows, cleaned, size - count)
+        values, vectors = _spectrum(root, cleaned, size - count)
         if not (found := most if fixed else count_spikes(values, size - 1, p, most)):
             return None
         count = found if fixed else int((values[:found] * _STEP >= values[min(count, found - 1)]).sum())
         spikes = _Spikes(vectors[:, :count], values[:count] * (p - count) / np.abs(values[count:].sum()))
         if count <= len(before) and (values[:count] < _SETTLED * before[:count]).all():
             break
-        cleaned, before = spikes.shrink(rows), values[:count]
-    return spikes
+        cleaned, before = spikes.shrink(root), values[:count]
+    if m > p:
+        spikes = spikes._replace(scores=rows @ linalg.solve_triangular(root, spikes.scores))
+    return spikes.without(hub_directions(rows, spikes.scores))
 
 
 def _spectrum(rows: np.ndarray, cleaned: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray]:
     """The falling eigenvalues and the vectors of ``X O X'``, where O is fitted to the `cleaned` rows."""
     (m, p), (standardised, scale) = rows.shape, standardise(cleaned)
-    corr, genes = gram(standardised) / m, np.arange(p)
-    gains = significant_gains(size, p, min(size // 4, _MOST_NEIGHBOURS), _NOISE_LEVEL)
-    precision = regression(corr, select_forward(corr, genes, genes, gains))
-    basis, rows = np.linalg.qr(rows / scale) if m > p else (None, rows / scale)
+    corr, genes = standardised.T @ standardised / m, np.arange(p)
+    most = min(size // _SAMPLES_PER_NEIGHBOUR, max(p // _GENES_PER_NEIGHBOUR, 1), _MOST_NEIGHBOURS)
+    precision = regression(corr, select_forward(corr, genes, genes, significant_gains(size, p, most, _NOISE_LEVEL)))
+    rows = rows / scale
     product = rows @ precision @ rows.T
     values, vectors = np.linalg.eigh((product + product.T) / 2)
-    return values[::-1], (vectors if basis is None else basis @ vectors)[:, ::-1]
+    return values[::-1], vectors[:, ::-1]

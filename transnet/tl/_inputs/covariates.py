@@ -7,7 +7,7 @@ import pandas as pd
 from anndata import AnnData
 from scipy import sparse
 
-from transnet._data.samples import obs_column
+from transnet._data.samples import obs_column, text_among_numbers
 from transnet._utils.checks import check_choice
 from transnet._utils.messages import listing
 
@@ -23,6 +23,12 @@ class Covariates:
         for key, table in self._tables.items():
             if table.size and table.isna().all(axis=None):
                 raise ValueError(f"The covariate {key!r} is missing for every sample.")
+            for _, column in table.items():
+                if strays := text_among_numbers(column):
+                    raise ValueError(
+                        f"The covariate {key!r} holds numbers, but also {listing(strays, 3)}. Correct those cells or, "
+                        "if it holds labels, start each with a letter."
+                    )
 
     def of(self, label: str, rows: np.ndarray) -> np.ndarray:
         """A column for each number and for each level of a factor. One that the whole group lacks is skipped."""

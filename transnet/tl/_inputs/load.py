@@ -72,9 +72,10 @@ def load(study: Study, roles: Roles, recipe: Recipe, *, keep_samples: bool = Fal
         else:
             gaps.append(label)
     if gaps:
+        lacking = read[gaps[0]].group.scale == 0
         warn(
-            f"The source(s) {listing(gaps)} lack some genes, and are used for the others. "
-            + _describe_gap(study, gaps[0], read[gaps[0]])
+            f"The source(s) {listing(gaps)} lack some genes, and are used for the others. In {gaps[0]!r}, the gene(s) "
+            f"{study.names(lacking)} are constant or have missing values."
         )
     samples = {label: found.samples for label, found in read.items() if found.samples is not None}
     return Loaded(Roles(roles.targets, offered), {label: found.group for label, found in read.items()}, samples)

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from transnet._data.cohort import cohort_groups
 from transnet._data.samples import Label, group_rows
 from transnet._utils.messages import listing, logger
 from transnet._utils.terms import code, option
@@ -33,7 +34,10 @@ def assign_roles(
     uses_sources: bool = True,
 ) -> Roles:
     """Refuse a named target that is too small. Leave out, and report, other groups that are."""
-    asked = list(group_rows(study.adata, study.groupby, target))
+    # In combined data, the reference's groups are targets only if they are named.
+    asked = list(
+        cohort_groups(study.adata, study.rows) if target is None else group_rows(study.adata, study.groupby, target)
+    )
     if not asked:
         raise ValueError("target is empty. Name a group, or pass None for all.")
     refusals = {label: reason for label in asked if (reason := shortfall(study, label, MIN_TARGET_SIZE))}

@@ -19,7 +19,7 @@ from transnet._data.blocks import CHUNK_VALUES, blocks, stack
 from transnet._data.other_genes import Columns, shuffled
 from transnet._data.samples import group_rows, in_memory, matrix, obs_column, read_chunks, read_values
 from transnet._data.subset import outside
-from transnet._data.symbols import gene_symbols
+from transnet._data.symbols import known_symbols
 from transnet._store import Genes
 from transnet._utils.messages import listing, logger, unknown
 from transnet._utils.parallel import spans
@@ -81,7 +81,7 @@ class Study:
         self.rows = group_rows(adata, groupby)
         if not any(len(rows) for rows in self.rows.values()):
             raise ValueError(f"No sample has a label in obs[{groupby!r}]." if adata.n_obs else "There are no samples.")
-        columns, symbols = _columns(adata, mask_var), gene_symbols(adata)
+        columns, symbols = _columns(adata, mask_var), known_symbols(adata)
         names = plain.strings(adata.var_names[columns])
         if (repeated := pd.Index(names).duplicated()).any():
             raise ValueError(
