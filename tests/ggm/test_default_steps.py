@@ -134,7 +134,7 @@ def test_validation_keeps_held_out_donors_from_the_sources_and_finds_the_truth(r
     target, sources, truth = groups(studies.small("signed, shared donors"))
     standardised = truth * np.outer(target.scale, target.scale)
 
-    def candidates(training, rest, genes):
+    def candidates(training, rest, genes, p):
         assert len(training.rows) < len(target.rows)
         assert all(set(source.donors.codes) == set(training.donors.codes) for source in rest)
         return [sparse.csc_array(m[:, genes]) for m in (np.eye(60), standardised, 1.5 * standardised)]

@@ -1,6 +1,5 @@
 import _thread
 import threading
-from types import SimpleNamespace
 
 import anndata as ad
 import dask.array as da
@@ -199,7 +198,7 @@ def test_a_backed_view_is_refused_unless_it_is_copied(tissues, tmp_path):
 
 
 def test_a_job_beyond_the_memory_is_refused(tissues, monkeypatch):
-    monkeypatch.setattr(_memory.psutil, "virtual_memory", lambda: SimpleNamespace(available=1e5))
+    monkeypatch.setattr(_memory, "free_memory", lambda: 1e5)
     with pytest.raises(ValueError, match=r"GB of memory.*fewer genes"):
         fit(tissues)
 

@@ -8,13 +8,15 @@ from functools import cache, partial
 from numbers import Integral
 from typing import Any, TypeVar
 
-import joblib
 from threadpoolctl import ThreadpoolController
 from tqdm import tqdm
 
 from transnet._utils import cluster
+from transnet._utils.machine import configured_jobs, cores, is_watched
 
 Result = TypeVar("Result")
+# Up to this many genes a task takes some hundred megabytes at most, and whole tasks keep the threads busier.
+_GENES_SIDE_BY_SIDE = 1500
 
 
 class _State(threading.local):
@@ -25,19 +27,19 @@ class _State(threading.local):
 
 _state = _State()
 _blas = cache(ThreadpoolController)
-_cores = cache(joblib.cpu_count)
 
 
 @contextmanager
 def threads(n_jobs: int | None) -> Iterator[int]:
-    """Use `n_jobs` threads (None: as outside, or every core) and keep BLAS from starting more of its own."""
+    """Use `n_jobs` threads (None: as outside, or all our cores) and keep BLAS from starting more of its own."""
     if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
         raise ValueError(f"n_jobs must be a number of threads, or -1 or None for every core, not {n_jobs!r}.")
     if _state.stop is not None:
         yield 1
         return
     outer = _state.threads
-    count = outer or _cores() if n_jobs is None else n_jobs if n_jobs > 0 else max(_cores() + 1 + n_jobs, 1)
+    wanted = n_jobs or outer or configured_jobs() or -1
+    count = wanted if wanted > 0 else max(cores() + 1 + wanted, 1)
     _state.threads = count
     try:
         with _blas().limit(limits=1, user_api="blas"):
@@ -79,7 +81,7 @@ def map_tasks(
     function: Callable[..., Result], tasks: Sequence[Any], *shared: Any, genes: int, label: str = ""
 ) -> list[Result]:
     """As `map_blocks`, for tasks that map blocks themselves. On one machine, large ones take turns, to save memory."""
-    if genes <= 1000 or cluster.active_client() is not None:
+    if genes <= _GENES_SIDE_BY_SIDE or cluster.active_client() is not None:
         return map_blocks(function, tasks, *shared, label=label)
     return _collect((function(task, *shared) for task in tasks), len(tasks), label)
 
@@ -107,4 +109,4 @@ def _run_remote(function: Callable[..., Result], *arguments: Any) -> Result:
 def _collect(results: Iterable[Result], count: int, label: str) -> list[Result]:
     if _state.stop is not None or count < 2:
         return list(results)
-    return list(tqdm(results, desc=label or None, total=count, delay=2, leave=False))
+    return list(tqdm(results, desc=label or None, total=count, delay=2, leave=False, disable=not is_watched()))

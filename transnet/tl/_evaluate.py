@@ -124,7 +124,8 @@ def _losses(recipe: Recipe, target: Samples, sources: list[Group], n_folds: int,
     adjusted = target.prepare(correlation="pearson", weigh=False, n_hidden=recipe.fixed_factors)
     if adjusted.factors.count:
         # Each fold would find other factors, and so predict other values.
-        target, adjusted = target._replace(values=adjusted.rows), replace(adjusted, scale=np.ones(adjusted.n_genes))
+        adjusted = replace(adjusted, values=None, scale=np.ones(adjusted.n_genes)).independent()
+        target = Samples(adjusted.rows, adjusted.basis, adjusted.donors, adjusted.basis)
     folds = adjusted.folds(n_folds, np.random.default_rng(seed))
     tasks = [folds == fold for fold in range(n_folds)]
     shared = (replace(recipe, n_hidden=0), target, adjusted, sources, seed)

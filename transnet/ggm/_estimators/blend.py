@@ -2,25 +2,36 @@
 
 from collections.abc import Sequence
 from functools import partial
+from itertools import compress
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 
+from transnet.ggm._estimators.definite import make_definite
 from transnet.ggm._estimators.estimate import Estimate
 from transnet.ggm._estimators.validation import HeldOutLoss, cross_validate
 from transnet.ggm._groups.group import Group, correlation, total_size
+from transnet.ggm._solvers.forward import as_lists, select_forward, support
 from transnet.ggm._solvers.path import solve_path, unit_columns
 from transnet.ggm._solvers.refit import penalty_level, refit, refit_on_blends, rescale
 
 # The constants c of the penalties that validation chooses among. They bracket the authors' 0.5.
-_OWN_CONSTANTS = (0.7, 0.5, 0.35, 0.25)
+_OWN_CONSTANTS = (0.7, 0.5, 0.35)
+# Among more genes, the last of those costs half of the fit, and adds 0.2% to what the sources explain.
+_MANY_GENES = 500
 _TRANSFER_CONSTANTS = (1.0, 0.7, 0.5, 0.35)
+# A transferred programme is solved down to this constant and support, which is where its cost sets in. From there,
+# forward selection adds the genes whose partial correlation passes this multiple of the smaller penalty.
+_LEAST_SOLVED, _LARGEST_SOLVED, _ADDED_AT = 0.7, 16, 1.3
 _CLIME_CONSTANTS = (1.2, 1.0, 0.8, 0.7, 0.6, 0.5, 0.42, 0.35, 0.3, 0.25, 0.2)
 # The extra weight of the target's covariance in the refits of the transferred supports.
 _TARGET_SHARES = (0.0, 0.5, 0.9)
 # A path's cost grows with the cube of its support, and n samples cannot fit a large one. So a column has a few
 # entries and one more for every ten samples, up to a third of the samples and a limit.
 _FREE_ENTRIES, _SAMPLES_PER_ENTRY, _LARGEST_SUPPORT = 12, 10, 60
+# Forward selection picks better genes than the programme does, so it needs fewer.
+_LARGEST_EXTENDED = 40
 # From a penalty of one the solution is zero, and no multiple of that is an estimate.
 _LARGEST_PENALTY = 0.95
 # A gain in held-out loss that does not pay for following a path further.
@@ -31,55 +42,73 @@ def fit_trans_clime(
     target: Group, sources: Sequence[Group], penalty: float | None, rng: np.random.Generator
 ) -> Estimate:
     """The blend of target-only and transferred fits that predicts held-out samples of the target best."""
-    own = np.array(_OWN_CONSTANTS if penalty is None else [penalty])
-    transferred = np.array(() if not sources else _TRANSFER_CONSTANTS if penalty is None else [penalty])
-    loss = cross_validate(partial(_candidates, own, transferred), target, sources, rng)
+    own = _OWN_CONSTANTS[: -1 if sources and target.n_genes > _MANY_GENES else None] if penalty is None else [penalty]
+    transferred = () if not sources else _TRANSFER_CONSTANTS if penalty is None else [penalty]
+    offered = [_Candidate(True, c, share) for c in own for share in (None, 1.0)]
+    offered += [_Candidate(False, c, share) for c in transferred for share in _TARGET_SHARES]
+    loss = cross_validate(partial(_candidates, offered, own[0]), target, sources, rng)
 
-    constant = np.r_[np.repeat(own, 2), np.repeat(transferred, len(_TARGET_SHARES))]
-    is_own = np.arange(len(constant)) < 2 * len(own)
-    kept = _drop_small_penalties(loss, constant, is_own)
-    weights = loss.best_weights(kept)
-    own, transferred = (np.unique(constant[kept & family])[::-1] for family in (is_own, ~is_own))
-    fits = _candidates(own, transferred, target, list(sources), np.arange(target.n_genes))
-    blend = sum(weight * fit for weight, fit in zip(weights[kept], fits, strict=True) if weight > 0)
+    constant, is_own = np.array([one.constant for one in offered]), np.array([one.is_own for one in offered])
+    weights = loss.best_weights(_drop_small_penalties(loss, constant, is_own))
+    chosen, p = list(compress(offered, weights)), target.n_genes
+    fits = _candidates(chosen, own[0], target, list(sources), np.arange(p), p)
+    blend = sparse.csc_array(sum(weight * fit for weight, fit in zip(weights[weights > 0], fits, strict=True)))
     # The least loss is minus the precision reached, so this is the share of residual variance that the sources remove.
     gain = max(1 - loss.of(loss.best_weights(is_own)) / loss.of(weights), 0.0) if sources else 0.0
-    return Estimate(sparse.csc_array(blend), target.scale, float(np.average(constant, weights=weights)), gain)
+    return Estimate(make_definite(blend), target.scale, float(np.average(constant, weights=weights)), gain)
 
 
 def fit_clime(target: Group, sources: Sequence[Group], penalty: float | None, rng: np.random.Generator) -> Estimate:
     """CLIME on the target and any sources, pooled, with the penalty that predicts the target best."""
     if penalty is None:
-        loss = cross_validate(partial(_pooled_fits, np.array(_CLIME_CONSTANTS)), target, sources, rng)
+        loss = cross_validate(partial(_pooled_fits, _CLIME_CONSTANTS), target, sources, rng)
         penalty = _CLIME_CONSTANTS[loss.best_candidate()]
-    (fit,) = _pooled_fits(np.array([penalty]), target, list(sources), np.arange(target.n_genes))
+    (fit,) = _pooled_fits([penalty], target, list(sources), np.arange(target.n_genes), target.n_genes)
     return Estimate(fit, target.scale, penalty)
 
 
+class _Candidate(NamedTuple):
+    is_own: bool
+    constant: float
+    share: float | None  # the extra weight of the target in the refit; None is CLIME's own values
+
+
 def _candidates(
-    own: np.ndarray, transferred: np.ndarray, target: Group, sources: list[Group], genes: np.ndarray
+    wanted: list[_Candidate], sparsest: float, target: Group, sources: list[Group], genes: np.ndarray, p: int
 ) -> list[sparse.csc_array]:
-    """For each own constant, CLIME and its refit. Then for each transferred one, the refits of its support."""
-    target_cov, identity = _ridged([target]), unit_columns(target.n_genes, genes)
-    own_path, fits = _path(target_cov, identity, own, target.size), []
-    for fit in own_path:
-        fits += [rescale(fit, genes, target_cov), refit(fit, genes, target_cov)]
-    if len(transferred):
-        pooled_cov = _ridged([target, *sources])
-        for fit in _path(pooled_cov, identity, transferred, total_size([target, *sources])):
+    """The columns of `genes`. The own candidates come first."""
+    target_cov, constants = _ridged([target]), sorted({sparsest, *(c.constant for c in wanted if c.is_own)})[::-1]
+    own = dict(zip(constants, _path(target_cov, genes, constants, p, target.size), strict=True))
+    fits = [(refit if c.share else rescale)(own[c.constant], genes, target_cov) for c in wanted if c.is_own]
+    if constants := sorted({c.constant for c in wanted if not c.is_own})[::-1]:
+        pooled_cov, n = _ridged([target, *sources]), total_size([target, *sources])
+        for constant, found in zip(constants, _supports(pooled_cov, genes, constants, p, n), strict=True):
+            shares = [c.share or 0.0 for c in wanted if not c.is_own and c.constant == constant]
             # The target's sparsest fit corrects the divergence: it adds the strong edges that the sources lack.
-            support = abs(fit) + abs(own_path[0])
-            fits += refit_on_blends(support, genes, pooled_cov, target_cov, _TARGET_SHARES)
+            fits += refit_on_blends(abs(found) + abs(own[sparsest]), genes, pooled_cov, target_cov, shares)
     return fits
 
 
+def _supports(cov: np.ndarray, genes: np.ndarray, constants: list[float], p: int, n: int) -> list[sparse.csc_array]:
+    """For each of the falling constants, CLIME's support, extended where that was cut short."""
+    solved = sorted({max(constant, _LEAST_SOLVED) for constant in constants})[::-1]
+    path, supports = dict(zip(solved, _path(cov, genes, solved, p, n, _LARGEST_SOLVED), strict=True)), []
+    for constant in constants:
+        fit = path[max(constant, _LEAST_SOLVED)]
+        if constant < _LEAST_SOLVED:
+            gains = np.full(
+                min(_largest_support(n), _LARGEST_EXTENDED), (_ADDED_AT * penalty_level(constant, p, n)) ** 2
+            )
+            fit = support(select_forward(cov, genes, genes, gains, as_lists(fit)), len(cov))
+        supports.append(fit)
+    return supports
+
+
 def _pooled_fits(
-    constants: np.ndarray, target: Group, sources: list[Group], genes: np.ndarray
+    constants: Sequence[float], target: Group, sources: list[Group], genes: np.ndarray, p: int
 ) -> list[sparse.csc_array]:
-    groups = [target, *sources]
-    cov = _ridged(groups)
-    fits = _path(cov, unit_columns(target.n_genes, genes), constants, total_size(groups))
-    return [rescale(fit, genes, cov) for fit in fits]
+    cov = _ridged([target, *sources])
+    return [rescale(fit, genes, cov) for fit in _path(cov, genes, constants, p, total_size([target, *sources]))]
 
 
 def _ridged(groups: list[Group]) -> np.ndarray:
@@ -89,10 +118,15 @@ def _ridged(groups: list[Group]) -> np.ndarray:
     return cov
 
 
-def _path(cov: np.ndarray, rhs: sparse.csc_array, constants: np.ndarray, n: int) -> list[sparse.csc_array]:
-    lams = np.minimum(penalty_level(constants, len(cov), n), _LARGEST_PENALTY)
-    most = min(n // 3, _FREE_ENTRIES + n // _SAMPLES_PER_ENTRY, _LARGEST_SUPPORT)
-    return solve_path(cov, rhs, lams, max_support=max(most, 2)).certified()
+def _path(
+    cov: np.ndarray, genes: np.ndarray, constants: Sequence[float], p: int, n: int, most: int = _LARGEST_SUPPORT
+) -> list[sparse.csc_array]:
+    lams = np.minimum(penalty_level(np.array(constants), p, n), _LARGEST_PENALTY)
+    return solve_path(cov, unit_columns(len(cov), genes), lams, max_support=min(_largest_support(n), most)).certified()
+
+
+def _largest_support(n: int) -> int:
+    return max(min(n // 3, _FREE_ENTRIES + n // _SAMPLES_PER_ENTRY, _LARGEST_SUPPORT), 2)
 
 
 def _drop_small_penalties(loss: HeldOutLoss, constant: np.ndarray, is_own: np.ndarray) -> np.ndarray:

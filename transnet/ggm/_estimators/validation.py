@@ -8,15 +8,17 @@ from scipy import sparse
 
 from transnet._utils.parallel import map_tasks
 from transnet.ggm._groups.donors import guess_donors, without_donors
-from transnet.ggm._groups.group import Group
+from transnet.ggm._groups.group import Group, stack
 from transnet.ggm._solvers.refit import own_entries
 
 # A few weights are chosen for all genes at once, which a few folds of a sample of genes settle.
 FOLDS = 4
-_GENES_PER_FOLD = 60
+_GENES_PER_FOLD, _MANY_GENES = 60, 500
+# With more genes, a fold looks only at each of its own genes' strongest partners, in the target and in all groups.
+_MOST_GENES, _PARTNERS = 2000, 12
 
-# From the target, the sources and some genes, those genes' columns of each candidate.
-Candidates = Callable[[Group, list[Group], np.ndarray], list[sparse.csc_array]]
+# From the target, the sources, some of their genes and the number in the whole fit, those genes' columns of each.
+Candidates = Callable[[Group, list[Group], np.ndarray, int], list[sparse.csc_array]]
 
 
 class HeldOutLoss(NamedTuple):
@@ -47,10 +49,12 @@ def cross_validate(
     candidates: Candidates, target: Group, sources: Sequence[Group], rng: np.random.Generator
 ) -> HeldOutLoss:
     """Validate each fold on its own sample of genes. Held-out donors leave the sources too."""
-    target, sources = guess_donors(target, sources)
+    target, sources = guess_donors(target.independent(), sources)
     p, folds = target.n_genes, target.folds(FOLDS, rng)
-    genes = np.resize(rng.permutation(p), (FOLDS, min(p, _GENES_PER_FOLD)))
-    tasks = [(folds == fold, genes[fold]) for fold in range(FOLDS)]
+    # With many genes a fold's correlations cost more than its columns, so half of the folds take twice the columns.
+    count = FOLDS if p <= _MANY_GENES else FOLDS // 2
+    genes = np.resize(rng.permutation(p), (count, min(p, _GENES_PER_FOLD * FOLDS // count)))
+    tasks = [(folds == fold, genes[fold]) for fold in range(count)]
     parts = map_tasks(_validate_fold, tasks, candidates, target, list(sources), genes=p, label="Tuning")
     return HeldOutLoss(*(np.mean(part, axis=0) for part in zip(*parts, strict=True)))
 
@@ -60,7 +64,12 @@ def _validate_fold(
 ) -> HeldOutLoss:
     held_out, genes = task
     test = target.subset(held_out)
-    fits = candidates(target.subset(~held_out), without_donors(sources, test.donors), genes)
+    groups, p = [target.subset(~held_out), *without_donors(sources, test.donors)], target.n_genes
+    if p > _MOST_GENES:
+        kept = _with_partners(groups, genes)
+        test, *groups = (group.of_genes(kept) for group in (test, *groups))
+        genes = np.searchsorted(kept, genes)
+    fits = candidates(groups[0], groups[1:], genes, p)
     diagonals = np.array([own_entries(fit, genes) for fit in fits])
     # Each gene's loss is taken relative to its precision, so that a few well-predicted genes do not decide.
     relative = 1 / np.maximum(np.median(diagonals, axis=0), 1)
@@ -69,3 +78,10 @@ def _validate_fold(
     )
     flat = scores.reshape(len(fits), -1)
     return HeldOutLoss(flat @ flat.T / flat.shape[1], diagonals @ relative / len(genes))
+
+
+def _with_partners(groups: list[Group], genes: np.ndarray) -> np.ndarray:
+    partners = (
+        np.argpartition(-np.abs(rows[:, genes].T @ rows), _PARTNERS) for rows in (groups[0].rows, stack(groups))
+    )
+    return np.union1d(genes, [ranked[:, :_PARTNERS] for ranked in partners])

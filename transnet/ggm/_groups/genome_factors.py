@@ -1,9 +1,11 @@
 """Hidden factors learnt from genes outside the network. They hold none of its noise, so they are plain covariates."""
 
 from collections.abc import Callable
+from functools import cache
 
 import numpy as np
 
+from transnet.ggm._arrays import spread_genes
 from transnet.ggm._groups.linear import adjusted, design_matrix, residuals, standardise
 from transnet.ggm._groups.scores import looks_gaussian, normal_scores, tie_chances
 from transnet.ggm._groups.spectrum import Spectrum, count_spikes, most_factors
@@ -13,6 +15,7 @@ from transnet.ggm._groups.weights import residual_weights, sample_weights
 _LEAST_GENES = 50
 # A gene that is seen in few samples would make those samples a factor. This is the chance of a tie at 90% zeros.
 _MOST_TIES = 0.81
+# The genes' noise, the samples' weights and the factors depend on each other, and settle within this many rounds.
 _ROUNDS = 3
 # A gene counts as keeping at least this share of its standard deviation, so that no single gene becomes a factor.
 _LEAST_NOISE = 0.1
@@ -20,30 +23,32 @@ _LEAST_NOISE = 0.1
 
 def learn_factors(
     genes: np.ndarray, covariates: np.ndarray, count: int | None, correlation: str
-) -> Callable[[np.ndarray], np.ndarray]:
-    """From samples x genes, the function that gives any samples' factors. `count` None lets the data decide."""
+) -> tuple[np.ndarray, Callable[[np.ndarray], np.ndarray]]:
+    """The factors of samples x genes, and the function that gives other samples'. `count` None lets the data decide."""
     usable = np.flatnonzero(np.isfinite(genes).all(axis=0) & (tie_chances(genes) <= _MOST_TIES))
     if len(usable) < _LEAST_GENES:
-        return lambda samples: samples[:, :0]
-    values, design, reference = genes[:, usable], design_matrix(covariates, len(genes)), None
-    if correlation in ("auto", "pearson"):
-        loadings, rest = _components(values, design, count)
-    if correlation != "pearson" and not (correlation == "auto" and looks_gaussian(rest)):
-        loadings, _ = _components(normal_scores(values), design, count)
-        reference = np.sort(values.T)
+        return genes[:, :0], lambda samples: samples[:, :0]
+    values, design = genes[:, usable], design_matrix(covariates, len(genes))
+    as_they_are = correlation == "pearson"
+    if correlation == "auto":
+        as_they_are = looks_gaussian(_components(values[:, spread_genes(len(usable))], design, count, _ROUNDS - 1)[1])
+    scores = values if as_they_are else normal_scores(values)
+    loadings, reference = _components(scores, design, count)[0], cache(lambda: np.sort(values.T))
 
     def factors(samples: np.ndarray) -> np.ndarray:
-        values = np.nan_to_num(samples[:, usable], posinf=0, neginf=0)
-        return (values if reference is None else normal_scores(values, reference)) @ loadings
+        finite = np.nan_to_num(samples[:, usable], posinf=0, neginf=0)
+        return (finite if as_they_are else normal_scores(finite, reference())) @ loadings
 
-    return factors
+    return scores @ loadings, factors
 
 
-def _components(values: np.ndarray, design: np.ndarray, wanted: int | None) -> tuple[np.ndarray, np.ndarray]:
+def _components(
+    values: np.ndarray, design: np.ndarray, wanted: int | None, rounds: int = _ROUNDS
+) -> tuple[np.ndarray, np.ndarray]:
     """Genes x factors, and the standardised rows that those leave. A gene counts by the inverse of its own noise."""
     plain, scale = adjusted(values, design)
-    weights, noise = sample_weights(plain, design), np.ones(plain.shape[1])
-    for _ in range(_ROUNDS):
+    weights, noise = sample_weights(plain[:, spread_genes(plain.shape[1])], design), np.ones(plain.shape[1])
+    for _ in range(rounds):
         root = np.sqrt(weights)[:, None]
         basis = np.linalg.qr(design * root)[0]
         rows = residuals(plain * root, basis) / noise

@@ -7,9 +7,11 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
+from scipy import linalg
 
 from transnet._utils.parallel import map_threads, spans
 from transnet.ggm._groups.donors import Donors
+from transnet.ggm._groups.linear import residuals, standardise
 from transnet.ggm._matrices.correlation import repair_correlation
 from transnet.ggm._matrices.rank_correlation import rank_correlation
 
@@ -48,6 +50,7 @@ class Group:
     correlation: str  # the choice made
     donors: Donors
     factors: HiddenFactors
+    basis: np.ndarray  # orthonormal columns over the rows: the mean, the covariates and the factors that are out
     values: np.ndarray | None = None  # the samples unweighted, for rank correlations and the published methods
 
     @property
@@ -68,7 +71,29 @@ class Group:
             return self
         values, size = None if self.values is None else self.values[keep], round(self.size * float(keep.mean()))
         donors, factors = self.donors.subset(keep), replace(self.factors, scores=self.factors.scores[keep])
-        return replace(self, rows=self.rows[keep], size=size, donors=donors, factors=factors, values=values)
+        rows, basis = self.rows[keep], np.empty((keep.sum(), 0))
+        return replace(self, rows=rows, size=size, donors=donors, factors=factors, basis=basis, values=values)
+
+    def independent(self) -> Group:
+        """With a row for each degree of freedom, as near as can be to the samples' own (Theil's residuals).
+
+        Taking out factors makes the rows depend on each other, so held-out ones would flatter an overfitted estimate.
+        """
+        m, k = self.basis.shape
+        if k < 2 or self.size >= m or self.values is not None:
+            return self
+        keep = ~np.isin(np.arange(m), linalg.qr(self.basis.T, mode="r", pivoting=True)[1][:k])
+        vectors, cosines, _ = np.linalg.svd(self.basis[keep], full_matrices=False)
+        rows = residuals(self.rows, self.basis)[keep]
+        rows += (vectors * ((1 - cosines**2) ** -0.5 - 1)) @ (vectors.T @ rows)
+        return replace(self.subset(keep), rows=standardise(rows)[0], size=m - k)
+
+    def of_genes(self, genes: np.ndarray) -> Group:
+        values, factors = (
+            None if self.values is None else self.values[:, genes],
+            replace(self.factors, left=self.factors.left[genes]),
+        )
+        return replace(self, rows=self.rows[:, genes], scale=self.scale[genes], factors=factors, values=values)
 
     def without_genes(self, lacking: np.ndarray) -> Group:
         kept = ~lacking

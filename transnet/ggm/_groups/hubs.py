@@ -2,8 +2,8 @@
 
 import numpy as np
 
-# A hub has at least this leverage on the factors' loadings, which spares the search for most genes.
-_LEAST_LEVERAGE = 0.15
+# A hub has at least this leverage on the loadings, and this multiple of the mean. That spares most genes the search.
+_LEAST_LEVERAGE, _TIMES_MEAN = 0.15, 2.5
 _REWEIGHTINGS = 12
 # A gene follows a direction if its loading has this z score, and a hub has at least a few followers.
 _FOLLOWING_Z, _LEAST_FOLLOWERS = 3.5, 3
@@ -18,7 +18,9 @@ def hub_directions(rows: np.ndarray, scores: np.ndarray) -> np.ndarray:
     loadings = rows.T @ scores
     z = loadings / np.sqrt(np.maximum(1 - (loadings**2).sum(axis=1) / len(rows), _LEAST_NOISE))[:, None]
     leverage, found = (np.linalg.qr(z)[0] ** 2).sum(axis=1), []
-    for gene in np.argsort(-leverage)[: min(scores.shape[1], (leverage >= _LEAST_LEVERAGE).sum())]:
+    for gene in np.argsort(-leverage)[
+        : min(scores.shape[1], (leverage >= max(_LEAST_LEVERAGE, _TIMES_MEAN * leverage.mean())).sum())
+    ]:
         direction = _sparsest_direction(z, gene)
         followers = np.setdiff1d(np.flatnonzero(np.abs(z @ direction) > _FOLLOWING_Z), gene)
         if len(followers) < _LEAST_FOLLOWERS:

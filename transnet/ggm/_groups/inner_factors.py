@@ -61,7 +61,8 @@ def remove_inner_factors(group: Group, wanted: int | None) -> Group:
         return group
     rows, left = standardise(spikes.shrink(group.rows))
     factors = group.factors.with_more(spikes.scores, left)
-    return replace(group, rows=rows, size=group.size - len(spikes.strength), scale=group.scale * left, factors=factors)
+    size, basis = group.size - len(spikes.strength), np.linalg.qr(np.hstack([group.basis, spikes.scores]))[0]
+    return replace(group, rows=rows, size=size, scale=group.scale * left, factors=factors, basis=basis)
 
 
 def remove_shared_factors(groups: Sequence[Group]) -> list[Group]:

@@ -4,10 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 
+from transnet.ggm._arrays import spread_genes
 from transnet.ggm._groups.donors import Donors
 from transnet.ggm._groups.group import RANK_METHODS, Group, HiddenFactors
 from transnet.ggm._groups.inner_factors import remove_inner_factors
-from transnet.ggm._groups.linear import adjusted, design_matrix, standardise
+from transnet.ggm._groups.linear import adjusted, design_matrix, residuals, standardise
 from transnet.ggm._groups.scores import looks_gaussian, normal_scores
 from transnet.ggm._groups.weights import sample_weights, weighted_residuals
 
@@ -34,17 +35,17 @@ def prepare(
     design = design_matrix(np.hstack([covariates, factors]), n)
     plain, scale = adjusted(samples, design)
     whole = adjusted(samples, design_matrix(covariates, n))[1] if factors.size else scale
-    if correlation in ("auto", "pearson"):
-        weights = sample_weights(plain, design) if weigh else np.ones(n)
-        rows = weighted_residuals(plain, design, weights) if weigh else plain
-        if correlation == "auto":
-            correlation = "pearson" if looks_gaussian(rows) else "normal_scores"
+    if correlation == "auto":
+        some = plain[:, spread_genes(plain.shape[1])]
+        is_gaussian = looks_gaussian(weighted_residuals(some, design, sample_weights(some, design)) if weigh else some)
+        correlation = "pearson" if is_gaussian else "normal_scores"
     if correlation != "pearson":
         plain = adjusted(normal_scores(samples), design)[0] * (scale > 0)
-        weights = sample_weights(plain, design)
-        rows = weighted_residuals(plain, design, weights)
+    weights = sample_weights(plain, design) if weigh or correlation != "pearson" else np.ones(n)
+    basis = np.linalg.qr(design * np.sqrt(weights)[:, None])[0]
+    rows = standardise(residuals(plain * np.sqrt(weights)[:, None], basis))[0]
     hidden = HiddenFactors(factors, (scale / np.where(whole > 0, whole, 1)) ** 2)
-    group = Group(rows, n - design.shape[1] + 1, scale, correlation, donors or Donors.unknown(n), hidden)
+    group = Group(rows, n - design.shape[1] + 1, scale, correlation, donors or Donors.unknown(n), hidden, basis)
     group = remove_inner_factors(group, n_hidden)
     if correlation not in RANK_METHODS and weigh:
         return group

@@ -13,14 +13,29 @@ def normal_scores(samples: np.ndarray, reference: np.ndarray | None = None) -> n
 
     The ranks are among the samples themselves, or among `reference`: genes x sorted values.
     """
-    from scipy.stats import rankdata
-
     if reference is None:
-        n, half_ranks = len(samples), (2 * rankdata(samples, axis=0)).astype(np.intp)
+        n, half_ranks = len(samples), _twice_the_ranks(np.ascontiguousarray(samples.T)).T
     else:
         n, genes = reference.shape[1], zip(reference, np.ascontiguousarray(samples.T), strict=True)
         half_ranks = np.array([known.searchsorted(x) + known.searchsorted(x, "right") + 1 for known, x in genes]).T
     return special.ndtri((np.arange(1, 2 * n + 2) / 2 - 3 / 8) / (n + 1 / 4))[half_ranks - 1]
+
+
+def _twice_the_ranks(genes: np.ndarray) -> np.ndarray:
+    """As twice SciPy's `rankdata` along the rows, in a fifth of the time."""
+    order, n = np.argsort(genes), genes.shape[1]
+    ordered, doubled = np.take_along_axis(genes, order, axis=1), np.tile(2 * np.arange(1, n + 1), (len(genes), 1))
+    tied = np.flatnonzero((ordered[:, 1:] == ordered[:, :-1]).any(axis=1))
+    doubled[tied] = _run_starts(ordered[tied]) + n + 1 - _run_starts(ordered[tied, ::-1])[:, ::-1]
+    ranks = np.empty_like(doubled)
+    np.put_along_axis(ranks, order, doubled, axis=1)
+    return ranks
+
+
+def _run_starts(ordered: np.ndarray) -> np.ndarray:
+    """For each entry of sorted rows, the position of the first that equals it."""
+    is_new = ordered != np.roll(ordered, 1, axis=1)
+    return np.maximum.accumulate(is_new * np.arange(ordered.shape[1]), axis=1)
 
 
 def looks_gaussian(rows: np.ndarray) -> bool:
@@ -36,6 +51,5 @@ def looks_gaussian(rows: np.ndarray) -> bool:
 
 def tie_chances(samples: np.ndarray) -> np.ndarray:
     """For each gene, the chance that two different samples have the same value."""
-    ordered, at = np.sort(np.ascontiguousarray(samples.T)), np.arange(len(samples))
-    starts = np.maximum.accumulate(np.where(ordered != np.roll(ordered, 1, axis=1), at, 0), axis=1)
-    return (at - starts).sum(axis=1) / max(at.sum(), 1)
+    pairs = len(samples) * (len(samples) - 1) // 2
+    return (pairs - _run_starts(np.sort(np.ascontiguousarray(samples.T))).sum(axis=1)) / max(pairs, 1)

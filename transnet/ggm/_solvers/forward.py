@@ -36,6 +36,14 @@ def support(lists: np.ndarray, p: int) -> sparse.csc_array:
     return sparse.csc_array((np.ones(len(owner)), (lists[owner, slot], owner)), shape=(p, len(lists)))
 
 
+def as_lists(columns: sparse.csc_array) -> np.ndarray:
+    """The inverse of `support`."""
+    lengths = np.diff(columns.indptr)
+    lists = np.full((len(lengths), lengths.max(initial=0)), -1)
+    lists[np.arange(lists.shape[1]) < lengths[:, None]] = columns.indices
+    return lists
+
+
 def regression(corr: np.ndarray, lists: np.ndarray) -> sparse.csc_array:
     """The precision matrix's columns if each gene's list were its neighbours. They turn rows into scaled residuals."""
     return refit(support(lists, len(corr)), np.arange(len(corr)), corr, ridge=_RIDGE)

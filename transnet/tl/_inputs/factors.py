@@ -22,13 +22,15 @@ def genome_factors(study: Study, label: str, recipe: Recipe) -> np.ndarray:
     genes = spread_genes(study.n_other_genes, _MOST_VALUES // min(n, _MOST_SAMPLES))
     if n <= _MOST_SAMPLES or n < len(study.rows[label]):
         values = study.per_donor(label, study.other_chunks(label, genes))
-        return _learn(values, study.covariates(label), recipe)(values)
+        return _learn(values, study.covariates(label), recipe)[0]
     some = study.pilot(label, _MOST_SAMPLES)
-    factors = _learn(np.vstack(list(study.other_chunks(label, genes, some))), study.covariates(label)[some], recipe)
+    _, factors = _learn(np.vstack(list(study.other_chunks(label, genes, some))), study.covariates(label)[some], recipe)
     return np.vstack([factors(chunk) for chunk in study.other_chunks(label, genes)])
 
 
-def _learn(values: np.ndarray, covariates: np.ndarray, recipe: Recipe) -> Callable[[np.ndarray], np.ndarray]:
+def _learn(
+    values: np.ndarray, covariates: np.ndarray, recipe: Recipe
+) -> tuple[np.ndarray, Callable[[np.ndarray], np.ndarray]]:
     # Another package's normalisation leaves the other genes as they were.
     finite = values[:, np.isfinite(values).all(axis=0)]
     unlogged = looks_unlogged(finite[:, spread_genes(finite.shape[1], _GENES_FOR_UNITS)])
@@ -36,5 +38,5 @@ def _learn(values: np.ndarray, covariates: np.ndarray, recipe: Recipe) -> Callab
     def logged(samples: np.ndarray) -> np.ndarray:
         return np.log1p(np.maximum(samples, 0)) if unlogged else samples
 
-    factors = learn_factors(logged(values), covariates, recipe.fixed_factors, recipe.preparation["correlation"])
-    return lambda samples: factors(logged(samples))
+    own, factors = learn_factors(logged(values), covariates, recipe.fixed_factors, recipe.preparation["correlation"])
+    return own, lambda samples: factors(logged(samples))

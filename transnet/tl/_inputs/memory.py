@@ -1,7 +1,6 @@
 """Refuse a job that cannot fit in memory before it starts."""
 
-import psutil
-
+from transnet._utils.machine import free_memory
 from transnet._utils.terms import code, option
 from transnet.ggm import ALL_PAIRS_UP_TO, Recipe, count_pairs
 from transnet.tl._inputs.load import pilot_size, reduced_groups
@@ -22,7 +21,7 @@ def check_memory(study: Study, roles: Roles, recipe: Recipe, *, keep_samples: bo
     peak = max(recipe.peak_matrices(len(labels) - 1), matrices)
     per_pair = _WORKING_BYTES_PER_PAIR + _STORED_BYTES_PER_PAIR * len(roles.targets)
     needed = 8 * p * (peak * p + _COPIES_OF_SAMPLES * rows) + count_pairs(min(p, ALL_PAIRS_UP_TO)) * per_pair
-    if needed > (available := psutil.virtual_memory().available):
+    if needed > (available := free_memory()):
         raise ValueError(
             f"{p:,} genes and {len(roles.targets)} target(s) need about {needed / 1e9:.1f} GB of memory with "
             f"{option('method', recipe.method)}, and {available / 1e9:.1f} GB is free. Keep fewer genes "

@@ -9,7 +9,6 @@ from numba import njit
 # Reordered sums let the loops use SIMD. The kernels that use these options take finite numbers only.
 _OPTIONS: dict[str, Any] = {
     "nogil": True,
-    "cache": True,
     "error_model": "numpy",
     "fastmath": {"reassoc", "nsz", "contract", "nnan"},
 }
@@ -24,9 +23,22 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 def kernel(function: Function) -> Function:
-    return njit(**_OPTIONS)(function)
+    return _compile(function, _OPTIONS)
 
 
 def step(function: Function) -> Function:
     """A step is called from kernels alone, so it needs no Python wrapper, which saves compile time."""
-    return njit(**_STEP_OPTIONS)(function)
+    return _compile(function, {**_STEP_OPTIONS, "_nrt": False})
+
+
+def allocating_step(function: Function) -> Function:
+    """A step that makes arrays. Only it needs to count references, which is slow to compile."""
+    return _compile(function, _STEP_OPTIONS)
+
+
+def _compile(function: Function, options: dict[str, Any]) -> Function:
+    try:
+        return njit(cache=True, **options)(function)
+    except RuntimeError:
+        # Neither the install nor the home folder can be written, as in a container.
+        return njit(**options)(function)

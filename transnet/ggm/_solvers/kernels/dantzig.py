@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from transnet.ggm._solvers.kernels.compile import kernel, step, whole
-from transnet.ggm._solvers.kernels.simplex import FAILED, FULL, INFEASIBLE, Record, follow_path, new_record
+from transnet.ggm._solvers.kernels.compile import allocating_step, kernel, step, whole
+from transnet.ggm._solvers.kernels.simplex import FAILED, FULL, INFEASIBLE, Record, follow_path, new_record, new_space
 
 _TOLERANCE = 1e-8
 _ROUNDING = 1e-14
@@ -37,7 +37,7 @@ def _press(
     return broken == 0
 
 
-@step
+@allocating_step
 def _certify(a: np.ndarray, b: np.ndarray, w: np.ndarray, record: Record, pressure: np.ndarray) -> bool:
     """Whether every recorded x and y is feasible on all coordinates, with no gap between their objectives."""
     product, optimal = np.empty(len(b)), True
@@ -60,7 +60,7 @@ def _certify(a: np.ndarray, b: np.ndarray, w: np.ndarray, record: Record, pressu
     return optimal
 
 
-@step
+@allocating_step
 def _widen(working: np.ndarray, pressure: np.ndarray, wanted: int) -> np.ndarray:
     """The working set with the coordinates nearest to their bounds added, to make about `wanted`, or all of them."""
     p, low, high = len(pressure), 0.0, 1.0
@@ -87,7 +87,7 @@ def _widen(working: np.ndarray, pressure: np.ndarray, wanted: int) -> np.ndarray
     return wider
 
 
-@step
+@allocating_step
 def _cut(values: np.ndarray, working: np.ndarray) -> np.ndarray:
     part = np.empty(len(working))
     for c in range(len(working)):
@@ -95,31 +95,15 @@ def _cut(values: np.ndarray, working: np.ndarray) -> np.ndarray:
     return part
 
 
-@step
-def _solve_column(
-    a: np.ndarray, b: np.ndarray, w: np.ndarray, lams: np.ndarray, max_support: int
-) -> tuple[int, Record]:
-    p, pressure, start = len(b), np.empty(len(b)), 0
-    for c in range(p):
+@allocating_step
+def _first_working_set(a: np.ndarray, b: np.ndarray, w: np.ndarray, pressure: np.ndarray) -> np.ndarray:
+    start = 0
+    for c in range(len(b)):
         if abs(b[c]) > abs(b[start]):
             start = c
-    for c in range(p):
+    for c in range(len(b)):
         pressure[c] = max(abs(a[start, c] * b[start]), abs(b[c])) / w[c]
-    working = _widen(np.empty(0, np.int64), pressure, whole(_FIRST_WORKING_SET))
-    capacity = min(_FIRST_CAPACITY, max_support)
-    while True:
-        record = new_record(len(lams), capacity)
-        status = follow_path(a, working, _cut(b, working), _cut(w, working), lams, record)
-        certified = _certify(a, b, w, record, pressure) and status != FAILED
-        if not certified or status == INFEASIBLE:
-            # Only the whole programme can show that there is no solution.
-            if len(working) == p:
-                return status if certified else FAILED, record
-            working = _widen(working, pressure, p if certified else len(working) * 3 // 2)
-        elif status != FULL or capacity == max_support:
-            return status, record
-        if status == FULL:
-            capacity = min(3 * capacity, max_support)
+    return _widen(np.empty(0, np.int64), pressure, whole(_FIRST_WORKING_SET))
 
 
 @kernel
@@ -134,9 +118,25 @@ def solve_columns(
     count, n_lams = lams.shape
     status, reached, sizes = np.empty(count, np.int64), np.empty(count), np.empty((count, n_lams), np.int64)
     index, values = np.empty(count * n_lams * max_support, np.int64), np.empty(count * n_lams * max_support)
-    filled = 0
+    p, pressure, filled = len(w), np.empty(len(w)), 0
+    # This loop is not a step of its own, as each level of calls above `follow_path` optimises that once more.
     for j in range(count):
-        status[j], record = _solve_column(a, rhs[j], w, lams[j], max_support)
+        b, capacity = rhs[j], min(_FIRST_CAPACITY, max_support)
+        working = _first_working_set(a, b, w, pressure)
+        while True:
+            record, space = new_record(n_lams, capacity), new_space(capacity, len(working))
+            status[j] = follow_path(a, working, _cut(b, working), _cut(w, working), lams[j], record, space)
+            certified = _certify(a, b, w, record, pressure) and status[j] != FAILED
+            if not certified or status[j] == INFEASIBLE:
+                # Only the whole programme can show that there is no solution.
+                if len(working) == p:
+                    status[j] = status[j] if certified else FAILED
+                    break
+                working = _widen(working, pressure, p if certified else len(working) * 3 // 2)
+            elif status[j] != FULL or capacity == max_support:
+                break
+            if status[j] == FULL:
+                capacity = min(3 * capacity, max_support)
         reached[j] = record.lam[n_lams - 1]
         for at in range(n_lams):
             sizes[j, at] = record.size[at]

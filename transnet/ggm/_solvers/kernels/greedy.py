@@ -1,4 +1,4 @@
-"""Greedy pivoted Cholesky: the columns of a matrix with a unit diagonal that most reduce another's diagonal entry."""
+"""Greedy pivoted Cholesky: the columns that most reduce another's diagonal entry. The diagonal is constant."""
 
 import numpy as np
 
@@ -53,7 +53,7 @@ def select_forward(
     for at in range(len(columns)):
         j, size = columns[at], whole(0)
         for c in range(len(a)):
-            shared[c], left[c] = a[j, c], 1.0
+            shared[c], left[c] = a[j, c], a[j, j]
         left[j] = left[barred[at]] = 0.0
         for k in range(most):
             lists[at, k] = -1

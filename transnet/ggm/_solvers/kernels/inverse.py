@@ -83,9 +83,8 @@ def shrink(inverse: np.ndarray, size: int, row_at: int, column_at: int, left: np
 
 
 @step
-def invert(matrix: np.ndarray, size: int) -> bool:
+def invert(matrix: np.ndarray, size: int, swaps: np.ndarray) -> bool:
     """Invert in place, by Gauss-Jordan elimination with row pivoting. False if the matrix is singular."""
-    swaps = np.empty(size, np.int64)
     for c in range(size):
         best = c
         for a in range(c, size):
@@ -108,5 +107,5 @@ def invert(matrix: np.ndarray, size: int) -> bool:
                     matrix[a, d] -= factor * matrix[c, d]
     for c in range(size - 1, -1, -1):
         for a in range(size):
-            matrix[a, c], matrix[a, swaps[c]] = matrix[a, swaps[c]], matrix[a, c]
+            matrix[a, c], matrix[a, int(swaps[c])] = matrix[a, int(swaps[c])], matrix[a, c]
     return True

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from transnet.ggm._solvers.kernels.compile import kernel, step
+from transnet.ggm._solvers.kernels.compile import allocating_step, kernel, step
 
 BARRED = 1e30  # a penalty that keeps a coefficient at zero
 EXACT_FIT = 1e-9  # a residual variance below this is zero
@@ -59,7 +59,7 @@ def _sweep(gram: np.ndarray, penalty: np.ndarray, scale: float, coef: np.ndarray
     return largest
 
 
-@step
+@allocating_step
 def _descend_within(
     working: np.ndarray,
     gram: np.ndarray,
@@ -92,7 +92,7 @@ def _descend_within(
     return sweeps
 
 
-@step
+@allocating_step
 def descend(
     gram: np.ndarray,
     target: np.ndarray,

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from transnet.ggm._solvers.kernels import inverse as inv
-from transnet.ggm._solvers.kernels.compile import step, whole
+from transnet.ggm._solvers.kernels.compile import allocating_step, step, whole
 
 SOLVED, INFEASIBLE, FULL, FAILED = 0, 1, 2, 3
 
@@ -40,6 +40,10 @@ class Side(NamedTuple):
     free: np.ndarray  # 1 where the product is not held at its bound by the other side
 
 
+# The primal and the dual side, the inverse of the basis, and scratch.
+Space = tuple[Side, Side, np.ndarray, np.ndarray]
+
+
 class Record(NamedTuple):
     """The basis at each penalty."""
 
@@ -51,14 +55,20 @@ class Record(NamedTuple):
     y: np.ndarray
 
 
-@step
+@allocating_step
 def new_record(n_lams: int, capacity: int) -> Record:
     shape = (n_lams, capacity)
     sizes, support, tight = np.empty(n_lams, np.int64), np.empty(shape, np.int64), np.empty(shape, np.int64)
     return Record(np.empty(n_lams), sizes, support, np.empty(shape), tight, np.empty(shape))
 
 
-@step
+@allocating_step
+def new_space(capacity: int, width: int) -> Space:
+    inverse, work = np.empty((capacity + 1, capacity + 1)), np.empty((3, max(width, capacity + 1)))
+    return _new_side(capacity + 1, width), _new_side(capacity + 1, width), inverse, work
+
+
+@allocating_step
 def _new_side(capacity: int, width: int) -> Side:
     sign, value, rate = np.empty(capacity), np.empty(capacity), np.empty(capacity)
     product, product_rate, free = np.empty(width), np.empty(width), np.empty(width)
@@ -183,11 +193,11 @@ def _refine(
 
 
 @step
-def _refactorise(primal: Side, dual: Side, inverse: np.ndarray, size: int) -> bool:
+def _refactorise(primal: Side, dual: Side, inverse: np.ndarray, size: int, work: np.ndarray) -> bool:
     for k in range(size):
         for m in range(size):
             inverse[k, m] = dual.rows[k, primal.member[m]]
-    return inv.invert(inverse, size)
+    return inv.invert(inverse, size, work)
 
 
 @step
@@ -240,15 +250,14 @@ def _note(record: Record, at: int, lam: float, primal: Side, dual: Side, size: i
 
 @step
 def follow_path(
-    a: np.ndarray, working: np.ndarray, b: np.ndarray, w: np.ndarray, lams: np.ndarray, record: Record
+    a: np.ndarray, working: np.ndarray, b: np.ndarray, w: np.ndarray, lams: np.ndarray, record: Record, space: Space
 ) -> int:
     """Record the solution at each of the falling `lams`. `b` and `w` are already cut to the working set.
 
     If the path ends early, because it is infeasible or outgrows the record, its last point fills the rest.
     """
     width, capacity = len(working), record.x.shape[1]
-    primal, dual = _new_side(capacity + 1, width), _new_side(capacity + 1, width)
-    inverse, work = np.empty((capacity + 1, capacity + 1)), np.empty((3, max(width, capacity + 1)))
+    primal, dual, inverse, work = space
     scratch, widest = work[0], 0.0
     lam, size, done, stalled, status = lams[0], whole(0), whole(0), 0, FAILED
     for c in range(width):
@@ -257,7 +266,7 @@ def follow_path(
 
     for _ in range(10_000 + 50 * capacity * capacity):
         if _primal_direction(primal, dual, inverse, size, w, scratch) > _DRIFT:
-            if not _refactorise(primal, dual, inverse, size):
+            if not _refactorise(primal, dual, inverse, size, scratch):
                 size = whole(0)
                 break
             _refine(primal, dual, inverse, size, b, w, lam, scratch)

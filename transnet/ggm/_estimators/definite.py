@@ -1,0 +1,36 @@
+"""Make an estimate positive definite, by raising its diagonal where it is needed."""
+
+import numpy as np
+from scipy import linalg, sparse
+
+# With a unit diagonal, an eigenvalue below the first is raised to the second.
+_LEAST, _RAISED = 0.002, 0.01
+# Lanczos's method is the quicker beyond this many genes. Its tolerance is well below the least eigenvalue allowed.
+_MOST_DENSE, _TOLERANCE = 300, 1e-4
+_AT_ONCE, _ROUNDS = 8, 10
+
+
+def make_definite(estimate: sparse.csc_array) -> sparse.csc_array:
+    """The estimate, with as much added to its diagonal as makes its symmetric part positive definite."""
+    diagonal = np.where(estimate.diagonal() > 0, estimate.diagonal(), 1)
+    unit = sparse.diags_array(diagonal**-0.5)
+    symmetric, added = sparse.csr_array(unit @ (estimate + estimate.T) @ unit / 2), np.zeros(len(diagonal))
+    for rounds_left in range(_ROUNDS, -1, -1):
+        values, vectors = _least_eigenpairs(symmetric + sparse.diags_array(added))
+        if values.min() >= _LEAST:
+            break
+        # A direction that is too low usually lies in a few genes. In the end, all are raised.
+        squares = vectors**2 / (vectors**4).sum(axis=0)
+        added += (squares * np.maximum(_RAISED - values, 0)).max(axis=1) if rounds_left else _RAISED - values.min()
+    return sparse.csc_array(estimate + sparse.diags_array(added * diagonal)) if added.any() else estimate
+
+
+def _least_eigenpairs(matrix: sparse.csr_array) -> tuple[np.ndarray, np.ndarray]:
+    from scipy.sparse.linalg import eigsh
+
+    if (p := matrix.shape[0]) <= _MOST_DENSE:
+        return linalg.eigh(matrix.toarray(), subset_by_index=[0, min(_AT_ONCE, p) - 1])
+    # The tolerance is relative, so the spectrum is moved away from zero.
+    start = np.random.default_rng(0).standard_normal(p)
+    values, vectors = eigsh(matrix + sparse.eye_array(p), _AT_ONCE, which="SA", v0=start, tol=_TOLERANCE)
+    return values - 1, vectors
