@@ -1,7 +1,8 @@
 """Drop unwanted columns from text before it is split, as `cut` does. For a few tissues that halves the work."""
 
 import numpy as np
-from numba import njit
+
+from transnet._utils.compile import kernel
 
 _NEWLINE = ord("\n")
 
@@ -15,7 +16,7 @@ def narrowed(block: bytes | bytearray, separator: str, keep: np.ndarray) -> byte
     return None if size < 0 else kept[:size].tobytes()
 
 
-@njit(nogil=True, cache=True)
+@kernel
 def _cut(text: np.ndarray, separator: int, keep: np.ndarray, kept: np.ndarray) -> int:
     size, column, last = np.uint64(0), np.uint64(0), np.uint64(len(keep) - 1)
     # Each byte is copied, and is overwritten by the next unless it is wanted: a branch would often be mispredicted.

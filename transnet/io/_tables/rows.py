@@ -9,6 +9,7 @@ from tqdm.auto import tqdm
 from transnet._data.symbols import ENTREZ_COLUMNS, ID_COLUMNS, spelling
 from transnet._utils.delimited import as_text
 from transnet._utils.files import CutShortError
+from transnet._utils.machine import is_watched
 from transnet._utils.messages import listing, logger, warn
 from transnet._utils.terms import option
 from transnet.io._tables.layout import Layout
@@ -24,7 +25,7 @@ def read_rows(layout: Layout, columns: list[int], request: Request) -> Iterator[
     table, notes = layout.table, layout.annotation_columns
     numbers = Numbers(table, columns, request.decimal or layout.decimal)
     count, summaries = 0, []
-    with tqdm(total=layout.declared_rows, desc=table.name, unit=" rows", delay=3, disable=None) as progress:
+    with tqdm(total=layout.declared_rows, desc=table.name, unit=" rows", delay=3, disable=not is_watched()) as progress:
         try:
             for first_line, cells in table.batches(notes, numbers=columns, number_type=numbers.arrow_type):
                 labels = as_text(cells.select(range(len(notes))))

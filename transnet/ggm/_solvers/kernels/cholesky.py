@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from transnet.ggm._solvers.kernels.compile import kernel, step, whole
+from transnet._utils.compile import kernel, step, whole
 
 # A variable with less than this left of its variance is a combination of those before it.
 DEPENDENT = 1e-9

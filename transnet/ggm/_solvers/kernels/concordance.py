@@ -6,7 +6,7 @@ import numpy as np
 from numba import types
 from numba.extending import intrinsic
 
-from transnet.ggm._solvers.kernels.compile import kernel, step
+from transnet._utils.compile import kernel, step
 
 _WORDS_IN_TILE = 512  # so that a block of genes stays in the cache
 

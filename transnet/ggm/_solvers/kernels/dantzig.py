@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from transnet.ggm._solvers.kernels.compile import allocating_step, kernel, step, whole
+from transnet._utils.compile import allocating_step, kernel, step, whole
 from transnet.ggm._solvers.kernels.simplex import FAILED, FULL, INFEASIBLE, Record, follow_path, new_record, new_space
 
 _TOLERANCE = 1e-8

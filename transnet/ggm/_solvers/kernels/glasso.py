@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from transnet.ggm._solvers.kernels.compile import flag, kernel
+from transnet._utils.compile import flag, kernel
 from transnet.ggm._solvers.kernels.lasso import descend
 
 

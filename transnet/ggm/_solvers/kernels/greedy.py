@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from transnet._utils.compile import kernel, step, whole
 from transnet.ggm._solvers.kernels.cholesky import DEPENDENT
-from transnet.ggm._solvers.kernels.compile import kernel, step, whole
 from transnet.ggm._solvers.kernels.inverse import combine
 
 

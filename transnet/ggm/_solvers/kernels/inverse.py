@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from transnet.ggm._solvers.kernels.compile import step
+from transnet._utils.compile import step
 
 
 @step

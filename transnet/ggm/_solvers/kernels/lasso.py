@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from transnet.ggm._solvers.kernels.compile import allocating_step, kernel, step
+from transnet._utils.compile import allocating_step, kernel, step
 
 BARRED = 1e30  # a penalty that keeps a coefficient at zero
 EXACT_FIT = 1e-9  # a residual variance below this is zero

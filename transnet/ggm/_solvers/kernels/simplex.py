@@ -12,8 +12,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from transnet._utils.compile import allocating_step, step, whole
 from transnet.ggm._solvers.kernels import inverse as inv
-from transnet.ggm._solvers.kernels.compile import allocating_step, step, whole
 
 SOLVED, INFEASIBLE, FULL, FAILED = 0, 1, 2, 3
 
