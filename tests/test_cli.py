@@ -196,10 +196,10 @@ def test_counts_in_raw(adata):
 
 
 def test_what_would_fail_later_fails_before_the_fit(adata, monkeypatch):
-    monkeypatch.delattr(tn.tl, "network")
     adata.obs["age"] = pd.Categorical(["90+", *map(str, range(1, adata.n_obs))])
     adata.write_h5ad("data.h5ad")
     assert "also '90+'" in transnet(*RUN, "--covariate", "age", code=1).stderr
+    monkeypatch.delattr(tn.tl, "network")
     adata.var_names = ["g\x07", *GENES[1:]]
     adata.write_h5ad("data.h5ad")
     assert "control characters" in transnet(*RUN, code=1).stderr

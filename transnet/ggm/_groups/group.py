@@ -86,6 +86,9 @@ class Group:
         vectors, cosines, _ = np.linalg.svd(self.basis[keep], full_matrices=False)
         rows = residuals(self.rows, self.basis)[keep]
         rows += (vectors * ((1 - cosines**2) ** -0.5 - 1)) @ (vectors.T @ rows)
+        # What was left of a factor lies along its scores, and is spread over all rows.
+        spread = np.linalg.qr(np.random.default_rng(0).standard_normal((m - k, k)))[0]
+        rows += spread[np.argsort(np.argsort(rows.sum(axis=1)))] @ (self.basis.T @ self.rows)
         return replace(self.subset(keep), rows=standardise(rows)[0], size=m - k)
 
     def of_genes(self, genes: np.ndarray) -> Group:

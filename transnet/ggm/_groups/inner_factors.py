@@ -18,12 +18,13 @@ from transnet.ggm._groups.linear import standardise
 from transnet.ggm._groups.spectrum import count_spikes, most_factors
 from transnet.ggm._solvers.forward import regression, select_forward, significant_gains
 
-# With fewer genes for each, a factor cannot be told from a dense part of the network.
-_GENES_PER_FACTOR = 8
+# With fewer genes for each, or in all, a factor cannot be told from a dense part of the network.
+_GENES_PER_FACTOR, _LEAST_GENES = 8, 20
 # The factors of a larger set are learnt from this many of its genes.
 _PANEL = 400
 # A gene with many neighbours would use them as markers of a factor, and so hide it.
 _MOST_NEIGHBOURS, _GENES_PER_NEIGHBOUR, _SAMPLES_PER_NEIGHBOUR, _NOISE_LEVEL = 10, 6, 4, 0.15
+_LEAST_NEIGHBOURS = 4
 # A round admits the new factors within this ratio of the strongest, since the network is wrong until those are out.
 _STEP = 4
 # The fit has settled when no factor is new, and none has grown by this ratio.
@@ -91,7 +92,7 @@ def _panel(scale: np.ndarray) -> np.ndarray:
 
 def _find_spikes(rows: np.ndarray, size: int, most: int, *, fixed: bool) -> _Spikes | None:
     m, p = rows.shape
-    if (most := min(most, p // (2 if fixed else _GENES_PER_FACTOR))) < 1:
+    if (most := min(most, p // (2 if fixed else _GENES_PER_FACTOR))) < 1 or (p < _LEAST_GENES and not fixed):
         return None
     # A square root of the scatter has the same spectrum as many rows.
     root = rows if m <= p else linalg.cholesky(rows.T @ rows + _JITTER * m * np.eye(p))
@@ -114,7 +115,7 @@ def _spectrum(rows: np.ndarray, cleaned: np.ndarray, size: int) -> tuple[np.ndar
     """The falling eigenvalues and the vectors of ``X O X'``, where O is fitted to the `cleaned` rows."""
     (m, p), (standardised, scale) = rows.shape, standardise(cleaned)
     corr, genes = standardised.T @ standardised / m, np.arange(p)
-    most = min(size // _SAMPLES_PER_NEIGHBOUR, max(p // _GENES_PER_NEIGHBOUR, 1), _MOST_NEIGHBOURS)
+    most = min(size // _SAMPLES_PER_NEIGHBOUR, max(p // _GENES_PER_NEIGHBOUR, _LEAST_NEIGHBOURS), _MOST_NEIGHBOURS)
     precision = regression(corr, select_forward(corr, genes, genes, significant_gains(size, p, most, _NOISE_LEVEL)))
     rows = rows / scale
     product = rows @ precision @ rows.T
