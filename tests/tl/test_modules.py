@@ -7,8 +7,7 @@ from hypothesis import strategies as st
 from planted_modules import Planted, best_overlap, recovery
 
 import transnet as tn
-from transnet.ggm import prepare
-from transnet.ggm.findings import find_modules
+from transnet.ggm import find_modules, prepare
 
 SMALL = Planted(sizes=(40, 30, 20, 25), genes=180, sources=2, loadings=(0.5, 0.8))
 

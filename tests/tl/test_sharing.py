@@ -5,9 +5,8 @@ import pytest
 from planted_edges import SPECIFIC, Tissues
 
 import transnet as tn
-from transnet.ggm import Donors, prepare
+from transnet.ggm import Donors, prepare, share_pairs
 from transnet.ggm._edges.sharing import _contrasts, _departures, _standing_out
-from transnet.ggm.findings import share_pairs
 
 
 def groups_of(adata, *, paired=True):

@@ -11,7 +11,6 @@ from anndata import AnnData
 from transnet._data import plain
 from transnet._data.subset import is_lazy, loaded
 from transnet._store.migrations import from_format_1
-from transnet._store.pairs import positions  # noqa: F401
 from transnet._utils.checks import check_fraction
 from transnet._utils.messages import listing
 from transnet._utils.terms import code, option

@@ -12,8 +12,7 @@ from transnet._data.samples import Label
 from transnet._utils.messages import listing
 from transnet._utils.parallel import threads
 from transnet.get._genes import find_genes, pair_columns
-from transnet.ggm import Group, two_sided
-from transnet.ggm.findings import condition_in_turn, given_genes
+from transnet.ggm import Group, condition_in_turn, given_genes, two_sided
 from transnet.tl._inputs.load import load
 from transnet.tl._inputs.roles import Roles, assign_roles
 from transnet.tl._inputs.stored import reopen

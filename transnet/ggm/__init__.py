@@ -7,8 +7,10 @@ from transnet.ggm._arrays import GeneError, spread_genes
 from transnet.ggm._edges.ant import AntResult, ant, ant_threshold
 from transnet.ggm._edges.debias import Debiased, debias
 from transnet.ggm._edges.differences import Differences, compare_groups
+from transnet.ggm._edges.explain import condition_in_turn, given_genes
 from transnet.ggm._edges.pairs import ALL_PAIRS_UP_TO, count_pairs, pair_keys, unscreened_genes
 from transnet.ggm._edges.select import benjamini_hochberg, select_edges, two_sided
+from transnet.ggm._edges.sharing import Sharing, share_pairs
 from transnet.ggm._edges.statistics import Partials, Statistics
 from transnet.ggm._edges.table import EDGE_TESTS, TESTS
 from transnet.ggm._edges.tested import TestedPairs, Tests
@@ -39,6 +41,7 @@ from transnet.ggm._groups.spectrum import most_factors
 from transnet.ggm._matrices.correlation import CollinearError, repair_correlation
 from transnet.ggm._matrices.marginal import Components, leading_eigenvectors, taper_correlation, threshold_correlation
 from transnet.ggm._matrices.rank_correlation import rank_correlation
+from transnet.ggm._modules import Modules, find_modules, module_scores
 from transnet.ggm._solvers.dantzig import InfeasibleError, clime, dantzig
 from transnet.ggm._trans_clime import calibrated_test, trans_clime
 

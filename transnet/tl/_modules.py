@@ -12,8 +12,7 @@ from transnet._data.subset import writable
 from transnet._utils.checks import check_above, check_whole
 from transnet._utils.messages import logger
 from transnet._utils.parallel import threads
-from transnet.ggm import Recipe
-from transnet.ggm.findings import Modules, find_modules, module_scores
+from transnet.ggm import Modules, Recipe, find_modules, module_scores
 from transnet.tl._inputs.load import load
 from transnet.tl._inputs.options import as_seed
 from transnet.tl._inputs.roles import assign_roles
@@ -100,7 +99,7 @@ def _encode(study: Study, label: str, found: Modules, order: np.ndarray) -> _sto
         borrowed=found.borrowed,
         samples=plain.strings(study.adata.obs_names[rows]),
         rows=rows,
-        unit=np.unique(study._unit[rows], return_inverse=True)[1],
+        unit=np.unique(study.units(label), return_inverse=True)[1],
         scores=module_scores(lambda: study.chunks(label), found.module),
-        covariates=study._covariates.of(label, rows),
+        covariates=study.sample_covariates(label),
     )

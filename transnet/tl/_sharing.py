@@ -11,8 +11,7 @@ from transnet._data.subset import writable
 from transnet._utils.messages import listing, logger
 from transnet._utils.parallel import threads
 from transnet._utils.terms import code, option
-from transnet.ggm import Recipe, pair_keys
-from transnet.ggm.findings import share_pairs
+from transnet.ggm import Recipe, pair_keys, share_pairs
 from transnet.tl._inputs.alike import COMPARABLE, load_alike
 from transnet.tl._inputs.stored import reopen
 

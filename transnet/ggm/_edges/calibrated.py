@@ -10,7 +10,7 @@ from transnet.ggm._edges.neighbours import Evidence, find_neighbours
 from transnet.ggm._edges.null import bulk_slope, excess_spread
 from transnet.ggm._edges.pairs import ALL_PAIRS_UP_TO, count_pairs, is_unscreened, kept_pairs, most_correlated
 from transnet.ggm._edges.select import prior_codes
-from transnet.ggm._edges.statistics import Partials, fisher  # noqa: F401
+from transnet.ggm._edges.statistics import Partials
 from transnet.ggm._edges.tested import Tests
 from transnet.ggm._edges.ties import bound_for_ties
 from transnet.ggm._groups.donors import donor_slope, most_unlabelled_slope

@@ -15,7 +15,6 @@ from transnet.ggm._edges.pairs import pair_keys
 from transnet.ggm._groups.donors import design_effect
 from transnet.ggm._groups.group import Group, pearson, total_size
 from transnet.ggm._solvers.forward import (
-    regression,  # noqa: F401
     select_forward,
     significant_gains,
 )

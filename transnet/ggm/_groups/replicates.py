@@ -15,7 +15,10 @@ _MEDIAN_OF_SQUARED_NORMAL = special.ndtri(0.75) ** 2
 # The strongest components, one for this many samples, are levelled, so that sharing a factor is no likeness.
 _SAMPLES_PER_LEVELLED = 4
 # Replicates correlate by at least this, and beyond chance at this FDR.
-_LEAST_CORRELATION, _FDR = 0.65, 1e-3
+_LEAST_CORRELATION, _FDR = 0.6, 1e-3
+# A few such pairs are more often samples of a rare kind, and do no harm. So under this many for each sample, they must
+# be near copies.
+_WIDESPREAD, _LEAST_IF_FEW = 0.08, 0.92
 
 
 def find_replicates(samples: np.ndarray) -> np.ndarray:
@@ -52,6 +55,8 @@ def _alike(samples: np.ndarray, ties: np.ndarray) -> np.ndarray:
     rising = np.sort(chance)
     passing = rising <= _FDR * np.arange(1, len(rising) + 1) / (n * (n - 1) / 2)
     real = chance <= rising[passing].max(initial=-1)
+    if real.sum() < _WIDESPREAD * n:
+        real &= likeness[first, second] >= _LEAST_IF_FEW
     links = np.zeros((n, n), bool)
     links[first[real], second[real]] = True
     return links

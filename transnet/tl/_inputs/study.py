@@ -122,8 +122,15 @@ class Study:
     def lost_to_covariates(self, label: str) -> int:
         return design_matrix(self.covariates(label), self.count(label)).shape[1] - 1
 
+    def units(self, label: str) -> np.ndarray:
+        """A number for each of the group's rows, which the rows of one independent sample share."""
+        return self._unit[self.rows[label]]
+
+    def sample_covariates(self, label: str) -> np.ndarray:
+        return self._covariates.of(label, self.rows[label])
+
     def covariates(self, label: str) -> np.ndarray:
-        return self.per_donor(label, [self._covariates.of(label, self.rows[label])])
+        return self.per_donor(label, [self.sample_covariates(label)])
 
     def chunks(self, label: str) -> Iterator[np.ndarray]:
         rows, by_name, start = self.rows[label], np.argsort(self.genes.names[self.order].astype(str)), 0
