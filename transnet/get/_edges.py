@@ -8,6 +8,7 @@ from anndata import AnnData
 
 from transnet import _store
 from transnet._data.samples import Label, as_labels
+from transnet._utils.docs import shared_parameters
 from transnet._utils.messages import listing, logger
 from transnet.get._genes import find_genes, pair_columns
 from transnet.get._known import Pairs, against_chance, known_keys, known_table
@@ -15,6 +16,7 @@ from transnet.get._stacked import stacked
 from transnet.ggm import pair_keys, two_sided
 
 
+@shared_parameters
 def edges(
     adata: AnnData,
     target: Label | Sequence[Label] | None = None,
@@ -28,10 +30,8 @@ def edges(
 
     Parameters
     ----------
-    adata
-        Data on which :func:`transnet.tl.network` was run.
-    target
-        A label or several. `None` is all.
+    $fitted
+    $targets
     gene
         List only the edges of this gene, or these, by name or symbol.
     known
@@ -39,8 +39,7 @@ def edges(
     fdr
         `None` is that of the fit; another needs no refit. 1 gives every pair for up to 2,000 genes, and beyond that
         the two million or so that were kept.
-    key
-        The key of the networks in `uns`.
+    $key
 
     Returns
     -------
@@ -91,6 +90,7 @@ def edges(
     return result
 
 
+@shared_parameters
 def known_pairs(
     adata: AnnData,
     known: Pairs,
@@ -103,11 +103,13 @@ def known_pairs(
 
     Parameters
     ----------
+    $fitted
     known
         A text file or a table with two columns of genes, or a list of pairs. STRING's and BioGRID's tables are
         recognised by their headers; otherwise the first two columns that name genes of the network are used.
-    target, fdr, key
-        As in :func:`edges`.
+    $targets
+    $fdr
+    $key
 
     Returns
     -------
@@ -127,6 +129,7 @@ def known_pairs(
     return known_table(edges(adata, target, known=known, fdr=fdr, key=key))
 
 
+@shared_parameters
 def differences(
     adata: AnnData,
     a: Label | None = None,
@@ -139,10 +142,10 @@ def differences(
 
     Parameters
     ----------
-    a, b
-        The groups of an earlier comparison, as they were passed. By default the latest comparison.
-    fdr, key
-        As in :func:`edges`.
+    $compared
+    $comparison
+    $fdr
+    $key
 
     Returns
     -------

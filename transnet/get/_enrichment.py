@@ -11,6 +11,7 @@ from transnet._data import plain
 from transnet._data.samples import Label
 from transnet._gene_sets.lookup import Source
 from transnet._gene_sets.membership import Collection, ResultGenes, collect
+from transnet._utils.docs import shared_parameters
 from transnet.get._stacked import stacked
 from transnet.ggm import benjamini_hochberg
 
@@ -22,6 +23,7 @@ _BROADEST_TERM, _BROADEST_SHARE = 500, 0.25
 _ALIKE, _CONTAINED = 0.5, 0.8
 
 
+@shared_parameters
 def enrichment(
     adata: AnnData,
     target: Label | Sequence[Label] | None = None,
@@ -35,19 +37,14 @@ def enrichment(
 
     Parameters
     ----------
-    adata
-        Data on which :func:`transnet.tl.modules` was run.
-    target
-        A label or several. `None` is all.
-    source
-        The gene sets: a GMT file, a GAF and an OBO file as a pair, or a mapping from names to genes. By default the
-        package's human GO table.
+    $with_modules
+    $targets
+    $source
     fdr
         The false discovery rate over all of a target's modules and sets. `None` is that of the network.
     redundant
         Also list the sets whose genes in the module are nearly those of a more significant set.
-    key
-        The key of the modules in `uns`.
+    $key
 
     Returns
     -------

@@ -9,9 +9,11 @@ from anndata import AnnData
 from transnet import _store
 from transnet._data import plain
 from transnet._data.samples import Label
+from transnet._utils.docs import shared_parameters
 from transnet.get._genes import gene_columns
 
 
+@shared_parameters
 def modules(
     adata: AnnData, target: Label | Sequence[Label] | None = None, *, key: str = "transnet_modules"
 ) -> pd.DataFrame:
@@ -19,12 +21,9 @@ def modules(
 
     Parameters
     ----------
-    adata
-        Data on which :func:`transnet.tl.modules` was run.
-    target
-        A label or several. `None` is all.
-    key
-        The key of the modules in `uns`.
+    $with_modules
+    $targets
+    $key
 
     Returns
     -------
@@ -48,15 +47,15 @@ def modules(
     return pd.concat(tables, ignore_index=True)
 
 
+@shared_parameters
 def module_scores(adata: AnnData, target: Label | None = None, *, key: str = "transnet_modules") -> pd.DataFrame:
     """How high each module is in each of a target's samples.
 
     Parameters
     ----------
-    target
-        It may be left out if there is only one.
-    key
-        As in :func:`modules`.
+    $with_modules
+    $one_target
+    $key
 
     Returns
     -------

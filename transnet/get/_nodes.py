@@ -11,6 +11,7 @@ from anndata import AnnData
 
 from transnet import _store
 from transnet._data.samples import Label
+from transnet._utils.docs import shared_parameters
 from transnet.get._edges import edges
 from transnet.get._genes import gene_columns
 
@@ -18,15 +19,31 @@ if TYPE_CHECKING:
     import networkx as nx
 
 
+@shared_parameters
 def hubs(
     adata: AnnData, target: Label | Sequence[Label] | None = None, *, fdr: float | None = None, key: str = "transnet"
 ) -> pd.DataFrame:
-    """Every gene of each target, the most connected first. The parameters are those of :func:`edges`.
+    """Every gene of each target, the most connected first.
+
+    Parameters
+    ----------
+    $fitted
+    $targets
+    $fdr
+    $key
 
     Returns
     -------
     A table of `target`, `gene`, any `symbol`, `degree` (the number of edges) and `strength` (the sum of their
     absolute partial correlations).
+
+    Examples
+    --------
+    >>> import transnet as tn
+    >>> adata = tn.datasets.simulate("block", n_genes=20)
+    >>> tn.tl.network(adata, "tissue", target="target")
+    >>> tn.get.hubs(adata).columns.tolist()
+    ['target', 'gene', 'degree', 'strength']
     """
     entry, tables = _store.read_networks(adata, key), []
     genes = entry.genes
@@ -40,11 +57,29 @@ def hubs(
     return pd.concat(tables, ignore_index=True)
 
 
+@shared_parameters
 def graph(adata: AnnData, target: Label | None = None, *, fdr: float | None = None, key: str = "transnet") -> nx.Graph:
-    """One target's network as a `networkx.Graph`. `target` may be left out if there is only one.
+    """One target's network as a `networkx.Graph`.
 
-    Every gene is a node, with its `symbol` (or its name again). An edge has the numbers of :func:`edges`, and a
-    `weight`, the absolute partial correlation.
+    Parameters
+    ----------
+    $fitted
+    $one_target
+    $fdr
+    $key
+
+    Returns
+    -------
+    A graph in which every gene is a node, with its `symbol` (or its name again). An edge has the numbers of
+    :func:`edges`, and a `weight`, the absolute partial correlation.
+
+    Examples
+    --------
+    >>> import transnet as tn
+    >>> adata = tn.datasets.simulate("block", n_genes=20)
+    >>> tn.tl.network(adata, "tissue", target="target")
+    >>> tn.get.graph(adata).has_edge("g0", "g1")
+    True
     """
     import networkx as nx
 

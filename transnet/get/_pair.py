@@ -9,6 +9,7 @@ from anndata import AnnData
 
 from transnet import _store
 from transnet._data.samples import Label
+from transnet._utils.docs import shared_parameters
 from transnet._utils.messages import listing
 from transnet._utils.parallel import threads
 from transnet.get._genes import find_genes, pair_columns
@@ -23,6 +24,7 @@ _TEST = ["partial_corr", "ci_low", "ci_high", "z", "qval", "qval_target"]
 _NO_CHANGE = 1e-5
 
 
+@shared_parameters
 def pair(
     adata: AnnData,
     gene_a: str,
@@ -39,16 +41,15 @@ def pair(
 
     Parameters
     ----------
-    adata
-        The data on which :func:`transnet.tl.network` was run.
-    gene_a, gene_b
-        The genes, by name or symbol.
-    target, fdr, key
-        As in :func:`edges`.
+    $fitted
+    $genes_of_pair
+    $targets
     steps
         Instead give a row for each thing that is taken out, in turn: `target`, `kind` (``"covariates"``,
         ``"factors"`` or ``"genes"``), `given` (its name), the `change` in the correlation, and the `corr` that is left.
         Within a kind the one that changes most comes first. Things that are alike could take each other's place.
+    $fdr
+    $key
 
     Returns
     -------

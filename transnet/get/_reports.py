@@ -7,11 +7,19 @@ from anndata import AnnData
 
 from transnet import _store
 from transnet._data.samples import Label
+from transnet._utils.docs import shared_parameters
 from transnet.ggm import count_pairs
 
 
+@shared_parameters
 def sources(adata: AnnData, target: Label | Sequence[Label] | None = None, *, key: str = "transnet") -> pd.DataFrame:
     """A row for each source of each target, the most helpful first. It is empty for a single-study method.
+
+    Parameters
+    ----------
+    $fitted
+    $targets
+    $key
 
     Returns
     -------
@@ -29,6 +37,14 @@ def sources(adata: AnnData, target: Label | Sequence[Label] | None = None, *, ke
     `transfer_gain`
         One figure for each target: the share of the genes' unexplained variance, in held-out samples, that the
         default method removes by using the sources.
+
+    Examples
+    --------
+    >>> import transnet as tn
+    >>> adata = tn.datasets.simulate("block", n_genes=20)
+    >>> tn.tl.network(adata, "tissue", target="target")
+    >>> sorted(tn.get.sources(adata)["source"])
+    ['source0', 'source1', 'source2', 'source3', 'source4']
     """
     tables = []
     for label, network in _store.read_networks(adata, key).select(target).items():
@@ -37,6 +53,7 @@ def sources(adata: AnnData, target: Label | Sequence[Label] | None = None, *, ke
     return pd.concat(tables, ignore_index=True)
 
 
+@shared_parameters
 def hidden_factors(
     adata: AnnData, target: Label | Sequence[Label] | None = None, *, key: str = "transnet"
 ) -> pd.DataFrame:
@@ -44,8 +61,9 @@ def hidden_factors(
 
     Parameters
     ----------
-    target, key
-        As in :func:`edges`.
+    $fitted
+    $targets
+    $key
 
     Returns
     -------
@@ -65,13 +83,27 @@ def hidden_factors(
     return pd.concat([*own, *tables.values()]).drop_duplicates("group", ignore_index=True)
 
 
+@shared_parameters
 def evaluation(adata: AnnData, *, key: str = "transnet_evaluation") -> pd.DataFrame:
-    """The result of :func:`transnet.tl.evaluate`.
+    """How well each method predicted held-out samples, and how many edges it found.
+
+    Parameters
+    ----------
+    $evaluated
+    $key
 
     Returns
     -------
     A table of `target`, `method`, `loss` (the mean over the folds; lower is better), `loss_se` (its standard error),
     `n_edges`, and `edge_share` (of all pairs).
+
+    Examples
+    --------
+    >>> import transnet as tn
+    >>> adata = tn.datasets.simulate("block", n_genes=20)
+    >>> tn.tl.evaluate(adata, "tissue", target="target", n_folds=2)
+    >>> tn.get.evaluation(adata).columns.tolist()
+    ['target', 'method', 'loss', 'loss_se', 'n_edges', 'edge_share']
     """
     entry = _store.read_table(adata, key, "evaluation")
     table = entry.table[["target", "method", "loss", "loss_se", "n_edges"]]

@@ -6,22 +6,22 @@ from anndata import AnnData
 
 from transnet import _store
 from transnet._data import plain
+from transnet._utils.docs import shared_parameters
 from transnet.get._genes import pair_columns
 
 PARTIAL_CORR_IN = "partial_corr in "
 
 
+@shared_parameters
 def sharing(adata: AnnData, *, fdr: float | None = None, key: str = "transnet_sharing") -> pd.DataFrame:
     """Every pair that is an edge in some target, with those that most clearly differ among the targets first.
 
     Parameters
     ----------
-    adata
-        Data on which :func:`transnet.tl.sharing` was run.
+    $with_sharing
     fdr
         The false discovery rate of `differs` and `stands_out`. `None` is that of the networks.
-    key
-        The key of the result in `uns`.
+    $key
 
     Returns
     -------

@@ -9,6 +9,7 @@ from scipy import special
 
 from transnet import _store
 from transnet._data.samples import Label, as_labels, obs_column, rows_by_label
+from transnet._utils.docs import shared_parameters
 from transnet._utils.messages import listing, logger
 from transnet._utils.terms import code
 from transnet.get._stacked import stacked
@@ -24,6 +25,7 @@ _LEAST_DOF, _LEAST_IN_LEVEL = 3, 3
 _EXPLAINED = 1e-10
 
 
+@shared_parameters
 def traits(
     adata: AnnData,
     traits: str | Iterable[str],
@@ -38,14 +40,10 @@ def traits(
 
     Parameters
     ----------
-    adata
-        Data on which :func:`transnet.tl.modules` was run.
-    traits
-        A column of `obs` or several. Text and categories are tested one level against the others.
-    target
-        A label or several. `None` is all.
-    key
-        The key of the modules in `uns`.
+    $with_modules
+    $traits
+    $targets
+    $key
 
     Returns
     -------

@@ -43,6 +43,14 @@ def download_go(
     Returns
     -------
     The paths of the GAF and the OBO file: the pair that `source=` of :func:`transnet.pp.select_gene_set` takes.
+
+    Examples
+    --------
+    The first call needs the internet.
+
+    >>> import transnet as tn
+    >>> mouse_go = tn.io.download_go("mouse")  # doctest: +SKIP
+    >>> sets = tn.io.read_gene_sets(*mouse_go)  # doctest: +SKIP
     """
     import pooch
 

@@ -9,6 +9,7 @@ from anndata import AnnData
 from transnet._data.samples import Label
 from transnet._gene_sets.lookup import Source
 from transnet._utils.checks import check_choice
+from transnet._utils.docs import shared_parameters
 from transnet._utils.files import FilePath, replacing, suffix
 from transnet._utils.messages import listing
 from transnet._utils.terms import option
@@ -22,6 +23,7 @@ _SEPARATORS = {".csv": ",", ".tsv": "\t"}
 _SUFFIXES = (".csv", ".tsv", ".csv.gz", ".tsv.gz", ".xlsx", ".graphml")
 
 
+@shared_parameters
 def write_network(
     adata: AnnData,
     path: FilePath,
@@ -39,29 +41,28 @@ def write_network(
 
     Parameters
     ----------
-    adata
-        Data on which :func:`transnet.tl.network` was run.
+    $fitted
     path
         Its suffix picks the format. `.csv` and `.tsv`, which may end in `.gz`, hold one table. `.xlsx` has a sheet for
         each result there is, and then a legend, the parameters and the methods. `.graphml` holds one graph of all
         genes, in which a pair has an edge for each target that links it.
-    target
-        A label or several. `None` is all. Sharing and differences are written only if all their groups are named.
+    $export_targets
     table
         Write only this one: ``"edges"`` (the default for CSV and TSV), ``"nodes"`` (that of
         :func:`transnet.get.hubs`), ``"sources"``, ``"hidden_factors"``, ``"known_pairs"``, ``"modules"``,
         ``"module_scores"``, ``"enrichment"``, ``"traits"``, ``"sharing"``, ``"differences"`` or ``"evaluation"``.
-    gene_sets
-        The `source` of :func:`transnet.get.enrichment`.
-    traits
-        The columns of `obs` for :func:`transnet.get.traits`.
-    known
-        The pairs for :func:`transnet.get.known_pairs`. The edges then have the column `known`.
+    $gene_sets
+    $export_traits
+    $known
     escape_formulas
         In CSV and TSV, put an apostrophe before a name that starts with ``=``, ``+``, ``-`` or ``@``, which a
         spreadsheet would run as a formula. The other formats keep every name as it is, as text.
-    fdr, key
-        As in :func:`transnet.get.edges`. The other results keep their own FDR.
+    $export_fdr
+    $networks_key
+
+    Returns
+    -------
+    `None`. It writes the file, and replaces one that is there.
 
     Examples
     --------

@@ -9,6 +9,7 @@ from anndata import AnnData
 from transnet import _store
 from transnet._data.samples import Label
 from transnet._gene_sets.lookup import Source
+from transnet._utils.docs import shared_parameters
 from transnet._utils.files import FilePath, replacing
 from transnet._utils.parallel import map_threads
 from transnet.get._known import Pairs
@@ -25,6 +26,7 @@ _TABLES = (
 )
 
 
+@shared_parameters
 def write_report(
     adata: AnnData,
     path: FilePath,
@@ -43,14 +45,21 @@ def write_report(
 
     Parameters
     ----------
-    adata
-        Data on which :func:`transnet.tl.network` was run.
+    $fitted
     path
         It ends in `.html`.
+    $export_targets
     title
         The heading of the page.
-    target, gene_sets, traits, known, fdr, key
-        As in :func:`write_network`.
+    $gene_sets
+    $export_traits
+    $known
+    $export_fdr
+    $networks_key
+
+    Returns
+    -------
+    `None`. It writes the file, and replaces one that is there.
 
     Examples
     --------

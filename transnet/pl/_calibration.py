@@ -12,6 +12,7 @@ from scipy import special
 
 from transnet import _store
 from transnet._data.samples import Label
+from transnet._utils.docs import shared_parameters
 from transnet._utils.files import FilePath
 from transnet.pl._drawing.figure import GREY, PALETTE, Canvas, Panels, counted, describe, wrapped
 
@@ -30,6 +31,7 @@ class Histogram(NamedTuple):
     spread: float
 
 
+@shared_parameters
 def calibration(
     adata: AnnData,
     target: Label | Sequence[Label] | None = None,
@@ -42,12 +44,30 @@ def calibration(
 ) -> Axes | np.ndarray:
     """Draw each target's z scores against the standard normal curve that pairs without an edge should follow.
 
-    The *spread* in the title is the median absolute z over that of the null. Near 1, the test fits the data. Well
-    above 1, the network is dense or something ties all genes together, such as a batch; below 1, the test is cautious.
-    Scores beyond 8 are in the outermost bars. With over 2,000 genes only promising pairs are stored, so the plot uses
-    the pairs of a fixed sample of the genes.
+    The *spread* in the title is the width of the scores over that of the curve, by their median absolute values. Near
+    1, the test fits the data: :doc:`/checking` has the scale. Scores beyond 8 are in the outermost bars. With over
+    2,000 genes only promising pairs are stored, so the plot uses the pairs of a fixed sample of the genes.
 
-    The parameters are those of :func:`transnet.get.edges`.
+    Parameters
+    ----------
+    $fitted
+    $targets
+    $fdr
+    $key
+    $ax
+    $show
+    $save
+
+    Returns
+    -------
+    The axes, or an array of them if there are several panels.
+
+    Examples
+    --------
+    >>> import transnet as tn
+    >>> adata = tn.datasets.simulate("block", n_genes=20)
+    >>> tn.tl.network(adata, "tissue", target="target")
+    >>> ax = tn.pl.calibration(adata, show=False)
     """
     entry = _store.read_networks(adata, key)
     chosen = entry.select(target)

@@ -11,6 +11,7 @@ from anndata import AnnData
 
 from transnet import _store
 from transnet._data.samples import Label
+from transnet._utils.docs import shared_parameters
 from transnet._utils.files import FilePath
 from transnet.pl._drawing.figure import BLUE, GREY, MARKERS, PALETTE, Canvas, Panels, describe, wrapped
 from transnet.pl._drawing.links import at_level, stored_links
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
+@shared_parameters
 def degrees(
     adata: AnnData,
     target: Label | None = None,
@@ -37,12 +39,27 @@ def degrees(
 
     Parameters
     ----------
+    $fitted
     target
         The one on the x axis. By default the first.
     others
         The targets on the y axes, each in a panel, or together if `ax` is a single one. `None` is all others.
-    fdr, key
-        As in :func:`transnet.get.edges`.
+    $fdr
+    $key
+    $ax
+    $show
+    $save
+
+    Returns
+    -------
+    The axes, or an array of them if there are several panels.
+
+    Examples
+    --------
+    >>> import transnet as tn
+    >>> adata = tn.datasets.simulate("block", n_genes=20)
+    >>> tn.tl.network(adata, "tissue", target="target")
+    >>> ax = tn.pl.degrees(adata, show=False)
     """
     entry = _store.read_networks(adata, key)
     label = next(iter(entry.networks)) if target is None else entry.single(target).target

@@ -11,6 +11,7 @@ from anndata import AnnData
 from transnet import _store, get
 from transnet._data.samples import Label
 from transnet._utils.checks import check_choice, check_whole
+from transnet._utils.docs import shared_parameters
 from transnet._utils.files import FilePath
 from transnet.get._edges import comparison_key
 from transnet.pl._drawing.figure import BLUE, DARK, FONT_SIZE, GREY, RED, Canvas, counted, describe, wrapped
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
 _KINDS = ("scatter", "network")
 
 
+@shared_parameters
 def differences(
     adata: AnnData,
     a: Label | None = None,
@@ -43,13 +45,29 @@ def differences(
 
     Parameters
     ----------
+    $compared
+    $comparison
     kind
         ``"scatter"`` has each tested pair's partial correlation in one group against that in the other, coloured if
         they differ. ``"network"`` has the pairs that differ as a graph, up to 5,000 of them.
     labels
         How many of the strongest pairs to name, by default 10, or in a graph how many hubs.
-    a, b, fdr, key
-        As in :func:`transnet.get.differences`.
+    $fdr
+    $key
+    $ax
+    $show
+    $save
+
+    Returns
+    -------
+    The axes.
+
+    Examples
+    --------
+    >>> import transnet as tn
+    >>> adata = tn.datasets.simulate("block", n_genes=20)
+    >>> tn.tl.compare(adata, "tissue", "target", "source0")
+    >>> ax = tn.pl.differences(adata, show=False)
     """
     check_choice(kind, "kind", _KINDS)
     if labels is not None:

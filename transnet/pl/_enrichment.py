@@ -12,6 +12,7 @@ from transnet import _store, get
 from transnet._data.samples import Label
 from transnet._gene_sets.lookup import Source
 from transnet._utils.checks import check_whole
+from transnet._utils.docs import shared_parameters
 from transnet._utils.files import FilePath
 from transnet.pl._drawing.colouring import category_colours
 from transnet.pl._drawing.figure import FONT_SIZE, Canvas, Panels, describe, name_rows, room_for, say, wrapped
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
 _LONGEST_NAME = 60
 
 
+@shared_parameters
 def enrichment(
     adata: AnnData,
     target: Label | Sequence[Label] | None = None,
@@ -40,10 +42,21 @@ def enrichment(
 
     Parameters
     ----------
+    $with_modules
+    $targets
+    $source
     n_sets
         The most sets to draw for a module.
-    target, source, fdr, key
-        As in :func:`transnet.get.enrichment`.
+    fdr
+        The false discovery rate over all of a target's modules and sets. `None` is that of the network.
+    $key
+    $ax
+    $show
+    $save
+
+    Returns
+    -------
+    The axes, or an array of them if there are several panels.
 
     Examples
     --------

@@ -9,6 +9,7 @@ import numpy as np
 from anndata import AnnData
 
 from transnet import get
+from transnet._utils.docs import shared_parameters
 from transnet._utils.files import FilePath
 from transnet._utils.messages import unknown
 from transnet.pl._drawing.figure import MARKERS, PALETTE, Canvas, Panels, describe, name_rows, room_for
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
 _VALUES = ("loss", "edges")
 
 
+@shared_parameters
 def evaluation(
     adata: AnnData,
     *,
@@ -33,15 +35,27 @@ def evaluation(
 
     Parameters
     ----------
-    adata
-        Data on which :func:`transnet.tl.evaluate` was run.
+    $evaluated
     value
         Draw one of the two panels only. By default both, or the loss if `ax` is a single one.
     baseline
         A method whose loss is subtracted from the others'. The paper divides by it, but a loss can be zero or
         negative. Without one, bars give the standard error over the folds.
-    key
-        The key of the result in `uns`.
+    $key
+    $ax
+    $show
+    $save
+
+    Returns
+    -------
+    The axes, or an array of them if there are several panels.
+
+    Examples
+    --------
+    >>> import transnet as tn
+    >>> adata = tn.datasets.simulate("block", n_genes=20)
+    >>> tn.tl.evaluate(adata, "tissue", target="target", n_folds=2)
+    >>> axes = tn.pl.evaluation(adata, show=False)
     """
     table = get.evaluation(adata, key=key)
     targets, methods = list(dict.fromkeys(table["target"])), list(dict.fromkeys(table["method"]))

@@ -13,6 +13,7 @@ from scipy import sparse
 from transnet import _store
 from transnet._data.samples import Label
 from transnet._utils.checks import check_whole
+from transnet._utils.docs import shared_parameters
 from transnet._utils.files import FilePath
 from transnet.get._genes import find_genes
 from transnet.pl._drawing.figure import FONT_SIZE, Canvas, describe, draw_matrix, name_columns, name_rows, say, wrapped
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
 _SMALLEST_FONT = 4
 
 
+@shared_parameters
 def heatmap(
     adata: AnnData,
     target: Label | None = None,
@@ -41,14 +43,29 @@ def heatmap(
 
     Parameters
     ----------
-    target
-        It may be left out if there is only one.
+    $fitted
+    $one_target
     genes
         These genes, by name or symbol, in this order.
     max_genes
         Without `genes`, take the hubs and their neighbours, up to this many. Names too small to read are left out.
-    fdr, key
-        As in :func:`transnet.get.edges`. ``fdr=1`` shows every pair.
+    fdr
+        The false discovery rate. `None` is that of the fit, and 1 shows every pair.
+    $key
+    $ax
+    $show
+    $save
+
+    Returns
+    -------
+    The axes.
+
+    Examples
+    --------
+    >>> import transnet as tn
+    >>> adata = tn.datasets.simulate("block", n_genes=20)
+    >>> tn.tl.network(adata, "tissue", target="target")
+    >>> ax = tn.pl.heatmap(adata, show=False)
     """
     entry = _store.read_networks(adata, key)
     label, p = entry.single(target).target, len(entry.genes.names)

@@ -9,6 +9,7 @@ from anndata import AnnData
 
 from transnet import get
 from transnet._data.samples import Label
+from transnet._utils.docs import shared_parameters
 from transnet._utils.files import FilePath
 from transnet.pl._drawing.figure import BLUE, FONT_SIZE, Canvas, counted, describe, name_rows, room_for, say
 
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
+@shared_parameters
 def hidden_factors(
     adata: AnnData,
     target: Label | Sequence[Label] | None = None,
@@ -29,8 +31,16 @@ def hidden_factors(
 
     Parameters
     ----------
-    target, key
-        As in :func:`transnet.get.hidden_factors`.
+    $fitted
+    $targets
+    $key
+    $ax
+    $show
+    $save
+
+    Returns
+    -------
+    The axes.
 
     Examples
     --------

@@ -11,6 +11,7 @@ from anndata import AnnData
 from transnet import _store
 from transnet._data.samples import Label
 from transnet._utils.checks import check_whole
+from transnet._utils.docs import shared_parameters
 from transnet._utils.files import FilePath
 from transnet.pl._drawing.figure import (
     BLUE,
@@ -31,6 +32,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
+@shared_parameters
 def hubs(
     adata: AnnData,
     target: Label | Sequence[Label] | None = None,
@@ -42,9 +44,30 @@ def hubs(
     show: bool | None = None,
     save: FilePath | None = None,
 ) -> Axes:
-    """Draw the `n_genes` genes with the most edges: bars by sign for one target, and a matrix for several.
+    """Draw the genes with the most edges: bars by sign for one target, and a matrix for several.
 
-    The other parameters are those of :func:`transnet.get.hubs`.
+    Parameters
+    ----------
+    $fitted
+    $targets
+    n_genes
+        How many genes to draw.
+    $fdr
+    $key
+    $ax
+    $show
+    $save
+
+    Returns
+    -------
+    The axes.
+
+    Examples
+    --------
+    >>> import transnet as tn
+    >>> adata = tn.datasets.simulate("block", n_genes=20)
+    >>> tn.tl.network(adata, "tissue", target="target")
+    >>> ax = tn.pl.hubs(adata, show=False)
     """
     entry = _store.read_networks(adata, key)
     n_genes = check_whole(n_genes, "n_genes", 1)

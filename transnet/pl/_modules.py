@@ -11,6 +11,7 @@ from anndata import AnnData
 from transnet import _store
 from transnet._data.samples import Label
 from transnet._utils.checks import check_choice, check_whole
+from transnet._utils.docs import shared_parameters
 from transnet._utils.files import FilePath
 from transnet.pl._drawing.colouring import category_colours
 from transnet.pl._drawing.figure import (
@@ -33,6 +34,7 @@ if TYPE_CHECKING:
 _SCORE_LIMIT = 3
 
 
+@shared_parameters
 def modules(
     adata: AnnData,
     target: Label | Sequence[Label] | None = None,
@@ -48,13 +50,21 @@ def modules(
 
     Parameters
     ----------
+    $with_modules
+    $targets
     kind
         ``"genes"`` has a bar for each module's size, and its most central genes. ``"scores"`` is a heatmap of the
         modules in the samples, with like samples side by side.
     n_genes
         How many genes to name for each module.
-    target, key
-        As in :func:`transnet.get.modules`.
+    $key
+    $ax
+    $show
+    $save
+
+    Returns
+    -------
+    The axes, or an array of them if there are several panels.
 
     Examples
     --------

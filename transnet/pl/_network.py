@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 from transnet import _store
 from transnet._data.samples import Label
 from transnet._utils.checks import check_whole
+from transnet._utils.docs import shared_parameters
 from transnet._utils.files import FilePath
 from transnet._utils.messages import listing
 from transnet.get._genes import find_genes
@@ -28,6 +29,7 @@ if TYPE_CHECKING:
 MAX_EDGES = 5000
 
 
+@shared_parameters
 def network(
     adata: AnnData,
     target: Label | Sequence[Label] | None = None,
@@ -53,10 +55,8 @@ def network(
 
     Parameters
     ----------
-    adata
-        Data on which :func:`transnet.tl.network` was run.
-    target
-        A label or several, each in a panel of its own. `None` is all.
+    $fitted
+    $targets
     gene
         Draw only the neighbourhood of this gene, or these, by name or symbol.
     depth
@@ -72,10 +72,15 @@ def network(
         Coordinates by gene name, as from :func:`layout`, so that separate figures agree.
     max_edges
         Draw at most this many of a target's edges, the strongest. The title says if some are left out.
-    fdr, key
-        As in :func:`transnet.get.edges`.
-    ax, show, save
-        As in all of :mod:`transnet.pl`.
+    $fdr
+    $key
+    $ax
+    $show
+    $save
+
+    Returns
+    -------
+    The axes, or an array of them if there are several panels.
 
     Examples
     --------
@@ -113,16 +118,29 @@ def network(
     return canvas.finish(show, save)
 
 
+@shared_parameters
 def layout(
     adata: AnnData, target: Label | Sequence[Label] | None = None, *, fdr: float | None = None, key: str = "transnet"
 ) -> dict[str, np.ndarray]:
     """Place the genes by the edges of these targets together, for `pos=` of :func:`network` or for networkx.
 
-    The parameters are those of :func:`transnet.get.edges`.
+    Parameters
+    ----------
+    $fitted
+    $targets
+    $fdr
+    $key
 
     Returns
     -------
     The coordinates of every gene, by name. Genes without an edge fill the space that is left.
+
+    Examples
+    --------
+    >>> import transnet as tn
+    >>> adata = tn.datasets.simulate("block", n_genes=20)
+    >>> tn.tl.network(adata, "tissue", target="target")
+    >>> ax = tn.pl.network(adata, pos=tn.pl.layout(adata), show=False)
     """
     entry = _store.read_networks(adata, key)
     names = entry.genes.names

@@ -11,6 +11,7 @@ from anndata import AnnData
 
 from transnet import _store
 from transnet._data.samples import Label
+from transnet._utils.docs import shared_parameters
 from transnet._utils.files import FilePath
 from transnet.get._pair import COVARIATES, FACTORS, GENES, explain_pair
 from transnet.pl._drawing.figure import (
@@ -38,6 +39,7 @@ _KINDS = {
 _MOST_STEPS, _NOTABLE = 6, 0.02
 
 
+@shared_parameters
 def pair(
     adata: AnnData,
     gene_a: str,
@@ -53,7 +55,22 @@ def pair(
     """Draw why two genes have an edge or none: their plain correlation, their partial one, and what lies between.
 
     One target has a row for each factor and gene that moves the correlation most. Several targets have a row each,
-    with the genes that matter most named beside it. The parameters are those of :func:`transnet.get.pair`.
+    with the genes that matter most named beside it.
+
+    Parameters
+    ----------
+    $fitted
+    $genes_of_pair
+    $targets
+    $fdr
+    $key
+    $ax
+    $show
+    $save
+
+    Returns
+    -------
+    The axes.
 
     Examples
     --------

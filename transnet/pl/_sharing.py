@@ -10,6 +10,7 @@ from anndata import AnnData
 
 from transnet import _store
 from transnet._utils.checks import check_choice, check_whole
+from transnet._utils.docs import shared_parameters
 from transnet._utils.files import FilePath
 from transnet.get._genes import find_genes
 from transnet.pl._drawing.figure import (
@@ -34,6 +35,7 @@ if TYPE_CHECKING:
 _MOST_NAMED = 120
 
 
+@shared_parameters
 def sharing(
     adata: AnnData,
     *,
@@ -50,6 +52,7 @@ def sharing(
 
     Parameters
     ----------
+    $with_sharing
     kind
         ``"edges"`` is a heatmap of pairs by targets: above, the pairs that most clearly differ, with a dot for each
         target that stands out; below, the strongest pairs that are not shown to differ. ``"similarity"`` has, for each
@@ -58,8 +61,16 @@ def sharing(
         Draw only the pairs of this gene, or these.
     max_pairs
         The most pairs to draw. Up to two thirds of them are pairs that differ, or more if there are too few others.
-    fdr, key
-        As in :func:`transnet.get.sharing`.
+    fdr
+        The false discovery rate of the pairs that differ. `None` is that of the networks.
+    $key
+    $ax
+    $show
+    $save
+
+    Returns
+    -------
+    The axes.
 
     Examples
     --------

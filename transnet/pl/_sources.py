@@ -12,6 +12,7 @@ from anndata import AnnData
 from transnet import get
 from transnet._data.samples import Label
 from transnet._utils.checks import check_choice
+from transnet._utils.docs import shared_parameters
 from transnet._utils.files import FilePath
 from transnet.pl._drawing.figure import (
     BLUE,
@@ -32,6 +33,7 @@ if TYPE_CHECKING:
 _MEANINGS = {"contribution": "Contribution to predicting the target", "similarity": "Similarity to the target"}
 
 
+@shared_parameters
 def sources(
     adata: AnnData,
     target: Label | Sequence[Label] | None = None,
@@ -44,7 +46,27 @@ def sources(
 ) -> Axes:
     """Draw how much each source helps, and whether it was used: bars for one target, and a matrix for several.
 
-    `value` is a column of :func:`transnet.get.sources`.
+    Parameters
+    ----------
+    $fitted
+    $targets
+    value
+        The column of :func:`transnet.get.sources` to draw.
+    $key
+    $ax
+    $show
+    $save
+
+    Returns
+    -------
+    The axes.
+
+    Examples
+    --------
+    >>> import transnet as tn
+    >>> adata = tn.datasets.simulate("block", n_genes=20)
+    >>> tn.tl.network(adata, "tissue", target="target")
+    >>> ax = tn.pl.sources(adata, show=False)
     """
     check_choice(value, "value", _MEANINGS)
     table = get.sources(adata, target, key=key)

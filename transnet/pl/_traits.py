@@ -10,6 +10,7 @@ from anndata import AnnData
 
 from transnet import _store, get
 from transnet._data.samples import Label, as_labels
+from transnet._utils.docs import shared_parameters
 from transnet._utils.files import FilePath
 from transnet.pl._drawing.figure import (
     FONT_SIZE,
@@ -29,6 +30,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
+@shared_parameters
 def traits(
     adata: AnnData,
     traits: str | Iterable[str],
@@ -44,10 +46,19 @@ def traits(
 
     Parameters
     ----------
+    $with_modules
+    $traits
+    $targets
     fdr
         The false discovery rate of the numbers that are written. `None` is that of the network.
-    traits, target, key
-        As in :func:`transnet.get.traits`.
+    $key
+    $ax
+    $show
+    $save
+
+    Returns
+    -------
+    The axes, or an array of them if there are several panels.
 
     Examples
     --------

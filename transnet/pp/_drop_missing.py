@@ -7,10 +7,12 @@ from anndata import AnnData
 
 from transnet._data.cohort import cohort_groups
 from transnet._data.samples import Label, read_chunks
+from transnet._utils.docs import shared_parameters
 from transnet.pp._groups import chosen_groups
 from transnet.pp._removal import Cause, remove
 
 
+@shared_parameters
 def drop_missing(
     adata: AnnData,
     groupby: str | None = None,
@@ -38,8 +40,7 @@ def drop_missing(
         gives up samples rather than genes.
     layer
         Look at this layer instead of `X`.
-    copy
-        Return a copy instead of changing `adata`.
+    $copy
 
     Returns
     -------

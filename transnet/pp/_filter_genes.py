@@ -8,12 +8,14 @@ from anndata import AnnData
 from transnet._data.cohort import cohort_groups
 from transnet._data.genome import Genome
 from transnet._data.samples import Label
+from transnet._utils.docs import shared_parameters
 from transnet._utils.messages import listing, logger
 from transnet.pp._groups import chosen_groups
 from transnet.pp._moments import gene_moments
 from transnet.pp._removal import Cause, remove
 
 
+@shared_parameters
 def filter_genes(
     adata: AnnData,
     groupby: str | None = None,
@@ -47,8 +49,7 @@ def filter_genes(
         The least variance of a gene in each group.
     layer
         Look at this layer instead of `X`.
-    copy
-        Return a copy instead of changing `adata`.
+    $copy
 
     Returns
     -------

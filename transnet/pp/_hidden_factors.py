@@ -11,6 +11,7 @@ from transnet._data.subset import writable
 from transnet._data.units import MIN_LIBRARY_GENES
 from transnet._gene_sets.matching import GENE_SET_KEY
 from transnet._utils.checks import check_whole
+from transnet._utils.docs import shared_parameters
 from transnet._utils.messages import listing, logger, warn
 from transnet._utils.terms import code
 from transnet.pp._groups import chosen_groups
@@ -23,6 +24,7 @@ POWER_ITERATIONS = 7
 EXTRA_DIRECTIONS = 20
 
 
+@shared_parameters
 def hidden_factors(
     adata: AnnData,
     groupby: str | None = None,
@@ -50,14 +52,12 @@ def hidden_factors(
         The column of `obs` that holds the groups.
     n_factors
         The number of components. A group gets fewer than half as many as it has samples.
-    layer
-        Use this layer instead of `X`.
+    $layer
     key_added
         The key in `obsm`.
     rng
         The seed for groups of over 33 million values, which get a randomised decomposition.
-    copy
-        Return a copy instead of changing `adata`.
+    $copy
 
     Returns
     -------

@@ -10,12 +10,14 @@ from transnet._data import plain
 from transnet._data.decide_units import decide
 from transnet._data.samples import Label, matrix, read_chunks
 from transnet._data.subset import raw_of, subset, writable
+from transnet._utils.docs import shared_parameters
 from transnet._utils.messages import logger, warn
 from transnet._utils.terms import code, option
 from transnet.pp._logarithm import apply_scaling
 from transnet.pp._scaling import Request, Scaling, choose_scaling
 
 
+@shared_parameters
 def normalize(
     adata: AnnData,
     groupby: str | None = None,
@@ -53,8 +55,7 @@ def normalize(
         hand. `obs["library_size"]` is used by default where too few genes are left for size factors.
     keep_as
         The layer that keeps the input. By default it is named for the units, or `"input"` if the groups differ.
-    copy
-        Return a copy instead of changing `adata`.
+    $copy
 
     Returns
     -------

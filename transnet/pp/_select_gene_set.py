@@ -6,8 +6,10 @@ from transnet._data.subset import replace, subset
 from transnet._data.symbols import add_symbols
 from transnet._gene_sets.lookup import Query, Source, look_up
 from transnet._gene_sets.matching import GENE_SET_KEY, Matcher
+from transnet._utils.docs import shared_parameters
 
 
+@shared_parameters
 def select_gene_set(
     adata: AnnData, gene_set: Query, *, source: Source | None = None, copy: bool = False
 ) -> AnnData | None:
@@ -26,8 +28,7 @@ def select_gene_set(
     source
         Where to find `gene_set`: a GMT file, a GAF and an OBO file as a pair, or a mapping from names to genes such
         as :func:`transnet.io.read_gene_sets` returns. By default, the package's human GO table.
-    copy
-        Return a copy instead of changing `adata`.
+    $copy
 
     Returns
     -------

@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 from transnet import get, tl
 from transnet._data.samples import Label
 from transnet._utils.checks import check_above
+from transnet._utils.docs import shared_parameters
 from transnet._utils.files import FilePath
 from transnet.ggm import ALL_PAIRS_UP_TO, AUTHORS_CONSTANT, EDGE_TESTS, aggregate, authors_stages, debias, select_edges
 from transnet.r._rows import METHOD, Rows, read_rows
@@ -57,6 +58,7 @@ class _Ours(NamedTuple):
     refusal: str = ""
 
 
+@shared_parameters
 def cross_check(
     adata: AnnData,
     groupby: str,
@@ -73,14 +75,37 @@ def cross_check(
 ) -> CrossCheck:
     """Give the same rows and constants to the authors' code and to ``method="trans_clime_authors"``, and compare.
 
-    It also compares their edges with those of the default method. `adata` is not changed.
+    It also compares their edges with those of the default method, which chooses its own penalty. `adata` is
+    not changed.
 
     Parameters
     ----------
-    adata, groupby, target, code, sources, fdr, penalty, donor_key, layer, mask_var
-        As in :func:`run_authors`. The default method chooses its own penalty.
+    $expression
+    $groupby
+    target
+        The label of one group.
+    $code
+    $sources
+    $new_fdr
+    $penalty
+    $donor_key
+    $layer
+    $mask_var
     tolerance
         The largest difference that counts as agreement, as a share of the largest entry of their result.
+
+    Returns
+    -------
+    A :class:`CrossCheck`, with a verdict for each stage of the method.
+
+    Examples
+    --------
+    This needs R and your copy of the authors' code.
+
+    >>> import transnet as tn
+    >>> adata = tn.datasets.simulate("banded")
+    >>> tn.r.cross_check(adata, "tissue", target="target", code="CLIME-opt.R").agrees  # doctest: +SKIP
+    True
     """
     check_above(tolerance, "tolerance")
     rows = read_rows(adata, groupby, target, sources, donor_key=donor_key, layer=layer, mask_var=mask_var)

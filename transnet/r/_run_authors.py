@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from transnet._data.samples import Label
 from transnet._utils.checks import check_above, check_fraction
+from transnet._utils.docs import shared_parameters
 from transnet._utils.files import FilePath, existing
 from transnet._utils.messages import warn
 from transnet.ggm import AUTHORS_CONSTANT
@@ -41,6 +42,7 @@ class AuthorsFit:
         return selected.sort_values("z", key=abs, ascending=False, ignore_index=True)
 
 
+@shared_parameters
 def run_authors(
     adata: AnnData,
     groupby: str,
@@ -60,14 +62,21 @@ def run_authors(
 
     Parameters
     ----------
-    adata, groupby, sources, fdr, donor_key, layer, mask_var
-        As in :func:`transnet.tl.network`.
+    $expression
+    $groupby
     target
         The label of one group.
-    code
-        The path of your copy of their CLIME-opt.R. `None` uses the installed R package TransCLIME.
-    penalty
-        The constant c of the penalty ``2 c sqrt(log p / n)``.
+    $code
+    $sources
+    $new_fdr
+    $penalty
+    $donor_key
+    $layer
+    $mask_var
+
+    Returns
+    -------
+    An :class:`AuthorsFit`, with their edges and their estimate.
 
     Raises
     ------
@@ -75,6 +84,14 @@ def run_authors(
         If rpy2 or an R package is missing.
     RuntimeError
         If R is missing, or their code stops.
+
+    Examples
+    --------
+    This needs R and your copy of the authors' code.
+
+    >>> import transnet as tn
+    >>> adata = tn.datasets.simulate("banded")
+    >>> edges = tn.r.run_authors(adata, "tissue", target="target", code="CLIME-opt.R").edges  # doctest: +SKIP
     """
     rows = read_rows(adata, groupby, target, sources, donor_key=donor_key, layer=layer, mask_var=mask_var)
     return run_on_rows(rows, code, penalty, fdr)

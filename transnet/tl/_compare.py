@@ -10,6 +10,7 @@ from transnet import _store
 from transnet._data.samples import Label, as_labels
 from transnet._data.subset import writable
 from transnet._utils.checks import check_choice, check_fraction
+from transnet._utils.docs import shared_parameters
 from transnet._utils.messages import listing, logger
 from transnet._utils.parallel import threads
 from transnet.ggm import MIN_TARGET_SIZE, Recipe, compare_groups
@@ -20,6 +21,7 @@ from transnet.tl._inputs.study import Study
 REST = "rest"
 
 
+@shared_parameters
 def compare(
     adata: AnnData,
     groupby: str,
@@ -40,16 +42,29 @@ def compare(
     """Test each pair's difference in partial correlation between the groups `a` and `b`, with FDR control.
 
     Each group's partial correlation comes from its own samples alone, so no network need be fitted first.
-    With `donor_key` the test is paired where the groups share donors. The parameters not listed here are those of
-    :func:`network`.
+    With `donor_key` the test is paired where the groups share donors.
 
     Parameters
     ----------
+    $expression
+    $groupby
     a
         The label of a group.
     b
         That of another. `None` is all other groups that are large enough to be targets, each prepared on its own and
         then pooled. They are called ``"rest"``.
+    $new_fdr
+    correlation
+        ``"auto"`` takes normal scores, which are ranks on a bell curve, unless all groups look Gaussian.
+    n_hidden
+        The number of hidden factors to take out of each group. ``"auto"`` lets the data decide, and 0 turns this off.
+    $donor_key
+    $covariates
+    $layer
+    $mask_var
+    $key_added
+    $n_jobs
+    $copy
 
     Returns
     -------

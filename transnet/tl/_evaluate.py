@@ -12,6 +12,7 @@ from transnet import _store
 from transnet._data.samples import Label, as_labels
 from transnet._data.subset import writable
 from transnet._utils.checks import check_fraction, check_whole
+from transnet._utils.docs import shared_parameters
 from transnet._utils.parallel import map_tasks, threads
 from transnet.ggm import Group, Recipe, fit_estimate, fit_tests, prediction_loss, without_donors
 from transnet.tl._inputs.load import load
@@ -25,6 +26,7 @@ _MATRICES_FOR_LOSS = 6
 _USUAL_METHODS = ["trans_clime", "clime", "pooled_clime"]
 
 
+@shared_parameters
 def evaluate(
     adata: AnnData,
     groupby: str | None,
@@ -48,10 +50,14 @@ def evaluate(
     """Measure each method's held-out loss (equation 24 of Li, Cai & Li) and count its edges, for each target.
 
     Every method gets the same folds and tunes itself inside each. Held-out donors leave the sources too.
-    The parameters not listed here are those of :func:`network`.
 
     Parameters
     ----------
+    $expression
+    groupby
+        The column of `obs` that holds the groups. `None` takes all samples as one group.
+    $new_targets
+    $sources
     methods
         The methods to compare. `None` is ``"trans_clime"``, ``"clime"`` and, if there are sources, ``"pooled_clime"``.
     n_folds
@@ -59,9 +65,20 @@ def evaluate(
     correlation
         That of the estimates whose loss is measured. The loss is that of the values as they stand, which Pearson's
         estimates. The edges are counted as :func:`network` finds them by default.
+    fdr
+        The false discovery rate at which the edges are counted.
     n_hidden
         The hidden factors to take out. All methods predict the same values, so `None` leaves the factors in if a
         published method is among them.
+    $donor_key
+    $covariates
+    $layer
+    $mask_var
+    $key_added
+    rng
+        The seed of the folds.
+    $n_jobs
+    $copy
 
     Returns
     -------

@@ -10,6 +10,7 @@ from transnet._data import plain
 from transnet._data.samples import Label
 from transnet._data.subset import writable
 from transnet._utils.checks import check_above, check_whole
+from transnet._utils.docs import shared_parameters
 from transnet._utils.messages import logger
 from transnet._utils.parallel import threads
 from transnet.ggm import Modules, Recipe, find_modules, module_scores
@@ -20,6 +21,7 @@ from transnet.tl._inputs.stored import reopen
 from transnet.tl._inputs.study import Study
 
 
+@shared_parameters
 def modules(
     adata: AnnData,
     target: Label | Iterable[Label] | None = None,
@@ -39,22 +41,18 @@ def modules(
 
     Parameters
     ----------
-    adata
-        The data on which :func:`network` was run.
-    target
-        A label or several. `None` is every stored network.
+    $fitted
+    $targets
     min_size
         The fewest genes that make a module.
     resolution
         Higher values give more and smaller modules.
-    key
-        The key of the networks in `uns`.
-    key_added
-        The key of the result in `uns`.
+    $networks_key
+    $key_added
     rng
         The seed of Leiden's method.
-    n_jobs, copy
-        As in :func:`network`.
+    $n_jobs
+    $copy
 
     Returns
     -------

@@ -12,6 +12,7 @@ from transnet import _store
 from transnet._data.samples import Label, as_labels
 from transnet._data.subset import writable
 from transnet._utils.checks import check_fraction
+from transnet._utils.docs import shared_parameters
 from transnet._utils.messages import logger
 from transnet._utils.parallel import map_tasks, threads
 from transnet.ggm import Group, Network, Recipe, fit_network
@@ -23,6 +24,7 @@ from transnet.tl._inputs.stored import changed_groups
 from transnet.tl._inputs.study import Study
 
 
+@shared_parameters
 def network(
     adata: AnnData,
     groupby: str | None,
@@ -48,12 +50,10 @@ def network(
 
     Parameters
     ----------
-    adata
-        Samples by genes: normalised, log-scale expression.
+    $expression
     groupby
         The column of `obs` that holds the tissues or cell types. `None` fits all samples as one group, ``"all"``.
-    target
-        A label or several. `None` is each group that has 20 independent samples, and one more for each covariate.
+    $new_targets
     sources
         The groups to learn from. `None` is all others. The default method chooses among them.
     method
@@ -72,24 +72,15 @@ def network(
         The number of hidden factors to take out of each group: unrecorded causes, such as RNA quality or the mix of
         cell types, that move many genes at once. ``"auto"`` lets each group's data decide, and 0 turns this off.
         `None` is ``"auto"``, and 0 for the two published methods.
-    donor_key
-        The column of `obs` that holds the donors. One donor's samples in a group are averaged, and a donor that
-        is in several groups does not count as independent evidence.
-    covariates
-        Columns of `obs`, or keys of `obsm`, to regress out within each group. Text, categories and a few
-        whole numbers that often recur, such as batches 1 to 8, are taken as labels. A group may lack a covariate.
-    layer
-        Use this layer instead of `X`.
-    mask_var
-        Use only these genes: a Boolean mask, or the name of one in `var`.
-    key_added
-        The key of the result in `uns`.
+    $donor_key
+    $covariates
+    $layer
+    $mask_var
+    $key_added
     rng
         The seed of the validation folds. The default test's edges do not depend on it.
-    n_jobs
-        Threads. `None` uses every core. Inside ``joblib.parallel_config(backend="dask")`` the cluster does the work.
-    copy
-        Return a copy instead of changing `adata`.
+    $n_jobs
+    $copy
 
     Returns
     -------
@@ -104,8 +95,8 @@ def network(
     >>> import transnet as tn
     >>> adata = tn.datasets.simulate("block", n_genes=20)
     >>> tn.tl.network(adata, "tissue", target="target")
-    >>> tn.get.hubs(adata).columns.tolist()
-    ['target', 'gene', 'degree', 'strength']
+    >>> "g1" in tn.get.edges(adata, gene="g0")["gene_b"].tolist()
+    True
     """
     recipe, seed = Recipe(method, test, correlation, penalty, n_hidden), as_seed(rng)
     check_fraction(fdr, "fdr", allow_one=True)

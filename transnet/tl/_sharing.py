@@ -8,6 +8,7 @@ from anndata import AnnData
 from transnet import _store
 from transnet._data.samples import Label
 from transnet._data.subset import writable
+from transnet._utils.docs import shared_parameters
 from transnet._utils.messages import listing, logger
 from transnet._utils.parallel import threads
 from transnet._utils.terms import code, option
@@ -16,6 +17,7 @@ from transnet.tl._inputs.alike import COMPARABLE, load_alike
 from transnet.tl._inputs.stored import reopen
 
 
+@shared_parameters
 def sharing(
     adata: AnnData,
     target: Label | Iterable[Label] | None = None,
@@ -40,12 +42,10 @@ def sharing(
     fdr
         That of the edges which are taken, and of the differences which are listed. `None` is that of the fit, and
         for the differences the least of the targets'.
-    key
-        The key of the networks in `uns`.
-    key_added
-        The key of the result in `uns`.
-    n_jobs, copy
-        As in :func:`network`.
+    $networks_key
+    $key_added
+    $n_jobs
+    $copy
 
     Returns
     -------

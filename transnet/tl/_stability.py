@@ -9,6 +9,7 @@ from transnet import _store
 from transnet._data.samples import Label
 from transnet._data.subset import writable
 from transnet._utils.checks import check_fraction, check_whole
+from transnet._utils.docs import shared_parameters
 from transnet._utils.parallel import map_tasks, threads
 from transnet.ggm import MIN_TARGET_SIZE, Group, Recipe, fit_tests, pair_keys, without_donors
 from transnet.tl._inputs.load import load
@@ -19,6 +20,7 @@ from transnet.tl._inputs.stored import reopen
 from transnet.tl._inputs.study import Samples
 
 
+@shared_parameters
 def stability(
     adata: AnnData,
     target: Label | Iterable[Label] | None = None,
@@ -36,18 +38,17 @@ def stability(
 
     Parameters
     ----------
-    adata
-        The data on which :func:`network` was run.
-    target
-        A label or several. `None` is every stored network.
+    $fitted
+    $targets
     n_subsamples
         The number of refits.
     fraction
         The share of the target's independent samples in each, drawn without replacement.
-    key
-        The key of the networks in `uns`.
-    rng, n_jobs, copy
-        As in :func:`network`.
+    $networks_key
+    rng
+        The seed of the subsamples.
+    $n_jobs
+    $copy
 
     Returns
     -------
