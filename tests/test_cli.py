@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import resource
 import signal
 import subprocess
@@ -307,7 +308,15 @@ def test_bad_input_ends_in_one_line(arguments, code, message):
 
 
 def test_demo(tmp_path):
-    assert any("HLA-DRB1" in line and "HLA-DRB5" in line for line in transnet("demo").stdout.splitlines())
+    said = transnet("demo").stdout
+    assert any("HLA-DRB1" in line and "HLA-DRB5" in line for line in said.splitlines())
+    assert "CD3" not in said.replace("CD37", "")
+    alone, helped = (map(int, found) for found in re.findall(r"(\d+) of the 95 true edges, and (\d+) false", said))
+    (true, false), true_alone = helped, next(alone)
+    assert true > 2 * true_alone
+    assert false < 0.2 * true
+    assert "planted module 1" in (tmp_path / "network.simulation.html").read_text("utf-8")
+    assert "endoplasmic reticulum" in (tmp_path / "network.cells.html").read_text("utf-8")
     assert (tmp_path / "network.png").read_bytes().startswith(b"\x89PNG")
 
 

@@ -18,6 +18,11 @@ def pbmc() -> AnnData:
     -------
     Log-normalised expression of the seven cell types in `obs["bulk_labels"]` that have at least 20 cells, for the
     genes that are detected in a tenth of the cells of each.
+
+    Examples
+    --------
+    >>> pbmc().shape
+    (660, 424)
     """
     import scanpy as sc
 

@@ -1,4 +1,4 @@
-"""The simulated studies of Li, Cai & Li (2023), section 6."""
+"""The simulated studies of Li, Cai & Li (2023), section 6, and one with modules."""
 
 from typing import Literal
 
@@ -12,10 +12,14 @@ from transnet._utils.checks import check_whole
 from transnet._utils.messages import unknown
 
 _LEAST_EIGENVALUE = 0.1
+# Twice the least size of a module that tl.modules reports.
+_MODULE_SIZE = 20
+# The correlation of a gene with the one that it follows: within a module, genes three steps apart still correlate.
+_FOLLOWING = (0.5, 0.7)
 
 
 def simulate(
-    graph: Literal["banded", "block", "random"] = "banded",
+    graph: Literal["banded", "block", "random", "modules"] = "banded",
     *,
     n_genes: int = 200,
     n_target: int = 150,
@@ -36,7 +40,8 @@ def simulate(
     ----------
     graph
         ``"banded"`` has seven neighbours on each side, ever weaker. ``"block"`` has cliques of four genes.
-        ``"random"`` has up to `sparsity` entries in each column.
+        ``"random"`` has up to `sparsity` entries in each column. These three are the paper's. ``"modules"`` has trees
+        of 20 genes with hubs: each gene follows an earlier one, more likely one that others follow already.
     n_genes, n_target, n_source, n_sources
         The numbers of genes, of the target's samples, of each source's samples, and of sources.
     n_informative
@@ -90,12 +95,27 @@ def paper_precision(graph: str, p: int, sparsity: int, random: np.random.Generat
         return np.where(lag <= 7, 2 * 0.6**lag, 0)
     if graph == "block":
         return np.where(gene[:, None] // 4 == gene // 4, 0.3 * (4 - lag), 0)
+    if graph == "modules":
+        return _trees(p, random)
     if graph != "random":
-        raise unknown("graph", graph, ["banded", "block", "random"])
+        raise unknown("graph", graph, ["banded", "block", "random", "modules"])
     dense = np.eye(p) + random.uniform(0, 0.8, (p, p)) / np.sqrt(lag + 1)
     dense = (dense + dense.T) / 2
     large = dense >= np.sort(dense, axis=0)[-min(sparsity, p)]
     return lift(dense * (large & large.T), below=_LEAST_EIGENVALUE)
+
+
+def _trees(p: int, random: np.random.Generator) -> np.ndarray:
+    """The precision matrix of genes of variance 1, each a multiple of its parent plus noise."""
+    weights, degree = np.zeros((p, p)), np.zeros(p)
+    for gene in np.flatnonzero(np.arange(p) % _MODULE_SIZE):
+        earlier = np.arange(gene - gene % _MODULE_SIZE, gene)
+        odds = np.maximum(degree[earlier], 1)
+        parent = random.choice(earlier, p=odds / odds.sum())
+        weights[gene, parent] = random.uniform(*_FOLLOWING)
+        degree[[gene, parent]] += 1
+    to_noise = (np.eye(p) - weights) / np.sqrt(1 - (weights**2).sum(axis=1, keepdims=True))
+    return to_noise.T @ to_noise
 
 
 def source_covariance(cov: np.ndarray, divergence: float | None, random: np.random.Generator) -> np.ndarray:
