@@ -66,7 +66,9 @@ def test_graphml_of_several_targets(adata, tmp_path):
 
 def test_graphml_has_the_id_that_cytoscape_names_a_network_by(adata, tmp_path):
     tn.io.write_network(adata, tmp_path / "net.graphml", TARGETS[1])
-    assert ElementTree.parse(tmp_path / "net.graphml").find("{*}graph").get("id") == TARGETS[1]
+    graph = ElementTree.parse(tmp_path / "net.graphml").find("{*}graph")
+    assert graph.get("id") == graph[0].text == TARGETS[1]
+    assert not any(child.tag.endswith("data") for child in graph[1:])
 
 
 def test_a_carriage_return_stays_in_its_name(adata, tmp_path):

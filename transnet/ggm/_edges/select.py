@@ -21,6 +21,8 @@ _PLATEAU = 0.01
 # The estimate of the prior's share of false pairs is noisy when they are few.
 
 _LEAST_NULL_SHARE = 0.1
+# That estimate takes the pairs for independent, and they are not quite.
+_MARGIN = 1.15
 # A weight is stored in a byte, to within 4%: from 1/32 to over a hundred million.
 _CODES_PER_DOUBLING, _CODE_OF_ONE = 8, 40
 
@@ -96,7 +98,7 @@ def _prior_weights(steepness: float, agrees: np.ndarray) -> np.ndarray:
     profile /= profile.sum()
     # A true edge cannot be a false discovery, so only the share of the other pairs counts against the FDR. Half of
     # those have the other sign (Storey's estimate).
-    null_share = np.clip(2 * (profile[~agrees].sum() + profile[0]), _LEAST_NULL_SHARE, 1)
+    null_share = max(_MARGIN * 2 * (profile[~agrees].sum() + profile[0]), _LEAST_NULL_SHARE)
     # Only one sign is favoured, which halves a pair's chance of a false discovery.
     return 2 * profile / null_share
 

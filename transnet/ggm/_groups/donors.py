@@ -134,7 +134,11 @@ def most_unlabelled_slope(groups: Sequence[Group], fits: tuple[sparse.csc_array,
         cubes += (squares * likeness).sum()
         variance += _SIXTH_MOMENT * squares.mean() ** 3 * squares.size
     matches = sum(min(len(target.rows), len(source.rows)) for source in sources)
-    most = np.cbrt(matches * (max(cubes, 0) + _STANDARD_ERRORS * np.sqrt(variance)) ** 2)
+    # Complete labels that match somewhere get the benefit of the doubt.
+    complete = all(group.donors.knowledge is Knowledge.KNOWN for group in groups)
+    doubt = _STANDARD_ERRORS * np.sqrt(variance)
+    trusted = complete and any(_labels_settle(target.donors, source.donors) for source in sources)
+    most = np.cbrt(matches * (max(cubes - doubt, 0) if trusted else max(cubes, 0) + doubt) ** 2)
     return float(_UNDERSTATED * most / np.sqrt(target.size * sum(source.size for source in sources)))
 
 

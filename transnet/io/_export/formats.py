@@ -75,7 +75,11 @@ def write_graphml(edges: pd.DataFrame, nodes: pd.DataFrame, genes: _store.Genes,
     graph.add_edges_from(zip(edges["gene_a"], edges["gene_b"], ids, _records(attributes), strict=True))
     nx.write_graphml(graph, xml := BytesIO())
     # A parser reads a bare carriage return as a new line.
-    path.write_bytes(xml.getvalue().replace(b"\r", b"&#13;"))
+    text = xml.getvalue().replace(b"\r", b"&#13;")
+    # Cytoscape gives data to the element that it opened last, and networkx writes the graph's own data at the end.
+    start, end = text.index(b"<node "), text.rindex(b"</graph>")
+    own = text.rindex(b"<data ", start, end)
+    path.write_bytes(text[:start] + text[own:end] + text[start:own] + text[end:])
 
 
 def _records(table: pd.DataFrame) -> list[dict]:
