@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -75,7 +76,10 @@ class Matcher:
 
     def __init__(self, gene_set: GeneSet) -> None:
         self.gene_set = gene_set
-        self._spellings = {_as_in_r(name).upper() for gene in gene_set.genes for name in self._all_names(gene)}
+
+    @cached_property
+    def _spellings(self) -> set[str]:
+        return {_as_in_r(name).upper() for gene in self.gene_set.genes for name in self._all_names(gene)}
 
     def _all_names(self, gene: str) -> Iterator[str]:
         yield from (*_parts(gene), *self.gene_set.ids.get(gene, ()), *self.gene_set.synonyms.get(gene, ()))
@@ -93,8 +97,8 @@ class Matcher:
         """The columns of the set's genes, in the data's order, and the record for `uns`. Says what it found."""
         names = Names(adata)
         if self.gene_set.human:
-            self._refuse_other_organism(names.exact)
-        matches, loose = self._matches(names)
+            self.refuse_other_organism(names.exact)
+        matches, loose = self.match(names)
         columns = np.array(sorted({column for found in matches.values() for column in found}), dtype=int)
         missing = [gene for gene, found in matches.items() if not found]
         repeated = [gene for gene, found in matches.items() if len(found) > 1]
@@ -122,7 +126,7 @@ class Matcher:
         lists["inexact"] = [pair for pairs in loose.values() for pair in pairs]
         return columns, record | {key: plain.strings(genes) for key, genes in lists.items()}
 
-    def _matches(self, names: Names) -> tuple[dict[str, set[int]], dict[str, list[str]]]:
+    def match(self, names: Names) -> tuple[dict[str, set[int]], dict[str, list[str]]]:
         """The columns of each gene, and the matches that were not exact, by the way in which they were made."""
         genes, loose = self.gene_set.genes, defaultdict(list)
         matches = {
@@ -148,7 +152,7 @@ class Matcher:
                 matches[gene] = names.columns(others) or by_number
         return matches, loose
 
-    def _refuse_other_organism(self, names: Iterable[str]) -> None:
+    def refuse_other_organism(self, names: Iterable[str]) -> None:
         symbols = {gene.upper() for gene in self.gene_set.genes}
         alike = [name for name in names if name.upper() in symbols]
         foreign = [name for name in alike if name == name.capitalize() and name not in self.gene_set.genes]

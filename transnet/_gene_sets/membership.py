@@ -44,8 +44,8 @@ class ResultGenes:
         """The set's names x these genes: one where the name is the gene's."""
         matcher = Matcher(wanted)
         if wanted.human:
-            matcher._refuse_other_organism(self._names.exact)
-        matches, loose = matcher._matches(self._names)
+            matcher.refuse_other_organism(self._names.exact)
+        matches, loose = matcher.match(self._names)
         for way, pairs in loose.items():
             logger.warning(f"Matched {len(pairs)} genes of {wanted.name} by {way}: {listing(pairs, 3)}.")
         return _incidence([matches[name] for name in wanted.genes], len(self.labels))

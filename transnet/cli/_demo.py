@@ -9,6 +9,7 @@ from scipy.sparse.csgraph import connected_components
 
 import transnet as tn
 from transnet import _store
+from transnet._utils.terms import Terms, speaking
 from transnet.cli._reporting import tell
 from transnet.pl._drawing.figure import Canvas
 
@@ -59,7 +60,8 @@ def _cells() -> AnnData:
     adata = tn.datasets.pbmc()
     own = (adata.obs["bulk_labels"] == _CELL_TYPE).to_numpy()
     click.echo(f"\nReal data: {own.sum()} B cells of one donor, with {(~own).sum()} other blood cells as sources.")
-    tn.pp.filter_genes(adata, "bulk_labels", groups=[_CELL_TYPE], min_fraction=_LEAST_DETECTED)
+    with speaking(Terms()):  # the demo writes no h5ad file to point to
+        tn.pp.filter_genes(adata, "bulk_labels", groups=[_CELL_TYPE], min_fraction=_LEAST_DETECTED)
     tn.tl.network(adata, "bulk_labels", target=_CELL_TYPE)
     tn.tl.modules(adata)
     edges = tn.get.edges(adata)[["gene_a", "gene_b", "partial_corr", "qval", "qval_target"]]

@@ -11,9 +11,14 @@ import click
 
 from transnet._utils.messages import logger
 from transnet._utils.terms import Terms, speaking
+from transnet.cli._cache import writable_cache
 
 # The keywords whose flag is not the keyword with dashes.
 _FLAGS = {"source": "--gene-set-source", "sources": "--source", "covariates": "--covariate", "groups": "--group"}
+_FLAGS |= {"gene_sets": "--enrich", "traits": "--trait"}
+# The keywords whose value the flag does not take, or that have no flag.
+_IN_WORDS = {"escape_formulas": "--exact-names", "keep_as": "keep_as= of tn.pp.normalize in Python, or use --layer"}
+_OTHER_ORGANISM = "source=tn.io.download_go(organism)"
 
 
 class CommandLineTerms(Terms):
@@ -28,12 +33,15 @@ class CommandLineTerms(Terms):
         "adata.raw.to_adata()": "with --use-raw",
         "adata.var_names_make_unique()": "var_names_make_unique() on the file in Python",
         "scanpy.pp.filter_cells(adata, min_counts=1)": "an editor",
-        "source=tn.io.download_go(organism)": "--gene-set-source mouse.gaf --gene-set-source go-basic.obo",
+        "scanpy.pp.regress_out": "scanpy's regress_out",
+        _OTHER_ORGANISM: "--gene-set-source mouse.gaf --gene-set-source go-basic.obo",
+        "tn.tl.network": "`transnet run`",
+        **{f"tn.tl.{name}": f"`transnet {name}`" for name in ("modules", "sharing", "compare", "evaluate")},
     }
 
     def option(self, name: str, value: object) -> str:
-        if name == "escape_formulas":
-            return "--exact-names"
+        if name in _IN_WORDS:
+            return _IN_WORDS[name]
         flag = _FLAGS.get(name, f"--{name.replace('_', '-')}")
         if value is False:
             return flag.replace("--", "--no-", 1)
@@ -56,12 +64,25 @@ class ReferenceTerms(CommandLineTerms):
         return f"{Terms().option(name, value)} (in Python's read_expression, saving the reference as h5ad)"
 
 
+class EnrichmentTerms(CommandLineTerms):
+    """While results are written, when the only gene sets are those that the modules are tested for."""
+
+    expressions = {**CommandLineTerms.expressions, _OTHER_ORGANISM: "--enrich mouse.gaf --enrich go-basic.obo"}  # noqa: RUF012
+
+    def option(self, name: str, value: object) -> str:
+        return super().option("gene_sets" if name == "source" else name, value)
+
+
 class Commands(click.Group):
     """Reports any bad input in one line, without the usage text or a traceback."""
 
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        """In the order in which a user needs them."""
+        return list(self.commands)
+
     def invoke(self, ctx: click.Context) -> Any:
         try:
-            with _reporting():
+            with _reporting(), writable_cache():
                 return super().invoke(ctx)
         except click.UsageError as error:
             raise click.UsageError(_one_line(error.format_message())) from None
@@ -74,8 +95,16 @@ def tell(message: str) -> None:
 
 
 class _Messages(logging.Handler):
+    """Says each thing once, though a table, its figure and the report each find it."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._said: set[str] = set()
+
     def emit(self, record: logging.LogRecord) -> None:
-        tell(f"  {_one_line(record.getMessage())}")
+        if (message := record.getMessage()) not in self._said:
+            self._said.add(message)
+            tell(f"  {_one_line(message)}")
 
 
 @contextmanager

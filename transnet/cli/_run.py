@@ -4,24 +4,24 @@ from typing import Any
 
 import click
 
-import transnet as tn
-from transnet import _store
 from transnet._data.samples import group_rows
 from transnet._utils.messages import listing
 from transnet._utils.parallel import threads
+from transnet.cli._figures import run_figures
+from transnet.cli._folder import RunFolder, file_stems
+from transnet.cli._presentation import Presentation
 from transnet.cli._reporting import tell
-from transnet.cli._run_fitting import filter_genes, fit, normalised, targets_of
-from transnet.cli._run_folder import RunFolder, file_stems
+from transnet.cli._run_fitting import add_findings, filter_genes, fit, normalised, targets_of
 from transnet.cli._run_options import completed, input_paths, with_options
 from transnet.cli._run_reading import read_data
-from transnet.cli._run_writing import DATA_FILES, check_exportable, drawings, write_results
+from transnet.cli._writing import REPORT, RUN_FILES, check_exportable, write_folder
 from transnet.ggm import Recipe
 
 
 @click.command()
 @with_options
 def run(**given: Any) -> None:
-    """Read DATA, normalise it, fit networks, and write them with tables and figures.
+    """Find the networks and modules in DATA, and write a report.
 
     DATA is a matrix (CSV, TSV, xlsx, GCT, BED, Parquet, GEO, h5ad, zarr, loom or 10x) or a cBioPortal study. Or it is a
     file for each sample, or their folder, from Salmon, kallisto, RSEM, STAR, HTSeq or featureCounts. Several matrices
@@ -29,7 +29,7 @@ def run(**given: Any) -> None:
     """
     options = completed(given)
     folder = RunFolder(options.out, input_paths(options), overwrite=options.overwrite)
-    folder.check(DATA_FILES)
+    folder.check(RUN_FILES)
     recipe = Recipe(options.method, options.test, options.correlation, options.penalty, options.n_hidden)
 
     with threads(options.threads):
@@ -41,17 +41,17 @@ def run(**given: Any) -> None:
         adata, groupby = normalised(adata, options)
         filter_genes(adata, groupby, options, recipe)
 
-    stems = file_stems(group_rows(adata, groupby))
-    folder.check(drawings(options, {label: stems[label] for label in options.target or stems}))
+    stems, shown = file_stems(group_rows(adata, groupby)), Presentation.of(given)
+    folder.check(run_figures([stems[label] for label in options.target or stems], shown.figures))
     check_exportable(adata, stems)
+    shown.check(adata)
     tell(f"Fitting {adata.n_vars:,} genes")
     fit(adata, groupby, options)
 
-    stems = {label: stems[label] for label in _store.read_networks(adata, _store.NETWORKS).networks}
-    counts = tn.get.edges(adata)["target"].value_counts()
-    targets = [{"target": label, "stem": stem, "edges": int(counts.get(label, 0))} for label, stem in stems.items()]
-    tell(f"Writing to {options.out}")
-    with folder.filling({"transnet_version": tn.__version__, "options": vars(options), "targets": targets}) as scratch:
-        write_results(adata, options, stems, scratch)
+    with threads(options.threads):
+        shown = add_findings(adata, options, shown)
+        tell(f"Writing to {options.out}")
+        targets = write_folder(adata, shown, folder, {"options": vars(options)})
     for found in targets:
         click.echo(f"{found['target']}: {found['edges']} edges at FDR {options.fdr:g}")
+    tell(f"Open {options.out / REPORT} in a browser.")

@@ -1,12 +1,19 @@
-"""The middle steps of `transnet run`: prepare the data, and fit the networks."""
+"""The middle steps of `transnet run`: prepare the data, fit the networks, and go on to their findings."""
 
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
 from types import SimpleNamespace
 
 from anndata import AnnData
 
 import transnet as tn
+from transnet import _store
 from transnet._data.cohort import DATASET, cohort_groups
 from transnet._data.samples import group_rows
+from transnet._utils.messages import warn
+from transnet.cli._presentation import Presentation
+from transnet.cli._reporting import tell
 from transnet.cli._run_reading import gene_set, selects_late
 from transnet.cli._run_references import with_references
 from transnet.ggm import MIN_TARGET_SIZE, Recipe
@@ -66,3 +73,24 @@ def fit(adata: AnnData, groupby: str | None, options: SimpleNamespace) -> None:
         n_jobs=options.threads,
         **{name: getattr(options, name) for name in _OF_THE_FIT},
     )
+
+
+def add_findings(adata: AnnData, options: SimpleNamespace, shown: Presentation) -> Presentation:
+    """Add the modules and the sharing, and return what can be shown. None of them may cost the user the fit."""
+    if options.modules:
+        tell("Finding modules")
+        _attempt("the modules", lambda: tn.tl.modules(adata, rng=options.seed))
+    if options.sharing and len(_store.read_networks(adata, _store.NETWORKS).networks) > 1:
+        tell("Testing which edges the targets share")
+        _attempt("the test of sharing", lambda: tn.tl.sharing(adata))
+    traits = [name for name in shown.traits if _attempt(f"--trait {name!r}", partial(tn.get.traits, adata, name))]
+    return replace(shown, traits=traits, enrich=shown.enrich if _store.MODULES in adata.uns else ())
+
+
+def _attempt(what: str, step: Callable[[], object]) -> bool:
+    try:
+        step()
+    except (ValueError, MemoryError) as error:
+        warn(f"Left out {what}. {str(error) or 'Out of memory.'}")
+        return False
+    return True

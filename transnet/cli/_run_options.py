@@ -1,7 +1,6 @@
 """The options of `transnet run`, by the step that uses them."""
 
 import os
-from collections.abc import Callable
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
@@ -10,6 +9,7 @@ import click
 from click import option
 
 from transnet._data.decide_units import KINDS
+from transnet.cli._presentation import OPTIONS, Presentation, adding
 from transnet.ggm import CORRELATIONS, METHODS, TESTS
 
 _INPUT = click.Path(exists=True, path_type=Path)
@@ -19,7 +19,7 @@ _OF_EACH_REFERENCE = ("reference_samples", "reference_groupby", "reference_units
 TABLE_OPTIONS = ("sample_key", "genes_in", "columns", "name_column", "header", "tx2gene", "sheet", "decimal")
 
 
-def _auto_or_number(context: click.Context, parameter: click.Parameter, value: str | None) -> int | str | None:
+def auto_or_number(context: click.Context, parameter: click.Parameter, value: str | None) -> int | str | None:
     if value is None or value.casefold() == "auto":
         return value and "auto"
     if not value.isdecimal():
@@ -27,9 +27,14 @@ def _auto_or_number(context: click.Context, parameter: click.Parameter, value: s
     return int(value)
 
 
+FDR_RANGE = click.FloatRange(0, 1, min_open=True)
+SEED = option("--seed", type=click.IntRange(0), default=0, help="For the steps that draw at random.")
+THREADS = option("--threads", type=click.IntRange(1), help="By default every core.")
+OVERWRITE = option("--overwrite", is_flag=True, help="Also replace files in --out that no earlier run wrote.")
+_FOLDER = click.Path(file_okay=False, path_type=Path)
 _MAIN = (
     click.argument("data", nargs=-1, required=True, type=_INPUT),
-    option("--out", required=True, type=click.Path(file_okay=False, path_type=Path), help="The folder to write."),
+    option("--out", type=_FOLDER, default="transnet_results", help="The folder to write."),
     option("--groupby", default="tissue", help="The column of the samples that holds their tissue or cell type."),
     option("--one-group", is_flag=True, help="Fit one network to all samples of DATA, without --groupby."),
     option("--target", multiple=True, help="A group to fit; repeat for more. By default each that is large enough."),
@@ -76,29 +81,23 @@ _PREPARING = (
 )
 _FITTING = (
     option(
-        "--n-hidden", callback=_auto_or_number, help="Hidden factors in each group: 'auto', or a number; 0 for none."
+        "--n-hidden", callback=auto_or_number, help="Hidden factors in each group: 'auto', or a number; 0 for none."
     ),
     option("--hidden-factors", type=click.IntRange(0), default=0, help="Principal components to add as covariates."),
     option("--covariate", "covariates", multiple=True, help="A column of the samples to regress out; repeat."),
     option("--method", type=click.Choice(METHODS), default="trans_clime", help="The estimator."),
     option("--test", type=click.Choice(TESTS), default="auto", help="The test of the edges."),
     option("--correlation", type=click.Choice(CORRELATIONS), default="auto", help="The kind to fit."),
-    option("--fdr", type=click.FloatRange(0, 1, min_open=True), default=0.1, help="The false discovery rate."),
+    option("--fdr", type=FDR_RANGE, default=0.1, help="The false discovery rate."),
     option("--penalty", type=float, help="The constant of the penalty. By default it is chosen from the data."),
-    option("--seed", type=click.IntRange(0), default=0, help="For the validation folds."),
-    option("--threads", type=click.IntRange(1), help="By default every core."),
+    SEED,
+    THREADS,
 )
-_WRITING = (
-    option("--figures", type=click.Choice(["png", "pdf", "svg", "none"]), default="png", help="Their format."),
-    option("--exact-names", is_flag=True, help="Put no apostrophe before names such as '+/+' in the tables."),
-    option("--overwrite", is_flag=True, help="Also replace files in --out that no earlier run wrote."),
+_FINDING = (
+    option("--modules/--no-modules", default=True, help="Find each target's modules."),
+    option("--sharing/--no-sharing", default=True, help="With several targets, test which edges differ among them."),
 )
-
-
-def with_options(command: Callable[..., None]) -> Callable[..., None]:
-    for add in reversed((*_MAIN, *_READING, *_REFERENCES, *_PREPARING, *_FITTING, *_WRITING)):
-        command = add(command)
-    return command
+with_options = adding((*_MAIN, *_READING, *_REFERENCES, *_PREPARING, *_FITTING, *_FINDING, *OPTIONS, OVERWRITE))
 
 
 def is_default(name: str) -> bool:
@@ -119,6 +118,8 @@ def completed(given: dict[str, Any]) -> SimpleNamespace:
         raise click.UsageError("--pseudobulk needs --groupby and --donor-key.")
     if options.pseudobulk and options.units not in ("auto", "counts"):
         raise click.UsageError(f"--pseudobulk sums counts, not --units {options.units}.")
+    if (options.traits or options.enrich) and not options.modules:
+        raise click.UsageError("--trait and --enrich test the modules, so they do not go with --no-modules.")
     if options.gene_set_source and not options.gene_set:
         raise click.UsageError("--gene-set-source needs --gene-set, the name of one of its sets.")
     if options.units == "log" and (options.library_size or options.size_factors):
@@ -149,5 +150,6 @@ def _flag(name: str) -> str:
 def input_paths(options: SimpleNamespace) -> list[Path]:
     several = (*options.data, *options.gene_set_source, *options.reference, *options.reference_samples)
     named = [*several, options.samples, options.gtex_attributes, options.phenotypes, options.tx2gene]
+    named += Presentation.of(vars(options)).inputs
     listed = Path(options.gene_set or "")
     return [path for path in named if path] + [listed] * os.path.isfile(listed)

@@ -11,10 +11,12 @@ from transnet._data.decide_units import LOGGED_RECORDS
 from transnet._data.other_genes import OTHER_GENES
 from transnet._data.samples import matrix, obs_column
 from transnet._utils.files import suffix
-from transnet._utils.messages import logger
+from transnet._utils.messages import listing, logger
 from transnet.cli._run_options import TABLE_OPTIONS, is_default
 from transnet.io._anndata_file import has_raw
 from transnet.io._inputs import ANNDATA_SUFFIXES
+
+_FINDINGS = ("modules", "sharing", "differences", "evaluation")
 
 
 def gene_set(options: SimpleNamespace) -> dict[str, Any]:
@@ -35,18 +37,43 @@ def read_data(options: SimpleNamespace) -> AnnData:
     else:
         shared |= {name: getattr(options, name) for name in TABLE_OPTIONS} | {"columns": options.columns or None}
         # Beside a reference, a cohort needs no groups of its own.
-        groupby = None if options.reference and is_default("groupby") and not options.groups else options.groupby
+        is_open = is_default("groupby") and not options.groups
+        may_be_one = is_open and not (options.samples or options.target or options.sources or options.pseudobulk)
+        groupby = None if may_be_one or (is_open and options.reference) else options.groupby
         adata = tn.io.read_expression(
             options.data, options.samples, groupby=groupby, groups=options.groups or None, **shared
         )
+        if may_be_one and not (options.reference or options.one_group):
+            _settle_groups(adata, options)
     if options.layer or options.use_raw:
         adata = _with_other_values(adata, options.layer)
     if options.donor_key:
         obs_column(adata, options.donor_key)
     elif "donor" in adata.obs:
         logger.warning("The samples have a column 'donor'. Pass --donor-key donor if groups share their donors.")
-    adata.uns.pop(_store.NETWORKS, None)  # or an earlier fit's targets would be written as this run's
+    # Or an earlier analysis would be written as this run's.
+    for key in [_store.NETWORKS, *(key for kind in _FINDINGS for key in _store.keys_holding(adata, kind))]:
+        adata.uns.pop(key, None)
     return adata
+
+
+def _settle_groups(adata: AnnData, options: SimpleNamespace) -> None:
+    """Samples that nothing describes are one group. Where a column might hold groups, the user must say."""
+    if options.groupby in adata.obs:
+        return
+    if labels := label_columns(adata):
+        raise ValueError(
+            f"The samples have no column {options.groupby!r}. Name their column of groups with --groupby, such as "
+            f"{listing(labels)}, or pass --one-group."
+        )
+    logger.warning("No column names the samples' groups, so they are one group. If they are several, pass --samples.")
+    options.groupby = None
+
+
+def label_columns(adata: AnnData) -> list[str]:
+    """The columns of `obs` that split the samples into some groups."""
+    labels = adata.obs.select_dtypes(exclude="number").drop(columns="donor", errors="ignore")
+    return [column for column in labels if 1 < labels[column].nunique() < adata.n_obs]
 
 
 def _with_other_values(adata: AnnData, layer: str | None) -> AnnData:

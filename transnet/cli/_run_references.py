@@ -11,7 +11,7 @@ import transnet as tn
 from transnet._utils.messages import listing
 from transnet._utils.terms import speaking
 from transnet.cli._reporting import ReferenceTerms
-from transnet.cli._run_reading import gene_set
+from transnet.cli._run_reading import gene_set, label_columns
 from transnet.io._samples.read import read_sample_table
 
 COHORT = "cohort"
@@ -55,8 +55,7 @@ def _first_of(adata: AnnData, *columns: str) -> str | None:
 
 def _check_one_group(reference: AnnData, name: str, groupby: str) -> None:
     """A reference without the column of groups is one group, unless it describes its samples in other columns."""
-    labels = reference.obs.select_dtypes(exclude="number").drop(columns="donor", errors="ignore")
-    if several := [column for column in labels if 1 < labels[column].nunique() < reference.n_obs]:
+    if several := label_columns(reference):
         raise ValueError(
             f"The reference {name!r} has no column {groupby!r}. Name its column of groups with --reference-groupby: "
             f"it has {listing(several)}."

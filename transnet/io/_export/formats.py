@@ -17,7 +17,7 @@ _SHEET_ROWS = 2**20 - 1
 _COLUMN_WIDTHS, _ROWS_FOR_WIDTH = (11, 70), 200
 # What a spreadsheet takes for the start of a formula, unless it is a number.
 _FORMULA = re.compile(r"(?![+-]\d*\.?\d+\Z)[=+\-@\t\r]")
-_NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
+NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
 def write_text(table: pd.DataFrame, path: Path, separator: str, *, escape_formulas: bool) -> None:
@@ -97,5 +97,5 @@ def _texts(tables: Iterable[pd.DataFrame]) -> list[str]:
 
 
 def _check_xml(names: Iterable[str], kind: str) -> None:
-    if refused := [name for name in names if _NOT_IN_XML.search(name)]:
+    if refused := [name for name in names if NOT_IN_XML.search(name)]:
         raise ValueError(f"{kind} cannot hold the control characters in {listing(refused)}. Rename, or write .csv.")

@@ -23,6 +23,8 @@ ABOUT = {
     "that is an edge in one target and not in another need not differ.",
     "differences": "Pairs whose partial correlation differs between two groups.",
     "evaluation": "How well each method predicts samples that it did not see.",
+    "pairs": "The plain and the partial correlation of chosen pairs of genes, and what accounts for the gap.",
+    "pair_steps": "How the correlation of each chosen pair changes as one thing after another is taken out.",
     "parameters": "The options of each analysis, and the versions of the software.",
 }
 _ANYWHERE = {
@@ -111,6 +113,21 @@ _IN_TABLE = {
         "edge_share": "The share of all pairs that are edges.",
     },
     "parameters": {"result": "The analysis.", "parameter": "The option or the package.", "value": "Its value."},
+}
+_IN_TABLE["pairs"] = _IN_TABLE["edges"] | {
+    "corr": "The plain correlation.",
+    "by_covariates": "How much of it goes with the covariates, normal scores and less weight for outlying samples.",
+    "by_factors": "How much more goes with the hidden factors.",
+    "by_genes": "How much more goes with the other genes.",
+    "edge": "Whether the pair is an edge.",
+    "n_hidden": "The number of hidden factors.",
+    "given": "The genes that were conditioned on, the one that matters most first.",
+}
+_IN_TABLE["pair_steps"] = {
+    "kind": "What is taken out: covariates, hidden factors or genes.",
+    "given": "Its name.",
+    "change": "The change in the correlation.",
+    "corr": "The correlation that is left.",
 }
 
 

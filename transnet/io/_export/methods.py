@@ -1,12 +1,14 @@
 """The methods paragraphs of a paper, from what was stored of each analysis."""
 
 import os
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 from transnet import _store
 from transnet._gene_sets.ontology import human_ontology
+from transnet.io._export.preparation import preparation
+from transnet.io._export.prose import joined, span, were
 from transnet.io._export.results import Results
 
 # By the citation as it stands in the text.
@@ -35,7 +37,7 @@ _REFERENCES = {
 _ESTIMATORS = {
     "trans_clime": "a variant of Trans-CLIME (Li, Cai & Li 2023) that blends CLIME fits by their held-out loss",
     "trans_clime_paper": "Trans-CLIME as published (Li, Cai & Li 2023)",
-    "trans_clime_authors": "Trans-CLIME as in its authors' R code (Li, Cai & Li 2023)",
+    "trans_clime_authors": "a port of the R code for Trans-CLIME (Li, Cai & Li 2023)",
     "clime": "CLIME (Cai, Liu & Luo 2011) on the target alone",
     "pooled_clime": "CLIME (Cai, Liu & Luo 2011) on the pooled groups",
     "scaled_lasso": "the scaled lasso (Sun & Zhang 2013) on the target alone",
@@ -75,20 +77,22 @@ def methods(results: Results, tables: Collection[str]) -> tuple[list[str], list[
 def _data(results: Results) -> Iterator[str]:
     entry = results.networks
     params, chosen = entry.params, entry.select(results.targets)
-    groups = _joined(f"{label} (n = {network.n_samples})" for label, network in chosen.items())
+    groups = joined(f"{label} (n = {network.n_samples})" for label, network in chosen.items())
     yield (
         f"Gene networks of {len(entry.genes.names):,} genes were estimated with transnet "
         f"{_store.written_by(results.adata, results.key)} for {groups}, where n counts independent samples."
     )
     if "layer" in params:
         yield f"The values were those of the layer {params['layer']}."
+    else:
+        yield from preparation(results.adata, list(chosen))
     if "donor_key" in params:
         yield f"Samples of one donor ({params['donor_key']}) within a group were averaged."
     if "covariates" in params:
-        yield f"Within each group, {_joined(params['covariates'])} {_were(params['covariates'])} regressed out."
+        yield f"Within each group, {joined(params['covariates'])} {were(params['covariates'])} regressed out."
     for kind, sentence in _SCORES.items():
         if scored := [label for label, network in chosen.items() if network.correlation == kind]:
-            yield f"{sentence} in {'every target' if len(scored) == len(chosen) > 1 else _joined(scored)}."
+            yield f"{sentence} in {'every target' if len(scored) == len(chosen) > 1 else joined(scored)}."
     if not params["method"].startswith("trans_clime_"):
         yield "Outlying samples were given less weight."
     factors = results.table("hidden_factors").set_index("group").reindex(list(chosen)).fillna(0)
@@ -96,7 +100,7 @@ def _data(results: Results) -> Iterator[str]:
         how = "chosen from the data" if params.get("n_hidden") == "auto" else "set beforehand"
         yield (
             f"Hidden factors were estimated in each group and conditioned on. Their number was {how}: "
-            f"{_range(factors['n_hidden'])}, which held {_range(100 * factors['variance_share'])}% of a gene's "
+            f"{span(factors['n_hidden'])}, which held {span(100 * factors['variance_share'])}% of a gene's "
             "variance on average."
         )
     else:
@@ -108,7 +112,7 @@ def _networks(results: Results) -> Iterator[str]:
     used, offered = ([count(network.sources["used"]) for network in chosen] for count in (sum, len))
     if any(offered):
         each = " for each target" if len(chosen) > 1 else ""
-        yield f"Other groups were offered as sources, and the fit used {_range(used)} of {_range(offered)}{each}."
+        yield f"Other groups were offered as sources, and the fit used {span(used)} of {span(offered)}{each}."
     penalty = f", with the penalty constant {params['penalty']:g}" if "penalty" in params else ""
     yield f"The precision matrix was estimated by {_ESTIMATORS[params['method']]}{penalty}."
     yield _TESTS[chosen[0].test].format(fdr=" or ".join(f"{level:g}" for level in results.levels))
@@ -155,10 +159,10 @@ def _differences(results: Results) -> Iterator[str]:
             f"FDR was held at {shared.params['fdr']:g} over all pairs of genes, to allow for the selection."
         )
     for params in (one.params for one in results.comparisons.values()):
-        b = f"the pool of {_joined(params['rest'])}" if "rest" in params else params["b"]
+        b = f"the pool of {joined(params['rest'])}" if "rest" in params else params["b"]
         given = ["the same genes", *params.get("covariates", ()), *["hidden factors"] * bool(params.get("n_hidden"))]
         yield (
-            f"Partial correlations in {params['a']} and in {b}, given {_joined(given)}, were compared by Fisher's z, "
+            f"Partial correlations in {params['a']} and in {b}, given {joined(given)}, were compared by Fisher's z, "
             f"with {_BH} at an FDR of {params['fdr']:g}."
         )
 
@@ -169,18 +173,4 @@ def _gene_sets(source: Any) -> str:
     if isinstance(source, Mapping):
         return f"{len(source):,} supplied gene set(s)"
     paths = [source] if isinstance(source, str | os.PathLike) else source
-    return f"the gene sets of {_joined(Path(path).name for path in paths)}"
-
-
-def _joined(names: Iterable[str]) -> str:
-    *first, last = names
-    return f"{', '.join(first)} and {last}" if first else last
-
-
-def _were(names: Collection[str]) -> str:
-    return "was" if len(names) == 1 else "were"
-
-
-def _range(values: Iterable[float]) -> str:
-    low, high = (round(end(values)) for end in (min, max))
-    return str(low) if low == high else f"{low} to {high}"
+    return f"the gene sets of {joined(Path(path).name for path in paths)}"

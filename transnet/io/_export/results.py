@@ -15,11 +15,14 @@ from transnet._gene_sets.lookup import Source
 from transnet._utils.messages import logger
 from transnet._utils.terms import code, option
 from transnet.get._known import Pairs, known_table
+from transnet.get._pair import explain_pair
 
 TABLES = (
     *("edges", "nodes", "sources", "hidden_factors", "known_pairs", "modules", "module_scores", "enrichment"),
     *("traits", "sharing", "differences", "evaluation"),
 )
+# These read the expression values again, so they are made only for the pairs that are asked for.
+PAIR_TABLES = ("pairs", "pair_steps")
 _REMEDIES = dict.fromkeys(("modules", "module_scores", "enrichment", "traits"), "tn.tl.modules")
 _REMEDIES |= {"sharing": "tn.tl.sharing", "differences": "tn.tl.compare", "evaluation": "tn.tl.evaluate"}
 # These tie a result to its fit, and mean nothing to a reader.
@@ -37,6 +40,7 @@ class Results:
     gene_sets: Source | None = None
     traits: str | Iterable[str] | None = None
     known: Pairs | None = None
+    pairs: Sequence[Sequence[str]] = ()
 
     @cached_property
     def networks(self) -> _store.StoredNetworks:
@@ -52,11 +56,11 @@ class Results:
 
     @cached_property
     def modules(self) -> _store.StoredModules | None:
-        return None if self._modules_key is None else _store.read_modules(self.adata, self._modules_key)
+        return None if self.modules_key is None else _store.read_modules(self.adata, self.modules_key)
 
     @cached_property
     def sharing(self) -> _store.StoredSharing | None:
-        found = None if self._sharing_key is None else _store.read_sharing(self.adata, self._sharing_key)
+        found = None if self.sharing_key is None else _store.read_sharing(self.adata, self.sharing_key)
         return found if found and self._within(found.targets) else None
 
     @cached_property
@@ -64,6 +68,10 @@ class Results:
         found = self._stored("differences")
         groups = {key: [one.params["a"], *one.params.get("rest", [one.params["b"]])] for key, one in found.items()}
         return {key: one for key, one in found.items() if self._within(groups[key])}
+
+    @cached_property
+    def evaluations(self) -> dict[str, _store.StoredTable]:
+        return self._stored("evaluation")
 
     def table(self, name: str) -> pd.DataFrame:
         """One of `TABLES`, or an error that says what it needs."""
@@ -85,7 +93,7 @@ class Results:
         params["networks"] |= {"genes": len(self.networks.genes.names), "targets": self.targets}
         params |= {name: one.params for name, one in (("modules", self.modules), ("sharing", self.sharing)) if one}
         params |= {key.removeprefix("transnet_"): one.params for key, one in self.comparisons.items()}
-        params |= {key.removeprefix("transnet_"): one.params for key, one in self._stored("evaluation").items()}
+        params |= {key.removeprefix("transnet_"): one.params for key, one in self.evaluations.items()}
         params["versions"] = {"transnet, for the fit": _store.written_by(self.adata, self.key)}
         params["versions"] |= {name: version(name) for name in ("transnet", "anndata", "numpy", "scipy", "igraph")}
         rows = [
@@ -109,11 +117,11 @@ class Results:
             return None
 
     @cached_property
-    def _modules_key(self) -> str | None:
+    def modules_key(self) -> str | None:
         return _store.derived_key(self.adata, "modules", self.networks, self.key)
 
     @cached_property
-    def _sharing_key(self) -> str | None:
+    def sharing_key(self) -> str | None:
         return _store.derived_key(self.adata, "sharing", self.networks, self.key)
 
     @property
@@ -128,7 +136,7 @@ class Results:
 
     def _of_modules(self, getter: Callable[..., pd.DataFrame], **options: Any) -> pd.DataFrame | None:
         targets = self._with_modules
-        return getter(self.adata, target=targets, key=self._modules_key, **options) if targets else None
+        return getter(self.adata, target=targets, key=self.modules_key, **options) if targets else None
 
     @cached_property
     def _all_edges(self) -> pd.DataFrame:
@@ -139,6 +147,17 @@ class Results:
 
     def _known_pairs(self) -> pd.DataFrame | None:
         return None if self.known is None else known_table(self._all_edges)
+
+    @cached_property
+    def _explained(self) -> list[tuple[pd.DataFrame, pd.DataFrame]]:
+        return [explain_pair(self.adata, a, b, self.targets, self.fdr, self.key) for a, b in self.pairs]
+
+    def _pairs(self) -> pd.DataFrame | None:
+        return pd.concat([table for table, _ in self._explained], ignore_index=True) if self.pairs else None
+
+    def _pair_steps(self) -> pd.DataFrame | None:
+        steps = [table.loc[:, :"corr"].iloc[:, :-1].merge(steps, on="target") for table, steps in self._explained]
+        return pd.concat(steps, ignore_index=True) if steps else None
 
     def _nodes(self) -> pd.DataFrame:
         return get.hubs(self.adata, self.targets, fdr=self.fdr, key=self.key)
@@ -153,7 +172,7 @@ class Results:
         return self._of_modules(get.modules)
 
     def _module_scores(self) -> pd.DataFrame | None:
-        scores = {t: get.module_scores(self.adata, t, key=str(self._modules_key)) for t in self._with_modules}
+        scores = {t: get.module_scores(self.adata, t, key=str(self.modules_key)) for t in self._with_modules}
         return pd.concat(scores, names=["target", "sample"]).reset_index() if scores else None
 
     def _enrichment(self) -> pd.DataFrame | None:
@@ -163,13 +182,13 @@ class Results:
         return None if self.traits is None else self._of_modules(get.traits, traits=self.traits)
 
     def _sharing(self) -> pd.DataFrame | None:
-        return self.sharing and get.sharing(self.adata, key=str(self._sharing_key))
+        return self.sharing and get.sharing(self.adata, key=str(self.sharing_key))
 
     def _differences(self) -> pd.DataFrame | None:
         tables = [get.differences(self.adata, key=key) for key in self.comparisons]
         return pd.concat(tables, ignore_index=True) if tables else None
 
     def _evaluation(self) -> pd.DataFrame | None:
-        tables = [get.evaluation(self.adata, key=key) for key in self._stored("evaluation")]
+        tables = [get.evaluation(self.adata, key=key) for key in self.evaluations]
         table = pd.concat(tables, ignore_index=True) if tables else None
         return table if table is None or self.target is None else table[table["target"].isin(as_labels(self.target))]

@@ -1,11 +1,11 @@
-"""The folder that `transnet run` fills: its file names, and how one run replaces another."""
+"""The folder that the commands fill: its file names, and how one run replaces another."""
 
 import hashlib
 import json
 import os
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -34,12 +34,25 @@ def file_stems(labels: Iterable[str]) -> dict[str, str]:
     }
 
 
+def nearest_existing(path: Path) -> Path:
+    return next(folder for folder in (path, *path.absolute().parents) if os.path.exists(folder))
+
+
+def read_record(folder: Path) -> dict[str, Any]:
+    """What an earlier run recorded there. It is empty if there is no record, or another program's."""
+    try:
+        record = json.loads((folder / MANIFEST).read_text(encoding="utf-8"))
+        return {**record, "files": list(map(str, record["files"]))} if "transnet_version" in record else {}
+    except (OSError, ValueError, KeyError, TypeError):
+        return {}
+
+
 class RunFolder:
     """`inputs` are never changed. Nor is any file that an earlier run did not write, unless `overwrite` is set."""
 
     def __init__(self, path: Path, inputs: Iterable[Path], *, overwrite: bool) -> None:
         self.path, self.inputs, self.overwrite = path, list(inputs), overwrite
-        nearest = next(folder for folder in (path, *path.absolute().parents) if folder.exists())
+        nearest = nearest_existing(path)
         if not (nearest.is_dir() and os.access(nearest, os.W_OK)):  # now, rather than after a long fit
             raise ValueError(f"Cannot write --out, as {str(nearest)!r} is not a writable folder.")
         for source in self.inputs:
@@ -48,7 +61,7 @@ class RunFolder:
 
     def check(self, names: Iterable[str]) -> list[Path]:
         """Refuse unless these files may be written. Return those that would go, the record first."""
-        earlier = self._earlier_files()
+        earlier = self.earlier_files()
         # File systems may ignore case.
         replaced = {name.casefold() for name in (*names, *earlier, MANIFEST)}
         present = sorted(self.path.iterdir(), key=lambda file: file.name != MANIFEST) if self.path.exists() else []
@@ -66,8 +79,8 @@ class RunFolder:
         return going
 
     @contextmanager
-    def filling(self, record: Mapping[str, Any]) -> Iterator[Path]:
-        """Yield a scratch folder, whose files replace those of the earlier run if the block succeeds."""
+    def filling(self, record: Mapping[str, Any], kept: Collection[str] = ()) -> Iterator[Path]:
+        """Yield a scratch folder, whose files replace the earlier run's, but for `kept`, if the block succeeds."""
         self.path.mkdir(parents=True, exist_ok=True)
         with scratch_in(self.path) as name:
             scratch = Path(name)
@@ -77,16 +90,13 @@ class RunFolder:
                 raise OSError(f"Cannot write to {str(self.path)!r}: {error.strerror or error}.") from error
             # The record goes first and comes last, so a folder that has one is complete.
             files = [*sorted(file.name for file in scratch.iterdir()), MANIFEST]
-            text = json.dumps({**record, "files": files}, indent=2, default=str)
+            text = json.dumps({**record, "files": [*kept, *files]}, indent=2, default=str)
             (scratch / MANIFEST).write_text(text + "\n", encoding="utf-8")
             for file in self.check(files):
-                file.unlink()
+                if file.name not in kept:
+                    file.unlink()
             for name in files:
                 (scratch / name).replace(self.path / name)
 
-    def _earlier_files(self) -> list[str]:
-        try:
-            record = json.loads((self.path / MANIFEST).read_text(encoding="utf-8"))
-            return list(map(str, record["files"])) if "transnet_version" in record else []
-        except (OSError, ValueError, KeyError, TypeError):  # none, or another program's
-            return []
+    def earlier_files(self) -> list[str]:
+        return read_record(self.path).get("files", [])
