@@ -10,7 +10,7 @@ import numpy as np
 from transnet._utils.parallel import map_threads
 from transnet.ggm._arrays import spread_genes
 from transnet.ggm._edges.neighbours import Evidence, select_neighbours
-from transnet.ggm._groups.group import Group
+from transnet.ggm._groups.group import Group, with_partners
 
 # The z score with which the best set must predict the target for any source to be used.
 _LEAST_AGREEMENT = 2.0
@@ -18,6 +18,8 @@ _LEAST_AGREEMENT = 2.0
 _TOLERANCE = 2.0
 # It takes this many samples to pick out a partial correlation of 0.25 among thousands of pairs.
 _ENOUGH_SAMPLES = 300
+# With more genes, neighbours are looked for among each gene's strongest partners, which spares two large matrices.
+_MOST_GENES, _PARTNERS = 3000, 6
 
 
 @dataclass(frozen=True)
@@ -42,6 +44,10 @@ def choose_sources(target: Group, sources: Sequence[Group]) -> SourceReport:
     if not sources:
         return SourceReport.unjudged(0)
     genes = spread_genes(target.n_genes)
+    if target.n_genes > _MOST_GENES:
+        kept = with_partners([target, *sources], genes, _PARTNERS)
+        target, *sources = (group.of_genes(kept) for group in (target, *sources))
+        genes = np.searchsorted(kept, genes)
     lists = select_neighbours(Evidence.of([target]), Evidence.of(sources), genes, genes)
     members = np.column_stack([genes, lists[:, (lists >= 0).any(axis=0)]])
     own, *theirs = map_threads(_local_covariances, [target, *sources], members)

@@ -32,6 +32,8 @@ _TARGET_SHARES = (0.0, 0.5, 0.9)
 _FREE_ENTRIES, _SAMPLES_PER_ENTRY, _LARGEST_SUPPORT = 12, 10, 60
 # Forward selection picks better genes than the programme does, so it needs fewer.
 _LARGEST_EXTENDED = 40
+# Its work is the genes times the square of the support, which this bounds from 2,500 genes.
+_WORK_PER_COLUMN = 4e6
 # From a penalty of one the solution is zero, and no multiple of that is an estimate.
 _LARGEST_PENALTY = 0.95
 # A gain in held-out loss that does not pay for following a path further.
@@ -96,9 +98,8 @@ def _supports(cov: np.ndarray, genes: np.ndarray, constants: list[float], p: int
     for constant in constants:
         fit = path[max(constant, _LEAST_SOLVED)]
         if constant < _LEAST_SOLVED:
-            gains = np.full(
-                min(_largest_support(n), _LARGEST_EXTENDED), (_ADDED_AT * penalty_level(constant, p, n)) ** 2
-            )
+            most = min(_largest_support(n), _LARGEST_EXTENDED, int(np.sqrt(_WORK_PER_COLUMN / p)))
+            gains = np.full(most, (_ADDED_AT * penalty_level(constant, p, n)) ** 2)
             fit = support(select_forward(cov, genes, genes, gains, as_lists(fit)), len(cov))
         supports.append(fit)
     return supports

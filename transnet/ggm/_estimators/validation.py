@@ -8,7 +8,7 @@ from scipy import sparse
 
 from transnet._utils.parallel import map_tasks
 from transnet.ggm._groups.donors import guess_donors, without_donors
-from transnet.ggm._groups.group import Group, stack
+from transnet.ggm._groups.group import Group, with_partners
 from transnet.ggm._solvers.refit import own_entries
 
 # A few weights are chosen for all genes at once, which a few folds of a sample of genes settle.
@@ -66,7 +66,7 @@ def _validate_fold(
     test = target.subset(held_out)
     groups, p = [target.subset(~held_out), *without_donors(sources, test.donors)], target.n_genes
     if p > _MOST_GENES:
-        kept = _with_partners(groups, genes)
+        kept = with_partners(groups, genes, _PARTNERS)
         test, *groups = (group.of_genes(kept) for group in (test, *groups))
         genes = np.searchsorted(kept, genes)
     fits = candidates(groups[0], groups[1:], genes, p)
@@ -78,10 +78,3 @@ def _validate_fold(
     )
     flat = scores.reshape(len(fits), -1)
     return HeldOutLoss(flat @ flat.T / flat.shape[1], diagonals @ relative / len(genes))
-
-
-def _with_partners(groups: list[Group], genes: np.ndarray) -> np.ndarray:
-    partners = (
-        np.argpartition(-np.abs(rows[:, genes].T @ rows), _PARTNERS) for rows in (groups[0].rows, stack(groups))
-    )
-    return np.union1d(genes, [ranked[:, :_PARTNERS] for ranked in partners])

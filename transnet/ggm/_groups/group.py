@@ -123,6 +123,12 @@ def stack(groups: Sequence[Group]) -> np.ndarray:
     return rows
 
 
+def with_partners(groups: Sequence[Group], genes: np.ndarray, count: int) -> np.ndarray:
+    """`genes` and, for each, the `count` that correlate most with it in the first group, and in all together."""
+    ranked = (np.argpartition(-np.abs(rows[:, genes].T @ rows), count) for rows in (groups[0].rows, stack(groups)))
+    return np.union1d(genes, [partners[:, :count] for partners in ranked])
+
+
 def pearson(groups: Sequence[Group]) -> np.ndarray:
     """The pooled correlation of the rows."""
     product = gram(stack(groups))
