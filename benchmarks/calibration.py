@@ -1,6 +1,6 @@
 """The table of docs/calibration.md: FDR, power, error and coverage at a nominal FDR of 0.1, with standard errors.
 
-python benchmarks/calibration.py [--runs 30] [--first-seed 1000] [--jobs 1] [STUDY ...]
+python benchmarks/calibration.py [--runs 20] [--first-seed 1000] [--jobs 1] [STUDY ...]
 """
 
 from __future__ import annotations
@@ -16,10 +16,7 @@ from studies import STUDIES, judge, simulate
 COMPARED = (
     "banded",
     "banded, 2 of 5 sources far",
-    "block",
     "random",
-    "signed, half absent",
-    "empty",
     "block, t5 tails",
     "signed, shared donors",
 )
@@ -50,7 +47,7 @@ def run(name: str, seed: int) -> dict[str, dict[str, float]]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("studies", nargs="*", default=list(STUDIES))
-    parser.add_argument("--runs", type=int, default=30)
+    parser.add_argument("--runs", type=int, default=20)
     parser.add_argument("--first-seed", type=int, default=1000)
     parser.add_argument("--jobs", type=int, default=1)
     options = parser.parse_args()

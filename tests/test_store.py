@@ -1,7 +1,9 @@
 import anndata as ad
 import h5py
+import numpy as np
 import pandas as pd
 import pytest
+from scipy import stats
 
 import transnet as tn
 
@@ -63,3 +65,71 @@ def test_a_file_of_format_1_opens_whole(reference_folder):
     assert edges["stability"].max() == 1
     assert tn.get.precision(adata).loc["g0", "g1"] == pytest.approx(0.9, abs=0.2)
     assert len(tn.get.differences(adata, fdr=1)) == 28
+
+
+def test_format_1_keeps_every_number_also_once_it_is_written_as_format_2(reference_folder, tmp_path):
+    adata = ad.read_h5ad(reference_folder / "format_1.h5ad")
+    entry = adata.uns["transnet"]
+    old, target = pd.DataFrame(entry["networks"]["0"]["pairs"]), entry["networks"]["0"]["target"]
+    old = old.sort_values("z", key=lambda z: -z.abs(), kind="stable", ignore_index=True)
+    precision = tn.get.precision(adata)
+    assert entry["format_version"] == 1
+
+    adata = tn.datasets.simulate("block", n_genes=8, n_target=300, n_sources=2)
+    adata.uns["transnet"] = entry
+    tn.tl.network(adata, "tissue", target="source0", n_hidden=0)
+    adata.write_h5ad(tmp_path / "a.h5ad")
+    back = ad.read_h5ad(tmp_path / "a.h5ad")
+    assert back.uns["transnet"]["format_version"] == 2
+    new = tn.get.edges(back, target, fdr=1)
+    assert new["gene_a"].tolist() == entry["genes"][old["first"]].tolist()
+    numbers = old.columns.drop(["first", "second"])
+    pd.testing.assert_frame_equal(new[numbers], old[numbers], check_dtype=False)
+    pd.testing.assert_frame_equal(tn.get.precision(back, target), precision)
+
+
+@pytest.mark.parametrize("options", [{}, {"test": "ant"}, {"method": "trans_clime_paper"}])
+def test_edges_at_another_fdr_are_those_of_a_fit_at_that_fdr(options, tissues):
+    strict, loose = (
+        tn.tl.network(tissues, "tissue", target="target", fdr=q, copy=True, **options) for q in (0.01, 0.3)
+    )
+    pd.testing.assert_frame_equal(tn.get.edges(strict, fdr=0.3), tn.get.edges(loose))
+    if not options:
+        every = tn.get.edges(strict, fdr=1)
+        pd.testing.assert_frame_equal(every[every["qval"] <= 0.3].reset_index(drop=True), tn.get.edges(loose))
+        np.testing.assert_allclose(every["qval_target"], stats.false_discovery_control(every["pval"]))
+
+
+def test_a_pair_takes_six_bytes(tissues):
+    tn.tl.network(tissues, "tissue", target="target")
+    arrays = tissues.uns["transnet"]["networks"]["0"]["tests"].values()
+    assert sum(getattr(array, "nbytes", 0) for array in arrays) == 6 * 24 * 23 // 2
+
+
+def test_each_target_keeps_the_fdr_of_its_fit(tissues):
+    tn.tl.network(tissues, "tissue", target="target", fdr=0.4)
+    before = tn.get.edges(tissues)
+    tn.tl.network(tissues, "tissue", target="source0", fdr=0.001)
+    pd.testing.assert_frame_equal(tn.get.edges(tissues, "target"), before)
+    assert tn.get.edges(tissues, "source0")["qval"].max() <= 0.001
+
+
+@pytest.mark.parametrize("change", ["target's value", "source's value", "covariate", "swap", "renamed", "dropped"])
+def test_a_network_of_changed_data_neither_joins_a_new_fit_nor_is_resampled(change, tissues, caplog):
+    tissues.obs["age"] = np.arange(320) / 7
+    tn.tl.network(tissues, "tissue", target="target", covariates="age")
+    if change.endswith("value"):
+        tissues.X[0 if "target" in change else 319, 5] += 0.01
+    elif change == "covariate":
+        tissues.obs.loc["s0", "age"] = 3.0
+    elif change == "swap":
+        tissues.X[[0, 1], 3] = tissues.X[[1, 0], 3]
+    elif change == "renamed":
+        tissues.obs["tissue"] = tissues.obs["tissue"].cat.rename_categories({"target": "new"})
+    else:
+        tissues = tissues[:200].copy()
+    with pytest.raises(ValueError, match="changed, renamed or removed"):
+        tn.tl.stability(tissues)
+    tn.tl.network(tissues, "tissue", target="source0", covariates="age")
+    assert set(tn.get.edges(tissues)["target"]) == {"source0"}
+    assert "Removed the networks of 'target'" in caplog.text

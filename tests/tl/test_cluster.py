@@ -1,6 +1,7 @@
 import os
 
 import joblib
+import numpy as np
 import pandas as pd
 import pytest
 from distributed import Client, LocalCluster, WorkerPlugin, get_task_stream, protocol
@@ -9,14 +10,14 @@ import transnet as tn
 
 
 class DieOnce(WorkerPlugin):
-    """Ends, without a word, the process of the first worker that starts its fifth task."""
+    """Ends, without a word, the process of the first worker that starts its second task."""
 
     def __init__(self, marker):
         self.marker, self.started = marker, 0
 
     def transition(self, key, start, finish, **_):
         self.started += finish == "executing"
-        if self.started == 5 and not self.marker.exists():
+        if self.started == 2 and not self.marker.exists():
             self.marker.touch()
             os._exit(1)
 
@@ -31,7 +32,10 @@ def client():
 @pytest.fixture(scope="module")
 def local():
     adata = tn.datasets.simulate("block", n_genes=160, n_sources=2, n_source=150)
+    rng = np.random.default_rng(0)
+    adata.X += rng.normal(size=(adata.n_obs, 2)) @ rng.normal(size=(2, 160))
     tn.tl.network(adata, "tissue")
+    assert tn.get.hidden_factors(adata)["n_hidden"].min() >= 2
     return adata
 
 
@@ -60,7 +64,8 @@ def size_of(message):
     return sum(memoryview(frame).nbytes for frame in protocol.dumps(message))
 
 
-def test_a_lost_worker_changes_nothing(client, local, tmp_path):
+@pytest.mark.parametrize("target", [None, "target"])
+def test_a_lost_worker_changes_nothing(target, client, local, tmp_path):
     client.register_plugin(DieOnce(tmp_path / "died"))
-    assert_equal_on_cluster(local, "target")
+    assert_equal_on_cluster(local, target)
     assert (tmp_path / "died").exists()

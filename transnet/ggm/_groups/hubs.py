@@ -9,7 +9,7 @@ _REWEIGHTINGS = 12
 _FOLLOWING_Z, _LEAST_FOLLOWERS = 3.5, 3
 # Given a hub, its followers keep little of their covariance. One that more than 40% of the genes follow is more
 # likely a good marker of a factor, and must leave next to none.
-_MOST_LEFT, _MOST_FOLLOWING, _MOST_LEFT_IF_MANY = 0.25, 0.4, 0.05
+_MOST_LEFT, _MOST_FOLLOWING, _MOST_LEFT_IF_MANY = 0.35, 0.4, 0.05
 _LEAST_NOISE = 1e-3
 
 
