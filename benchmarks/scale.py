@@ -1,18 +1,15 @@
-"""How the default method's time and memory grow: the figures of docs/performance.md.
+"""How the default method's time and memory grow: the simulated figures of docs/performance.md.
 
-python benchmarks/scale.py [--data FOLDER] [PART ...]
+python benchmarks/scale.py [PART ...]
 
-The parts are genes, samples, threads, start, cells and real. FOLDER holds the files that `real` names.
+The parts are genes, samples, threads and cells.
 """
 
 from __future__ import annotations
 
 import argparse
 import logging
-import os
 import resource
-import subprocess
-import sys
 import warnings
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
@@ -26,15 +23,6 @@ import pandas as pd
 from timing import banded, seconds
 
 import transnet as tn
-
-START = """
-import time, anndata
-start = time.perf_counter()
-import transnet as tn
-imported = time.perf_counter()
-tn.tl.network(tn.datasets.simulate(n_genes=30), "tissue", target="target")
-print(f"import {imported - start:.2f} s beyond anndata, first fit {time.perf_counter() - imported:.1f} s")
-"""
 
 
 def fit(adata: ad.AnnData, repeats: int = 1, **options: Any) -> float:
@@ -85,13 +73,6 @@ def threads() -> None:
         print(f"{p} genes: one thread {one:.3g} s, two {two:.3g} s ({one / two:.2f}x)", flush=True)
 
 
-def start() -> None:
-    with TemporaryDirectory() as cache:
-        for run in ("new installation", "later"):
-            print(run, end=": ", flush=True)
-            subprocess.run([sys.executable, "-c", START], env={**os.environ, "NUMBA_CACHE_DIR": cache}, check=True)
-
-
 def million_cells() -> str:
     import dask.array as da
 
@@ -107,29 +88,12 @@ def cells() -> None:
     print(f"a million cells x 500 genes in Dask (4 GB): {in_new_process(million_cells)}")
 
 
-def real(folder: Path) -> None:
-    brain = ad.read_h5ad(folder / "gtex_brain13.h5ad")
-    tn.pp.filter_genes(brain, "tissue")
-    each = np.mean([fit(brain, target=region, donor_key="donor") for region in brain.obs["tissue"].unique()])
-    together = fit(brain, 2, target=None, donor_key="donor")
-    print(f"GTEx, {brain.n_vars} genes: one region {each:.2f} s, all 13 {together:.2f} s ({together / each:.1f}x)")
-
-    tcga, blood = (ad.read_h5ad(folder / f"{name}.h5ad") for name in ("tcga_rnaseq_paired", "pbmc_facs_counts"))
-    tn.pp.normalize(blood, "tissue")
-    tn.pp.filter_genes(blood, "tissue", groups="CD4+/CD25 T Reg", min_fraction=0.1)
-    for adata, target, donor_key in ((tcga, "BRCA_normal", "donor"), (blood, "CD4+/CD25 T Reg", None)):
-        time = fit(adata, target=target, donor_key=donor_key)
-        print(f"{target}, {adata.n_vars} genes: {time:.3g} s, {len(tn.get.edges(adata))} edges", flush=True)
-
-
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (genes, samples, threads, start, cells)}
+    parts = {part.__name__: part for part in (genes, samples, threads, cells)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*")
-    parser.add_argument("--data", type=Path)
     options = parser.parse_args()
     logging.disable(logging.WARNING)
     warnings.simplefilter("ignore")
-    parts |= {"real": lambda: real(options.data)} if options.data else {}
     for name in options.parts or parts:
         parts[name]()
