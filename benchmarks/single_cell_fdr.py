@@ -42,10 +42,9 @@ def simulate(rng: np.random.Generator, counts_per_cell: float, spread: float) ->
 def error_and_power(cells: AnnData) -> tuple[float, float]:
     bulk = tn.pp.pseudobulk(cells, "cell_type", "donor")
     tn.pp.normalize(bulk, "cell_type")
-    tn.pp.hidden_factors(bulk, "cell_type")
     tn.pp.select_gene_set(bulk, NAMES[:PATHWAY])
     tn.pp.filter_genes(bulk, "cell_type", groups="type0", min_fraction=0.5)
-    covariates = ["log_library_size", "X_hidden"]
+    covariates = ["log_library_size"]
     tn.tl.network(bulk, "cell_type", target="type0", donor_key="donor", covariates=covariates, fdr=FDR, n_jobs=1)
     edges = tn.get.edges(bulk)
     true = sum(abs(NAMES.index(a) - NAMES.index(b)) == 1 for a, b in zip(edges.gene_a, edges.gene_b, strict=True))

@@ -1,7 +1,7 @@
 """The methods paragraphs of a paper, from what was stored of each analysis."""
 
 import os
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -35,7 +35,8 @@ _REFERENCES = {
     "Reports 9, 5233.",
 }
 _ESTIMATORS = {
-    "trans_clime": "a variant of Trans-CLIME (Li, Cai & Li 2023) that blends CLIME fits by their held-out loss",
+    "trans_clime": "a variant of Trans-CLIME (Li, Cai & Li 2023) that mixes CLIME fits and their least-squares refits "
+    "by their held-out loss",
     "trans_clime_paper": "Trans-CLIME as published (Li, Cai & Li 2023)",
     "trans_clime_authors": "a port of the R code for Trans-CLIME (Li, Cai & Li 2023)",
     "clime": "CLIME (Cai, Liu & Luo 2011) on the target alone",
@@ -56,7 +57,7 @@ _TESTS = {
     "ant": "Each pair of genes was tested in the target's own samples by scaled-lasso regressions on all other genes "
     "(Ren et al. 2015). " + _BY_BH,
     "debiased": "Each entry of that estimate was debiased and tested (Li, Cai & Li 2023). " + _ALGORITHM_2,
-    "authors": "Each entry of that estimate was debiased and tested as in the R code of the method's authors "
+    "authors": "Each entry of that estimate was debiased and tested by a port of the R code for the method "
     "(Li, Cai & Li 2023). " + _ALGORITHM_2,
 }
 _SCORES = {
@@ -88,23 +89,32 @@ def _data(results: Results) -> Iterator[str]:
         yield from preparation(results.adata, list(chosen))
     if "donor_key" in params:
         yield f"Samples of one donor ({params['donor_key']}) within a group were averaged."
-    if "covariates" in params:
-        yield f"Within each group, {joined(params['covariates'])} {were(params['covariates'])} regressed out."
+    yield "Any samples that were found to be replicates of each other were averaged."
     for kind, sentence in _SCORES.items():
         if scored := [label for label, network in chosen.items() if network.correlation == kind]:
             yield f"{sentence} in {'every target' if len(scored) == len(chosen) > 1 else joined(scored)}."
+    if "covariates" in params:
+        yield f"Within each group, {joined(params['covariates'])} {were(params['covariates'])} regressed out."
     if not params["method"].startswith("trans_clime_"):
         yield "Outlying samples were given less weight."
     factors = results.table("hidden_factors").set_index("group").reindex(list(chosen)).fillna(0)
-    if factors["n_hidden"].any():
-        how = "chosen from the data" if params.get("n_hidden") == "auto" else "set beforehand"
+    if _has_factors(chosen.values()):
+        is_auto = params.get("n_hidden") == "auto"
         yield (
-            f"Hidden factors were estimated in each group and conditioned on. Their number was {how}: "
-            f"{span(factors['n_hidden'])}, which held {span(100 * factors['variance_share'])}% of a gene's "
-            "variance on average."
+            "Hidden factors were estimated in each group, from the genes analysed and any others in the data, and "
+            f"conditioned on. Their number was {'chosen from the data' if is_auto else 'set beforehand'}: "
+            f"{span(factors['n_hidden'])} in a target, which held {span(100 * factors['variance_share'])}% of a "
+            "gene's variance on average."
         )
+        if is_auto and any(len(network.sources) for network in chosen.values()):
+            yield "Any weaker factors that showed only in a target and its sources together were taken out too."
     else:
         yield "No hidden factors were conditioned on."
+
+
+def _has_factors(networks: Iterable[_store.StoredNetwork]) -> bool:
+    """In a target or any of its sources."""
+    return any(network.factors["n_hidden"].any() for network in networks)
 
 
 def _networks(results: Results) -> Iterator[str]:
@@ -116,7 +126,9 @@ def _networks(results: Results) -> Iterator[str]:
     penalty = f", with the penalty constant {params['penalty']:g}" if "penalty" in params else ""
     yield f"The precision matrix was estimated by {_ESTIMATORS[params['method']]}{penalty}."
     yield _TESTS[chosen[0].test].format(fdr=" or ".join(f"{level:g}" for level in results.levels))
-    if chosen[0].test in ("calibrated", "guided") and any(one.factors["n_hidden"].iloc[0] for one in chosen):
+    if chosen[0].test == "calibrated":
+        yield "This test does not use the estimated matrix."
+    if chosen[0].test in ("calibrated", "guided") and _has_factors(chosen):
         yield "Where the bulk of the test statistics was wider than its null distribution, they were scaled down to it."
     if chosen[0].test == "calibrated" and any(used):
         yield (
