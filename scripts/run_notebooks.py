@@ -1,9 +1,11 @@
 """Execute the vignettes and notebooks, and fail at the first cell that raises.
 
-TRANSNET_QUICK=1 makes them small. TRANSNET_DATA names the folder that holds the GTEx data.
+TRANSNET_QUICK=1 makes them small. TRANSNET_DATA names the folder that holds the GTEx and TCGA data.
 """
 
 import argparse
+import base64
+import io
 import os
 import time
 from pathlib import Path
@@ -11,6 +13,7 @@ from tempfile import TemporaryDirectory
 
 import nbformat
 from nbclient import NotebookClient
+from PIL import Image
 
 ROOT = Path(__file__).resolve().parents[1]
 
@@ -21,6 +24,15 @@ def execute(path: Path) -> nbformat.NotebookNode:
     with TemporaryDirectory() as folder:
         NotebookClient(notebook, record_timing=False, coalesce_streams=True).execute(cwd=folder)
     return notebook
+
+
+def shrink_images(notebook: nbformat.NotebookNode) -> None:
+    """Give each picture a palette of 256 colours, which takes a third of the room and looks the same."""
+    for output in (output for cell in notebook.cells for output in cell.get("outputs", [])):
+        if "image/png" in output.get("data", {}):
+            picture, small = Image.open(io.BytesIO(base64.b64decode(output.data["image/png"]))), io.BytesIO()
+            picture.convert("RGB").quantize(method=Image.Quantize.MAXCOVERAGE).save(small, "png", optimize=True)
+            output.data["image/png"] = base64.b64encode(small.getvalue()).decode()
 
 
 def main() -> None:
@@ -39,6 +51,7 @@ def main() -> None:
         start = time.monotonic()
         notebook = execute(path)
         if options.save:
+            shrink_images(notebook)
             nbformat.write(notebook, path)
         print(f"{path.name}: {time.monotonic() - start:.0f} s", flush=True)
 
