@@ -1,23 +1,28 @@
-"""Draw the pictures of docs/concepts.md into docs/images."""
+"""Draw the pictures of docs/concepts.md into docs/images, and copy the README's from its tutorial."""
 
+import base64
 from itertools import combinations
 from pathlib import Path
 
 import matplotlib.pyplot as plt
+import nbformat
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from PIL import Image
 
-IMAGES = Path(__file__).resolve().parents[1] / "docs" / "images"
-RED, GREY, DARK, PALE, YELLOW = "#c0392b", "#9a9a9a", "#222222", "#e8eef5", "#fbe6b0"
+ROOT = Path(__file__).resolve().parents[1]
+IMAGES = ROOT / "docs" / "images"
+ORANGE, GREY, DARK, PALE, YELLOW = "#d55e00", "#9a9a9a", "#222222", "#e8eef5", "#fbe6b0"
 DPI = 130
 
 
 def save(figure: Figure, name: str) -> None:
     figure.savefig(IMAGES / name, dpi=DPI, bbox_inches="tight")
     plt.close(figure)
-    Image.open(IMAGES / name).convert("RGB").quantize(128, Image.Quantize.MAXCOVERAGE).save(IMAGES / name, optimize=True)
+    Image.open(IMAGES / name).convert("RGB").quantize(128, Image.Quantize.MAXCOVERAGE).save(
+        IMAGES / name, optimize=True
+    )
 
 
 def panels(*titles: str) -> tuple[Figure, np.ndarray]:
@@ -36,7 +41,7 @@ def genes(ax: Axes, places: dict) -> None:
 
 
 def link(ax: Axes, start: tuple, end: tuple, label: str = "", **style: object) -> None:
-    ax.plot(*zip(start, end, strict=True), **{"color": RED, "linewidth": 2.5, **style})
+    ax.plot(*zip(start, end, strict=True), **{"color": ORANGE, "linewidth": 2.5, **style})
     if label:
         ax.text(*np.add(start, end) / 2, label, ha="center", va="center", backgroundcolor="white", fontsize=9)
 
@@ -92,7 +97,14 @@ def sources() -> Figure:
     return figure
 
 
+def front_page() -> bytes:
+    cells = nbformat.read(ROOT / "vignettes" / "gtex-brain.ipynb", as_version=4).cells
+    (cell,) = (cell for cell in cells if "front-page" in cell.metadata.get("tags", []))
+    return base64.b64decode(cell.outputs[-1].data["image/png"])
+
+
 def main() -> None:
+    (IMAGES / "hippocampus.png").write_bytes(front_page())
     save(partial_correlation(), "concepts-partial.png")
     save(hidden_factor(), "concepts-factor.png")
     save(sources(), "concepts-sources.png")

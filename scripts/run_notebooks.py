@@ -7,6 +7,7 @@ import argparse
 import base64
 import io
 import os
+import re
 import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -26,13 +27,22 @@ def execute(path: Path) -> nbformat.NotebookNode:
     return notebook
 
 
-def shrink_images(notebook: nbformat.NotebookNode) -> None:
-    """Give each picture a palette of 256 colours, which takes a third of the room and looks the same."""
-    for output in (output for cell in notebook.cells for output in cell.get("outputs", [])):
-        if "image/png" in output.get("data", {}):
-            picture, small = Image.open(io.BytesIO(base64.b64decode(output.data["image/png"]))), io.BytesIO()
-            picture.convert("RGB").quantize(method=Image.Quantize.MAXCOVERAGE).save(small, "png", optimize=True)
-            output.data["image/png"] = base64.b64encode(small.getvalue()).decode()
+def tidy(notebook: nbformat.NotebookNode) -> None:
+    """Drop the blanks that progress bars leave, and give each picture a palette, which makes it far smaller."""
+    for cell in notebook.cells:
+        for output in list(cell.get("outputs", [])):
+            if output.output_type == "stream":
+                output.text = re.sub(r"(?m)^ *\r", "", output.text)
+                if not output.text:
+                    cell.outputs.remove(output)
+            elif "image/png" in output.get("data", {}):
+                output.data["image/png"] = with_palette(output.data["image/png"])
+
+
+def with_palette(png: str) -> str:
+    picture, small = Image.open(io.BytesIO(base64.b64decode(png))), io.BytesIO()
+    picture.convert("RGB").quantize(method=Image.Quantize.MAXCOVERAGE).save(small, "png", optimize=True)
+    return base64.b64encode(small.getvalue()).decode()
 
 
 def main() -> None:
@@ -44,14 +54,13 @@ def main() -> None:
         parser.error("the stored outputs are the full-size ones: unset TRANSNET_QUICK to use --save")
     if "TRANSNET_DATA" in os.environ:
         os.environ["TRANSNET_DATA"] = os.path.abspath(os.environ["TRANSNET_DATA"])
-    os.environ["TQDM_DISABLE"] = "1"  # progress bars would stay in the outputs
     os.environ["PYTHONWARNINGS"] = "ignore:IProgress not found"
 
     for path in options.paths or [*sorted(ROOT.glob("vignettes/*.ipynb")), *sorted(ROOT.glob("notebooks/*.ipynb"))]:
         start = time.monotonic()
         notebook = execute(path)
         if options.save:
-            shrink_images(notebook)
+            tidy(notebook)
             nbformat.write(notebook, path)
         print(f"{path.name}: {time.monotonic() - start:.0f} s", flush=True)
 

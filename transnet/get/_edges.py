@@ -52,10 +52,10 @@ def edges(
     `z`, `pval`
         The test in the target's own samples. `z` has the sign of `partial_corr`, and `pval` is two-sided.
     `qval`
-        The least FDR at which the pair is an edge, with the sources as a prior. With the debiased tests it is
-        Benjamini-Hochberg's, and Algorithm 2 decides.
+        The lowest FDR at which the pair is an edge. A pair that the sources support needs less evidence. With the
+        debiased tests it is Benjamini-Hochberg's, and the paper's Algorithm 2 decides which pairs are edges.
     `qval_target`
-        The same without that prior.
+        The same without the sources' support.
     `stability`
         After :func:`transnet.tl.stability`, the share of subsamples that found the edge.
     `known`

@@ -22,7 +22,7 @@ def precision(adata: AnnData, target: Label | None = None, *, key: str = "transn
     Returns
     -------
     Genes x genes, in the units of the input: the standardised estimate over the genes' standard deviations.
-    It is not debiased, it borrows from the sources, and its nonzero entries are not the tested edges.
+    It borrows from the sources and is shrunk towards zero. Its nonzero entries are not the tested edges.
 
     Examples
     --------

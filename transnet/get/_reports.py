@@ -15,6 +15,8 @@ from transnet.ggm import count_pairs
 def sources(adata: AnnData, target: Label | Sequence[Label] | None = None, *, key: str = "transnet") -> pd.DataFrame:
     """A row for each source of each target, the most helpful first. It is empty for a single-study method.
 
+    :doc:`/checking` has the values that are usual.
+
     Parameters
     ----------
     $fitted
@@ -28,10 +30,11 @@ def sources(adata: AnnData, target: Label | Sequence[Label] | None = None, *, ke
     `target`, `source`, `n_samples`, `shared_donors`
         The groups, the source's independent samples, and the donors in both (missing without `donor_key`).
     `similarity`
-        From -1 to 1: the cosine between the two groups' correlations of neighbouring genes. The published
-        methods judge no source, so they leave this and the next missing.
+        How alike the two groups' correlations of neighbouring genes are (their cosine), from -1 to 1. The
+        published methods judge no source, so they leave this and the next missing.
     `contribution`
-        How much the target's mean log prediction error rises when this source is left out of all sources.
+        How much the error in predicting the target's genes rises when this source is left out, on a log scale:
+        0.002 is 0.2%.
     `used`, `note`
         Whether the fit used the source, and if not, why.
     `transfer_gain`

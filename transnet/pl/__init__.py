@@ -1,16 +1,4 @@
-"""Plots of stored results.
-
-Every plot takes these options:
-
-`ax`
-    The axes to draw in, or one for each panel. By default a new figure.
-`show`
-    Whether to display the figure. By default a new figure is displayed where there is a screen or a notebook.
-`save`
-    A path to write the figure to, in the format of its suffix. A new figure is then closed.
-
-It returns its axes, or an array of them if it has several panels.
-"""
+"""Plots of stored results."""
 
 from transnet.pl._calibration import calibration
 from transnet.pl._degrees import degrees

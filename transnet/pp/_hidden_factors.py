@@ -38,7 +38,8 @@ def hidden_factors(
     """Find the leading principal components of each group, for `covariates=` of :func:`transnet.tl.network`.
 
     Batch, RNA quality and cell composition move thousands of genes at once, and so link genes that do not interact.
-    Run this on logged data. It needs the whole genome, as the components of a pathway's own genes are its network, so
+    :func:`transnet.tl.network` removes such factors by itself, so this is only for looking at them or choosing them.
+    Run it on logged data. It needs the whole genome, as the components of a pathway's own genes are its network, so
     it also uses the genes that a selection or filter kept in `obsm["other_genes"]`.
 
     Genes are standardised within each group. Those that are constant there, or zero in over 90% of the samples, are

@@ -62,8 +62,8 @@ def network(
         ``"auto"`` is the method's own. ``"calibrated"`` is the default method's, ``"debiased"`` is the paper's
         equations 18 and 21 with Algorithm 2, and ``"ant"`` that of Ren et al. (2015).
     correlation
-        ``"auto"`` takes each group's normal scores unless it looks Gaussian, and is Pearson's for the published
-        methods.
+        ``"pearson"``, ``"normal_scores"`` (ranks on a bell curve), ``"spearman"`` or ``"kendall"``. ``"auto"`` takes
+        each group's normal scores unless it looks Gaussian, and is Pearson's for the published methods.
     fdr
         The false discovery rate of the edges that :func:`transnet.get.edges` lists by default.
     penalty
