@@ -22,6 +22,8 @@ napoleon_custom_sections = [("Returns", "notes_style")]
 
 html_theme = "alabaster"
 html_theme_options = {"page_width": "1180px", "sidebar_width": "250px", "font_family": "system-ui, sans-serif"}
+# The API page is long, so its sidebar lists its functions.
+html_sidebars = {"api": ["about.html", "searchfield.html", "localtoc.html"]}
 html_static_path = ["_static"]
 html_show_copyright = False
 
