@@ -15,7 +15,7 @@ from transnet.ggm._arrays import spread_genes
 from transnet.ggm._groups.group import Group, total_size
 from transnet.ggm._groups.hubs import hub_directions
 from transnet.ggm._groups.linear import standardise
-from transnet.ggm._groups.spectrum import count_spikes, most_factors
+from transnet.ggm._groups.spectrum import MARGIN, count_spikes, most_factors
 from transnet.ggm._solvers.forward import regression, select_forward, significant_gains
 
 # With fewer genes for each, or in all, a factor cannot be told from a dense part of the network.
@@ -23,7 +23,7 @@ _GENES_PER_FACTOR, _LEAST_GENES = 8, 20
 # The factors of a larger set are learnt from this many of its genes.
 _PANEL = 400
 # A gene with many neighbours would use them as markers of a factor, and so hide it.
-_MOST_NEIGHBOURS, _GENES_PER_NEIGHBOUR, _SAMPLES_PER_NEIGHBOUR, _NOISE_LEVEL = 10, 6, 4, 0.15
+_MOST_NEIGHBOURS, _GENES_PER_NEIGHBOUR, _SAMPLES_PER_NEIGHBOUR = 10, 6, 4
 _LEAST_NEIGHBOURS = 4
 # A round admits the new factors within this ratio of the strongest, since the network is wrong until those are out.
 _STEP = 4
@@ -31,6 +31,16 @@ _STEP = 4
 _SETTLED, _MOST_ROUNDS = 1.2, 8
 # It gives duplicate genes a root.
 _JITTER = 1e-9
+
+
+class _Search(NamedTuple):
+    margin: float  # over the largest eigenvalue of noise
+    level: float  # the chance that a gene gets a neighbour by noise alone
+
+
+_IN_ONE_GROUP = _Search(MARGIN, 0.15)
+# Many samples make the markers of even a weak factor significant. And a false factor costs no samples here.
+_IN_ALL_GROUPS = _Search(1.0, 0.01)
 
 
 class _Spikes(NamedTuple):
@@ -58,7 +68,9 @@ def remove_inner_factors(group: Group, wanted: int | None) -> Group:
     known, fixed = group.factors.count, wanted is not None
     total = most_factors(group.size + known, fixed=fixed)
     most = (total if wanted is None else min(total, wanted)) - known
-    if (spikes := _find_spikes(group.rows[:, _panel(group.scale)], group.size, most, fixed=fixed)) is None:
+    if (
+        spikes := _find_spikes(group.rows[:, _panel(group.scale)], group.size, most, _IN_ONE_GROUP, fixed=fixed)
+    ) is None:
         return group
     rows, left = standardise(spikes.shrink(group.rows))
     factors = group.factors.with_more(spikes.scores, left)
@@ -76,7 +88,7 @@ def remove_shared_factors(groups: Sequence[Group]) -> list[Group]:
     panel, size = _panel(np.min([group.scale for group in groups], axis=0)), total_size(groups)
     weights = [np.sqrt(group.size / len(group.rows)) for group in groups]
     rows = np.vstack([weight * group.rows[:, panel] for weight, group in zip(weights, groups, strict=True)])
-    if (spikes := _find_spikes(standardise(rows)[0], size, most_factors(size), fixed=False)) is None:
+    if (spikes := _find_spikes(standardise(rows)[0], size, most_factors(size), _IN_ALL_GROUPS)) is None:
         return list(groups)
     scores = np.split(spikes.scores, np.cumsum([len(group.rows) for group in groups[:-1]]))
     parts = list(zip(groups, scores, weights, strict=True))
@@ -90,7 +102,7 @@ def _panel(scale: np.ndarray) -> np.ndarray:
     return varying[spread_genes(len(varying), _PANEL)]
 
 
-def _find_spikes(rows: np.ndarray, size: int, most: int, *, fixed: bool) -> _Spikes | None:
+def _find_spikes(rows: np.ndarray, size: int, most: int, search: _Search, *, fixed: bool = False) -> _Spikes | None:
     m, p = rows.shape
     if (most := min(most, p // (2 if fixed else _GENES_PER_FACTOR))) < 1 or (p < _LEAST_GENES and not fixed):
         return None
@@ -98,8 +110,8 @@ def _find_spikes(rows: np.ndarray, size: int, most: int, *, fixed: bool) -> _Spi
     root = rows if m <= p else linalg.cholesky(rows.T @ rows + _JITTER * m * np.eye(p))
     cleaned, count, before = root, 0, np.empty(0)
     for _ in range(_MOST_ROUNDS):
-        values, vectors = _spectrum(root, cleaned, size - count)
-        if not (found := most if fixed else count_spikes(values, size - 1, p, most)):
+        values, vectors = _spectrum(root, cleaned, size - count, search.level)
+        if not (found := most if fixed else count_spikes(values, size - 1, p, most, search.margin)):
             return None
         count = found if fixed else int((values[:found] * _STEP >= values[min(count, found - 1)]).sum())
         spikes = _Spikes(vectors[:, :count], values[:count] * (p - count) / np.abs(values[count:].sum()))
@@ -111,12 +123,12 @@ def _find_spikes(rows: np.ndarray, size: int, most: int, *, fixed: bool) -> _Spi
     return spikes.without(hub_directions(rows, spikes.scores))
 
 
-def _spectrum(rows: np.ndarray, cleaned: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray]:
+def _spectrum(rows: np.ndarray, cleaned: np.ndarray, size: int, level: float) -> tuple[np.ndarray, np.ndarray]:
     """The falling eigenvalues and the vectors of ``X O X'``, where O is fitted to the `cleaned` rows."""
     (m, p), (standardised, scale) = rows.shape, standardise(cleaned)
     corr, genes = standardised.T @ standardised / m, np.arange(p)
     most = min(size // _SAMPLES_PER_NEIGHBOUR, max(p // _GENES_PER_NEIGHBOUR, _LEAST_NEIGHBOURS), _MOST_NEIGHBOURS)
-    precision = regression(corr, select_forward(corr, genes, genes, significant_gains(size, p, most, _NOISE_LEVEL)))
+    precision = regression(corr, select_forward(corr, genes, genes, significant_gains(size, p, most, level)))
     rows = rows / scale
     product = rows @ precision @ rows.T
     values, vectors = np.linalg.eigh((product + product.T) / 2)

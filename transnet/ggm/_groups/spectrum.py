@@ -4,7 +4,7 @@
 
 import numpy as np
 
-_MARGIN = 1.15
+MARGIN = 1.15
 # Factors take at most a quarter of the samples.
 
 SAMPLES_PER_FACTOR = 4
@@ -15,14 +15,14 @@ def most_factors(n: int, *, fixed: bool = False) -> int:
     return n // (2 if fixed else SAMPLES_PER_FACTOR)
 
 
-def count_spikes(values: np.ndarray, n: int, p: int, most: int) -> int:
+def count_spikes(values: np.ndarray, n: int, p: int, most: int, margin: float = MARGIN) -> int:
     """How many of the falling eigenvalues of a scatter of n samples and p genes pass the Marchenko-Pastur edge.
 
     The noise behind each is taken from it and the smaller ones.
     """
     k = np.arange(min(most, n - 1, p - 1))
     noise = np.cumsum(values[::-1])[::-1][k] / ((n - k) * (p - k))
-    passing = values[k] > _MARGIN * noise * (np.sqrt(n - k) + np.sqrt(p - k)) ** 2
+    passing = values[k] > margin * noise * (np.sqrt(n - k) + np.sqrt(p - k)) ** 2
     return int(np.argmin(np.append(passing, False)))
 
 
