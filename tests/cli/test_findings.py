@@ -66,7 +66,7 @@ def assert_written(name, expected):
             if pd.api.types.is_numeric_dtype(expected[column]):
                 np.testing.assert_allclose(found[column].astype(float), expected[column].astype(float), rtol=1e-5)
             else:
-                assert found[column].fillna("").tolist() == expected[column].fillna("").tolist()
+                assert ["" if pd.isna(cell) else cell for cell in found[column]] == expected[column].fillna("").tolist()
     assert sorted(json.loads(Path("out/run.json").read_text())["files"]) == sorted(os.listdir("out"))
 
 

@@ -23,7 +23,10 @@ _INCHES = (11, 9)
 @click.command()
 @click.option("--out", type=click.Path(dir_okay=False, path_type=Path), default="network.png", help="The figure.")
 def demo(out: Path) -> None:
-    """Analyse a simulated tissue and real blood cells, draw both, and write a report of each beside the figure."""
+    """Try transnet on a simulated tissue and real blood cells.
+
+    It draws both in one figure, and writes a report of each beside that.
+    """
     tell("The first run compiles the solver, which can take a minute.")
     (alone, helped), cells = _simulation(), _cells()
     _draw(alone, helped, cells, out)
