@@ -1,73 +1,93 @@
 session <- new.env(parent = emptyenv())
 
-abort <- function(...) stop(errorCondition(paste0(...), class = "transnet_error"))
+abort <- function(...) {
+    condition <- errorCondition(paste0(...), class = "transnet_error")
+    stop(condition)
+}
 
-quoted <- function(names) toString(encodeString(names, quote = "'"), width = 200)
+quoted <- function(names) {
+    toString(encodeString(names, quote = "'"), width = 200)
+}
 
-# There is no py_require() here: it would fetch whichever package has the name "transnet" in the public index.
+# The package carries the Python package transnet, so only its dependencies
+# are declared. The name transnet is never looked up in a package index.
+.onLoad <- function(libname, pkgname) {
+    reticulate::py_require(
+        project_field("dependencies"),
+        python_version = project_field("requires-python")
+    )
+}
+
+python_folder <- function() system.file("python", package = "transnet")
+
+# The strings of a field of pyproject.toml.
+project_field <- function(name) {
+    lines <- readLines(file.path(python_folder(), "pyproject.toml"))
+    text <- paste(c("", lines, ""), collapse = "\n")
+    pattern <- sprintf('(?s)\n%s = ("[^"]*"|\\[.*?\\]\n)', name)
+    field <- regmatches(text, regexpr(pattern, text, perl = TRUE))
+    if (!length(field)) {
+        abort(
+            "The R package was installed without its Python code, from a ",
+            "checkout that has no symbolic links. Install its tarball."
+        )
+    }
+    gsub('"', "", regmatches(field, gregexpr('"[^"]*"', field))[[1]])
+}
+
+# Variables that put our environment before a .venv in the working directory.
+# reticulate ranks RETICULATE_PYTHON and use_python() above both of them.
+preferred_environment <- function() {
+    managed <- Sys.getenv("RETICULATE_USE_MANAGED_VENV")
+    if (nzchar(Sys.getenv("VIRTUAL_ENV"))) {
+        character()
+    } else if (reticulate::virtualenv_exists("r-transnet")) {
+        python <- reticulate::virtualenv_python("r-transnet")
+        c(VIRTUAL_ENV = dirname(dirname(python)))
+    } else {
+        c(RETICULATE_USE_MANAGED_VENV = if (nzchar(managed)) managed else "yes")
+    }
+}
+
+import_bridge <- function() {
+    sys <- withr::with_envvar(
+        preferred_environment(), reticulate::import("sys", convert = FALSE)
+    )
+    # transnet asks for its own version, which only an installer would record.
+    record <- file.path(tempfile("transnet"), "transnet.dist-info")
+    dir.create(record, recursive = TRUE)
+    write.dcf(
+        list(Name = "transnet", Version = project_field("version")),
+        file.path(record, "METADATA")
+    )
+    for (folder in c(dirname(record), python_folder())) {
+        sys$path$insert(0L, folder)
+    }
+    reticulate::import("transnet_bridge")
+}
+
 bridge <- function() {
-  if (is.null(session$bridge)) {
-    # The first import is what makes reticulate look for the environment "r-transnet".
-    tryCatch(reticulate::import("transnet")$tl, error = function(e) {
-      abort(
-        "Cannot load the Python package transnet. Run install_transnet() on a checkout or git URL of its ",
-        "repository, or set RETICULATE_PYTHON to a Python that has it; then restart R.\n", conditionMessage(e)
-      )
-    })
-    session$bridge <- reticulate::import_from_path("transnet_bridge", system.file("python", package = "transnet"))
-  }
-  session$bridge
+    if (is.null(session$bridge)) {
+        session$bridge <- tryCatch(import_bridge(), error = function(e) {
+            abort(
+                "Cannot start the Python half of transnet. Run ",
+                "install_transnet(), or set RETICULATE_PYTHON to a Python ",
+                "that has its dependencies; then restart R.\n",
+                conditionMessage(e)
+            )
+        })
+    }
+    session$bridge
 }
 
-# Call a function of inst/python/transnet_bridge.py, and signal what Python said.
+# Call a function of inst/python/transnet_bridge, and signal what Python said.
 call_python <- function(.function, ...) {
-  outcome <- bridge()$call(.function, list(...))
-  for (text in outcome$messages) message(text)
-  for (text in outcome$warnings) warning(warningCondition(text, class = "transnet_warning"))
-  if (!is.null(outcome$error)) abort(outcome$error)
-  outcome$value
-}
-
-#' Set up Python
-#'
-#' Installs the Python half of transnet, with its dependencies, into a virtual environment. Run it once, and again to
-#' upgrade. Python itself, 3.11 or newer, must be installed already.
-#'
-#' reticulate finds the environment `"r-transnet"` by itself. To use another Python that has transnet, set the
-#' environment variable `RETICULATE_PYTHON`, or call [reticulate::use_python()] before anything starts Python.
-#'
-#' @param source The folder of a checkout of the transnet repository, or its git URL. A bare package name is refused,
-#'   because transnet is in no package index.
-#' @param envname The name or path of the virtual environment.
-#' @param python The Python from which a new environment is made.
-#' @return The path of the environment's Python, invisibly.
-#' @examples
-#' \dontrun{
-#' install_transnet("~/transnet")
-#' }
-#' @export
-install_transnet <- function(source, envname = "r-transnet", python = reticulate::virtualenv_starter(">=3.11")) {
-  requirement <- pip_requirement(source)
-  if (!reticulate::virtualenv_exists(envname)) {
-    if (is.null(python)) abort("Found no Python 3.11 or newer. Install one, or give its path as python.")
-    reticulate::virtualenv_create(envname, python, packages = FALSE)
-  }
-  interpreter <- reticulate::virtualenv_python(envname)
-  if (system2(interpreter, c("-m", "pip", "install", "--upgrade", shQuote(requirement))) != 0) {
-    abort("pip could not install ", quoted(source), ": see its output above.")
-  }
-  message("Installed. If Python has run in this R session, restart R.")
-  invisible(interpreter)
-}
-
-# An absolute path or a URL, neither of which pip looks up by name.
-pip_requirement <- function(source) {
-  check_string(source, "source")
-  if (grepl("^(git\\+)?(https?|ssh|file)://", source)) {
-    return(sub("^(git\\+)?", "git+", source))
-  }
-  if (!file.exists(file.path(source, "pyproject.toml"))) {
-    abort(quoted(source), " is neither a git URL nor a checkout of transnet, the folder that holds pyproject.toml.")
-  }
-  normalizePath(source)
+    arguments <- list(...)
+    outcome <- bridge()$call(.function, arguments)
+    for (text in outcome$messages) message(text)
+    for (text in outcome$warnings) {
+        warning(warningCondition(text, class = "transnet_warning"))
+    }
+    if (!is.null(outcome$error)) abort(outcome$error)
+    outcome$value
 }

@@ -1,92 +1,201 @@
 #' Results as tables, matrices and graphs
 #'
-#' The same results as Python's `tn.get`. They need Python only for an `fdr` other than that of the fit.
+#' These need Python only for `gene`, `known`, or an `fdr` other than that of
+#' the fit.
 #'
-#' @param fit The result of [transnet()] or [read_networks()].
-#' @param target A label or several; `NULL` is all. `network_precision()` and `as_igraph()` take one, which may be
-#'   left out if there is only one.
-#' @param fdr `NULL` is that of the fit; another needs no refit. 1 gives every pair, for up to 2,000 genes.
+#' @param fit,x The result of [transnet()] or [read_networks()].
+#' @param target A label or several; `NULL` is all. `network_precision()` and
+#'   `as_igraph()` take one, which may be left out if there is only one.
+#' @param fdr `NULL` is that of the fit; another needs no refit. 1 gives every
+#'   pair, for up to 2,000 genes.
+#' @param gene List only the edges of this gene, or these, by name or symbol.
+#' @param known Known pairs: a file or a table with two columns of genes, such
+#'   as STRING's or BioGRID's.
 #' @param sparse Return a sparse symmetric `Matrix` instead of a dense matrix.
+#' @param row.names,optional As in [as.data.frame()].
+#' @param ... Passed on to `network_edges()` or `as_igraph()`.
 #' @return
-#' `network_edges()`: a data frame with a row for each detected pair, strongest first: `target`, `gene_a`, `gene_b`,
-#' any symbols; `partial_corr` with its 95% interval `ci_low` to `ci_high`, `z` and `pval`, all from the target's own
-#' samples; `qval`, the least FDR at which the pair is an edge with the sources as a prior; and `qval_target`, the
-#' same without that prior.
+#' `network_edges()` and `as.data.frame()`: a data frame with a row for each
+#' detected pair, strongest first: `target`, `gene_a`, `gene_b`, any symbols;
+#' `partial_corr` with its 95% interval `ci_low` to `ci_high`, `z` and `pval`,
+#' all from the target's own samples; `qval`, the least FDR at which the pair is
+#' an edge with the sources as a prior; `qval_target`, the same without that
+#' prior; and with `known`, whether the pair is among them.
 #'
-#' `network_hubs()`: a data frame of every gene, the most connected first, with its `degree` and its `strength`, the
-#' sum of its edges' absolute partial correlations.
+#' `network_hubs()`: a data frame of every gene, the most connected first, with
+#' its `degree` and its `strength`, the sum of its edges' absolute partial
+#' correlations.
 #'
-#' `network_sources()`: a data frame with a row for each source of each target, the most helpful first: `n_samples`,
-#' `shared_donors`, `similarity` (-1 to 1), `contribution` (the rise in prediction error without it), `used`, `note`,
-#' and `transfer_gain` (the fall in held-out loss that the sources bring together).
+#' `network_sources()`: a data frame with a row for each source of each target,
+#' the most helpful first: `n_samples`, `shared_donors`, `similarity` (-1 to 1),
+#' `contribution` (the rise in prediction error without it), `used`, `note`, and
+#' `transfer_gain` (the fall in held-out loss that the sources bring together).
 #'
-#' `network_precision()`: the symmetrised estimate, genes by genes, in the units of the input. Its nonzero entries are
-#' not the tested edges.
+#' `network_hidden_factors()`: a data frame with a row for each group:
+#' `n_hidden`, and the `variance_share` that those factors account for.
 #'
-#' `as_igraph()`: an undirected igraph graph of all genes. Its edges have the numbers of `network_edges()` and a
-#' `weight`, the absolute partial correlation.
-#' @examplesIf reticulate::py_module_available("transnet")
+#' `network_known_pairs()`: a data frame with a row for each target: `n_edges`,
+#' `n_known`, the number `expected` by chance, their ratio `fold`, and `pval`.
+#'
+#' `network_precision()`: the symmetrised estimate, genes by genes, in the units
+#' of the input. Its nonzero entries are not the tested edges.
+#'
+#' `as_igraph()` and igraph's `as.igraph()`: an undirected graph of all genes.
+#' Its edges have the numbers of `network_edges()` and a `weight`, the absolute
+#' partial correlation.
+#' @examples
 #' study <- simulate_study("block", n_genes = 20)
 #' fit <- transnet(study$x, study$groups, "target")
-#' head(network_edges(fit, fdr = 0.01))
+#' network_edges(fit, fdr = 0.01, gene = "g1")
 #' head(network_hubs(fit))
 #' network_sources(fit)
+#' network_hidden_factors(fit)
+#' network_known_pairs(fit, data.frame(c("g0", "g1"), c("g1", "g2")))
 #' network_precision(fit)[1:4, 1:4]
-#' if (requireNamespace("igraph", quietly = TRUE)) as_igraph(fit)
+#' as_igraph(fit)
 #' @export
-network_edges <- function(fit, target = NULL, fdr = NULL) result_table(fit, "edges", target, fdr)
+network_edges <- function(
+    fit, target = NULL, fdr = NULL, gene = NULL, known = NULL
+) {
+    result_table(fit, "edges", target, fdr, gene = gene, known = known)
+}
 
 #' @rdname network_edges
 #' @export
-network_hubs <- function(fit, target = NULL, fdr = NULL) result_table(fit, "hubs", target, fdr)
+network_hubs <- function(fit, target = NULL, fdr = NULL) {
+    result_table(fit, "hubs", target, fdr)
+}
 
 #' @rdname network_edges
 #' @export
-network_sources <- function(fit, target = NULL) result_table(fit, "sources", target)
+network_sources <- function(fit, target = NULL) {
+    result_table(fit, "sources", target)
+}
+
+#' @rdname network_edges
+#' @export
+network_hidden_factors <- function(fit, target = NULL) {
+    check_fit(fit)
+    if (is.null(target) && !is.null(fit$hidden_factors)) {
+        return(fit$hidden_factors)
+    }
+    python_table(py_fit(fit), "hidden_factors", list(target = target))
+}
+
+#' @rdname network_edges
+#' @export
+network_known_pairs <- function(fit, known, target = NULL, fdr = NULL) {
+    options <- list(known = known, target = target, fdr = fdr)
+    python_table(py_fit(fit), "known_pairs", options)
+}
 
 #' @rdname network_edges
 #' @export
 network_precision <- function(fit, target = NULL, sparse = FALSE) {
-  target <- single_target(fit, target)
-  estimate <- fit$precision[[match(target, fit$targets$target)]]
-  if (sparse) estimate else Matrix::as.matrix(estimate)
+    target <- single_target(fit, target)
+    estimate <- fit$precision[[match(target, fit$targets$target)]]
+    if (sparse) estimate else Matrix::as.matrix(estimate)
 }
 
 #' @rdname network_edges
 #' @export
 as_igraph <- function(fit, target = NULL, fdr = NULL) {
-  target <- single_target(fit, target)
-  edges <- network_edges(fit, target, fdr)
-  edges$weight <- abs(edges$partial_corr)
-  genes <- network_hubs(fit, target)
-  genes <- genes[match(fit$genes, genes$gene), names(genes) %in% c("gene", "symbol"), drop = FALSE]
-  edges <- edges[!names(edges) %in% c("target", "symbol_a", "symbol_b")]
-  igraph::set_graph_attr(igraph::graph_from_data_frame(edges, directed = FALSE, vertices = genes), "target", target)
+    check_installed("igraph")
+    target <- single_target(fit, target)
+    edges <- network_edges(fit, target, fdr)
+    edges$weight <- abs(edges$partial_corr)
+    edges <- edges[!names(edges) %in% c("target", "symbol_a", "symbol_b")]
+    genes <- network_hubs(fit, target)
+    genes <- genes[names(genes) %in% c("gene", "symbol")]
+    genes <- genes[match(fit$genes, genes$gene), , drop = FALSE]
+    graph <- igraph::graph_from_data_frame(edges, FALSE, vertices = genes)
+    igraph::set_graph_attr(graph, "target", target)
 }
 
-result_table <- function(fit, name, target, fdr = NULL) {
-  target <- chosen_targets(fit, target)
-  fdr <- py_scalar(fdr, "fdr")
-  if (!is.null(fdr) && !identical(fdr, fit$params$fdr)) {
-    return(r_table(call_python("table", stored = fit$stored, name = name, target = as.list(target), fdr = fdr)))
-  }
-  table <- fit[[name]][order(match(fit[[name]]$target, target), na.last = NA), ]
-  rownames(table) <- NULL
-  table
+#' @rdname network_edges
+#' @exportS3Method igraph::as.igraph
+as.igraph.transnet <- function(x, ...) as_igraph(x, ...)
+
+#' @rdname network_edges
+#' @export
+as.data.frame.transnet <- function(
+    x, row.names = NULL, optional = FALSE, target = NULL, fdr = NULL, ...
+) {
+    as.data.frame(network_edges(x, target, fdr), row.names, optional)
 }
+
+#' Why two genes have an edge, or none
+#'
+#' Their plain and partial correlation in each target, and what accounts for
+#' the gap between the two.
+#'
+#' @inheritParams network_modules
+#' @param gene_a,gene_b The genes, by name or symbol.
+#' @param steps Instead give a row for each covariate, factor and gene that is
+#'   taken out, with the `change` in the correlation and the `corr` that is
+#'   left.
+#' @param fdr `NULL` is that of the fit.
+#' @return A data frame with a row for each target: the plain `corr`; how much
+#'   of it goes `by_covariates`, `by_factors` and `by_genes`; the test, as in
+#'   [network_edges()]; whether the pair is an `edge`; and the genes that were
+#'   conditioned on, in `given`.
+#' @examples
+#' study <- simulate_study("banded", n_genes = 20)
+#' fit <- transnet(study$x, study$groups, "target")
+#' network_pair(fit, "g3", "g5")
+#' @export
+network_pair <- function(
+    fit, gene_a, gene_b, target = NULL, steps = FALSE, fdr = NULL
+) {
+    python_table(py_fit(fit), "pair", list(
+        gene_a = gene_a, gene_b = gene_b, target = target,
+        steps = check_flag(steps, "steps"), fdr = fdr
+    ))
+}
+
+python_table <- function(fit, name, options) {
+    r_table(call_python(
+        "table",
+        fit = fit, name = name, options = py_options(options)
+    ))
+}
+
+# From the fit's own tables where they hold the answer.
+result_table <- function(fit, name, target, fdr = NULL, ...) {
+    target <- chosen_targets(fit, target)
+    as_fitted <- is.null(fdr) || all(py_scalar(fdr, "fdr") == fitted_fdr(fit))
+    if (!as_fitted || length(compact(list(...)))) {
+        options <- list(target = target, fdr = fdr, ...)
+        return(python_table(py_fit(fit), name, options))
+    }
+    table <- fit[[name]]
+    table <- table[order(match(table$target, target), na.last = NA), ]
+    rownames(table) <- NULL
+    table
+}
+
+fitted_fdr <- function(fit) unique(or_else(fit$targets$fdr, fit$params$fdr))
 
 chosen_targets <- function(fit, target) {
-  if (!inherits(fit, "transnet")) abort("fit must be the result of transnet() or read_networks().")
-  fitted <- fit$targets$target
-  target <- if (is.null(target)) fitted else unique(as_text(target))
-  if (!length(target) || !all(target %in% fitted)) {
-    abort("Unknown target ", quoted(setdiff(target, fitted)), ". Choose from ", quoted(fitted), ".")
-  }
-  target
+    check_fit(fit)
+    fitted <- fit$targets$target
+    target <- if (is.null(target)) fitted else unique(as_text(target))
+    if (!length(target) || !all(target %in% fitted)) {
+        abort(
+            "Unknown target ", quoted(setdiff(target, fitted)),
+            ". Choose from ", quoted(fitted), "."
+        )
+    }
+    target
 }
 
 single_target <- function(fit, target) {
-  target <- chosen_targets(fit, target)
-  if (length(target) > 1) abort("There are ", length(target), " networks. Pass one of ", quoted(target), " as target.")
-  target
+    target <- chosen_targets(fit, target)
+    if (length(target) > 1) {
+        abort(
+            "There are ", length(target), " networks. Pass one of ",
+            quoted(target), " as target."
+        )
+    }
+    target
 }

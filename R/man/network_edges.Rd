@@ -4,60 +4,101 @@
 \alias{network_edges}
 \alias{network_hubs}
 \alias{network_sources}
+\alias{network_hidden_factors}
+\alias{network_known_pairs}
 \alias{network_precision}
 \alias{as_igraph}
+\alias{as.igraph.transnet}
+\alias{as.data.frame.transnet}
 \title{Results as tables, matrices and graphs}
 \usage{
-network_edges(fit, target = NULL, fdr = NULL)
+network_edges(fit, target = NULL, fdr = NULL, gene = NULL, known = NULL)
 
 network_hubs(fit, target = NULL, fdr = NULL)
 
 network_sources(fit, target = NULL)
 
+network_hidden_factors(fit, target = NULL)
+
+network_known_pairs(fit, known, target = NULL, fdr = NULL)
+
 network_precision(fit, target = NULL, sparse = FALSE)
 
 as_igraph(fit, target = NULL, fdr = NULL)
+
+\method{as.igraph}{transnet}(x, ...)
+
+\method{as.data.frame}{transnet}(
+  x,
+  row.names = NULL,
+  optional = FALSE,
+  target = NULL,
+  fdr = NULL,
+  ...
+)
 }
 \arguments{
-\item{fit}{The result of \code{\link[=transnet]{transnet()}} or \code{\link[=read_networks]{read_networks()}}.}
+\item{fit, x}{The result of \code{\link[=transnet]{transnet()}} or \code{\link[=read_networks]{read_networks()}}.}
 
-\item{target}{A label or several; \code{NULL} is all. \code{network_precision()} and \code{as_igraph()} take one, which may be
-left out if there is only one.}
+\item{target}{A label or several; \code{NULL} is all. \code{network_precision()} and
+\code{as_igraph()} take one, which may be left out if there is only one.}
 
-\item{fdr}{\code{NULL} is that of the fit; another needs no refit. 1 gives every pair, for up to 2,000 genes.}
+\item{fdr}{\code{NULL} is that of the fit; another needs no refit. 1 gives every
+pair, for up to 2,000 genes.}
+
+\item{gene}{List only the edges of this gene, or these, by name or symbol.}
+
+\item{known}{Known pairs: a file or a table with two columns of genes, such
+as STRING's or BioGRID's.}
 
 \item{sparse}{Return a sparse symmetric \code{Matrix} instead of a dense matrix.}
+
+\item{...}{Passed on to \code{network_edges()} or \code{as_igraph()}.}
+
+\item{row.names, optional}{As in \code{\link[=as.data.frame]{as.data.frame()}}.}
 }
 \value{
-\code{network_edges()}: a data frame with a row for each detected pair, strongest first: \code{target}, \code{gene_a}, \code{gene_b},
-any symbols; \code{partial_corr} with its 95\% interval \code{ci_low} to \code{ci_high}, \code{z} and \code{pval}, all from the target's own
-samples; \code{qval}, the least FDR at which the pair is an edge with the sources as a prior; and \code{qval_target}, the
-same without that prior.
+\code{network_edges()} and \code{as.data.frame()}: a data frame with a row for each
+detected pair, strongest first: \code{target}, \code{gene_a}, \code{gene_b}, any symbols;
+\code{partial_corr} with its 95\% interval \code{ci_low} to \code{ci_high}, \code{z} and \code{pval},
+all from the target's own samples; \code{qval}, the least FDR at which the pair is
+an edge with the sources as a prior; \code{qval_target}, the same without that
+prior; and with \code{known}, whether the pair is among them.
 
-\code{network_hubs()}: a data frame of every gene, the most connected first, with its \code{degree} and its \code{strength}, the
-sum of its edges' absolute partial correlations.
+\code{network_hubs()}: a data frame of every gene, the most connected first, with
+its \code{degree} and its \code{strength}, the sum of its edges' absolute partial
+correlations.
 
-\code{network_sources()}: a data frame with a row for each source of each target, the most helpful first: \code{n_samples},
-\code{shared_donors}, \code{similarity} (-1 to 1), \code{contribution} (the rise in prediction error without it), \code{used}, \code{note},
-and \code{transfer_gain} (the fall in held-out loss that the sources bring together).
+\code{network_sources()}: a data frame with a row for each source of each target,
+the most helpful first: \code{n_samples}, \code{shared_donors}, \code{similarity} (-1 to 1),
+\code{contribution} (the rise in prediction error without it), \code{used}, \code{note}, and
+\code{transfer_gain} (the fall in held-out loss that the sources bring together).
 
-\code{network_precision()}: the symmetrised estimate, genes by genes, in the units of the input. Its nonzero entries are
-not the tested edges.
+\code{network_hidden_factors()}: a data frame with a row for each group:
+\code{n_hidden}, and the \code{variance_share} that those factors account for.
 
-\code{as_igraph()}: an undirected igraph graph of all genes. Its edges have the numbers of \code{network_edges()} and a
-\code{weight}, the absolute partial correlation.
+\code{network_known_pairs()}: a data frame with a row for each target: \code{n_edges},
+\code{n_known}, the number \code{expected} by chance, their ratio \code{fold}, and \code{pval}.
+
+\code{network_precision()}: the symmetrised estimate, genes by genes, in the units
+of the input. Its nonzero entries are not the tested edges.
+
+\code{as_igraph()} and igraph's \code{as.igraph()}: an undirected graph of all genes.
+Its edges have the numbers of \code{network_edges()} and a \code{weight}, the absolute
+partial correlation.
 }
 \description{
-The same results as Python's \code{tn.get}. They need Python only for an \code{fdr} other than that of the fit.
+These need Python only for \code{gene}, \code{known}, or an \code{fdr} other than that of
+the fit.
 }
 \examples{
-\dontshow{if (reticulate::py_module_available("transnet")) withAutoprint(\{ # examplesIf}
 study <- simulate_study("block", n_genes = 20)
 fit <- transnet(study$x, study$groups, "target")
-head(network_edges(fit, fdr = 0.01))
+network_edges(fit, fdr = 0.01, gene = "g1")
 head(network_hubs(fit))
 network_sources(fit)
+network_hidden_factors(fit)
+network_known_pairs(fit, data.frame(c("g0", "g1"), c("g1", "g2")))
 network_precision(fit)[1:4, 1:4]
-if (requireNamespace("igraph", quietly = TRUE)) as_igraph(fit)
-\dontshow{\}) # examplesIf}
+as_igraph(fit)
 }

@@ -4,21 +4,27 @@
 \alias{read_networks}
 \title{Read networks that Python wrote}
 \usage{
-read_networks(path, key = "transnet")
+read_networks(path, key = "transnet", keep_data = FALSE)
 }
 \arguments{
 \item{path}{An h5ad file.}
 
-\item{key}{The key of the networks in \code{uns}.}
+\item{key}{The key under which Python stored the networks.}
+
+\item{keep_data}{Load the expression values too, for further analyses.}
 }
 \value{
 The same kind of object as \code{\link[=transnet]{transnet()}} returns.
 }
 \description{
-Reads the result of \code{tn.tl.network} from an h5ad file, without a new fit and without loading the expression.
+Reads the networks from an h5ad file, without a new fit. Under the default
+key, their modules and sharing come with them.
 }
 \examples{
-\dontrun{
-network_edges(read_networks("brain.h5ad"))
-}
+simulate_study(n_genes = 10)$groups[1] # starts Python
+tn <- reticulate::import("transnet")
+adata <- tn$datasets$simulate("block", n_genes = 20L)
+tn$tl$network(adata, "tissue", target = "target")
+adata$write_h5ad(path <- tempfile(fileext = ".h5ad"))
+read_networks(path)
 }

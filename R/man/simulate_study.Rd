@@ -9,18 +9,19 @@ simulate_study(graph = "banded", ...)
 \arguments{
 \item{graph}{\code{"banded"}, \code{"block"} or \code{"random"}.}
 
-\item{...}{Its other options, such as \code{n_genes} (200), \code{n_target} (150), \code{n_source} (300), \code{n_sources} (5),
-\code{n_informative} (all) and the seed \code{rng} (0).}
+\item{...}{Options by name, such as \code{n_genes} (200), \code{n_target} (150),
+\code{n_source} (300), \code{n_sources} (5), \code{n_informative} (all) and the seed \code{rng}
+(0).}
 }
 \value{
-A list of \code{x}, genes by samples; \code{groups}, which are \code{"target"}, \code{"source0"}, \code{"source1"} and so on; and
-the target's true \code{precision} matrix, whose nonzero entries are the edges.
+A list of \code{x}, genes by samples; \code{groups}, which are \code{"target"},
+\code{"source0"}, \code{"source1"} and so on; and the target's true \code{precision}
+matrix, whose nonzero entries are the edges.
 }
 \description{
-Gaussian samples of a target and of related sources, as in Li, Cai and Li (2023): Python's \code{tn.datasets.simulate}.
+Gaussian samples of a target and of related sources, as in Li, Cai and Li
+(2023).
 }
 \examples{
-\dontshow{if (reticulate::py_module_available("transnet")) withAutoprint(\{ # examplesIf}
 table(simulate_study(n_genes = 20, n_sources = 2)$groups)
-\dontshow{\}) # examplesIf}
 }

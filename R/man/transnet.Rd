@@ -15,93 +15,135 @@ transnet(
   correlation = "auto",
   fdr = 0.1,
   penalty = NULL,
+  n_hidden = NULL,
   donor_key = NULL,
   covariates = NULL,
   assay = NULL,
   mask_var = NULL,
-  normalize = FALSE,
+  normalize = NULL,
+  size_factors = NULL,
   gene_set = NULL,
   gene_set_source = NULL,
   drop_missing = FALSE,
   filter_genes = FALSE,
+  keep_data = TRUE,
   rng = 0,
   n_jobs = NULL
 )
 }
 \arguments{
-\item{x}{Normalised, log-scale expression: a \code{SummarizedExperiment} or \code{SingleCellExperiment}; a dense or sparse
-matrix with genes in rows; a Python \code{AnnData}; or the path of an h5ad file.}
+\item{x}{Expression, with its annotations of samples and genes: a
+\code{SummarizedExperiment}, \code{SingleCellExperiment}, \code{DESeqDataSet}, \code{DGEList},
+\code{EList}, \code{ExpressionSet} or \code{Seurat} object; a dense or sparse matrix with
+genes in rows; a Python \code{AnnData}; or the path of an h5ad file. Values that
+are not on a log scale need \code{normalize}.}
 
-\item{groups}{The tissues or cell types: the name of a column of \code{colData} or \code{obs}, or a vector with a label for
-each sample. Samples with \code{NA} are left out. \code{NULL} fits all samples as one group.}
+\item{groups}{The tissues or cell types: the name of a column of the samples'
+annotations, or a vector with a label for each sample. Seurat's identities
+are \code{"ident"}. Samples with \code{NA} are left out. \code{NULL} fits all samples as
+one group.}
 
-\item{target}{A label or several. \code{NULL} is each group that has 20 independent samples.}
+\item{target}{A label or several. \code{NULL} is each group that has 20
+independent samples.}
 
 \item{...}{Must be empty: the options below are given by name.}
 
-\item{sources}{The groups to learn from. \code{NULL} is all others. The default method chooses among them.}
+\item{sources}{The groups to learn from. \code{NULL} is all others. The default
+method chooses among them.}
 
-\item{method}{The estimator: \code{"trans_clime"}, \code{"trans_clime_paper"}, \code{"trans_clime_authors"}, \code{"clime"},
-\code{"pooled_clime"}, \code{"scaled_lasso"}, \code{"glasso"}, \code{"scad"} or \code{"multitask_glasso"}.}
+\item{method}{The estimator: \code{"trans_clime"}, \code{"trans_clime_paper"},
+\code{"trans_clime_authors"}, \code{"clime"}, \code{"pooled_clime"}, \code{"scaled_lasso"},
+\code{"glasso"}, \code{"scad"} or \code{"multitask_glasso"}.}
 
-\item{test}{\code{"auto"} (the calibrated test, or a published method's own), \code{"debiased"} or \code{"ant"}.}
+\item{test}{\code{"auto"} (the method's own), \code{"calibrated"}, \code{"debiased"} or
+\code{"ant"}.}
 
-\item{correlation}{\code{"auto"}, \code{"pearson"}, \code{"normal_scores"}, \code{"spearman"} or \code{"kendall"}.}
+\item{correlation}{\code{"auto"}, \code{"pearson"}, \code{"normal_scores"}, \code{"spearman"} or
+\code{"kendall"}.}
 
 \item{fdr}{The false discovery rate of the edges.}
 
-\item{penalty}{The constant c of the penalty \verb{2 c sqrt(log(p) / n)}. \code{NULL} chooses it from the data.}
+\item{penalty}{The constant c of the penalty \verb{2 c sqrt(log(p) / n)}. \code{NULL}
+chooses it from the data.}
 
-\item{donor_key}{The donors, as a column's name or a vector. One donor's samples in a group are averaged, and a
-donor that is in several groups does not count as independent evidence.}
+\item{n_hidden}{The number of hidden factors to take out of each group:
+unrecorded causes, such as RNA quality, that move many genes at once.
+\code{"auto"} lets the data decide, and 0 turns this off. \code{NULL} is \code{"auto"},
+and 0 for the two published methods. They are learnt best from the whole
+genome, so choose genes with \code{gene_set} and not by subsetting \code{x}.}
 
-\item{covariates}{What to regress out within each group: the names of columns, or a data frame, matrix or vector
-with a row for each sample.}
+\item{donor_key}{The donors, as a column's name or a vector. One donor's
+samples in a group are averaged, and a donor that is in several groups does
+not count as independent evidence.}
 
-\item{assay}{The assay, or the layer of an AnnData. By default \code{"logcounts"} if there is one and \code{normalize} is
-\code{FALSE}, or else the first assay; for an AnnData, \code{X}.}
+\item{covariates}{What to regress out within each group: a formula such as
+\code{~ age + batch}; the names of columns, of a \code{reducedDim} or of a Seurat
+reduction; or a data frame, matrix or vector with a row for each sample.
+A few whole numbers that often recur are taken as labels.}
 
-\item{mask_var}{Use only these genes: a logical vector, or the name of one in \code{rowData} or \code{var}.}
+\item{assay}{The assay, or the layer of an AnnData. By default \code{"logcounts"}
+if there is one and \code{normalize} is not asked for, or else the first other
+assay. Of a Seurat assay the layer \code{data} is used, or \code{counts} with
+\code{normalize}.}
 
-\item{normalize}{\code{TRUE} scales counts to their group's median library size and takes \code{log2(x + 1)}; TPM is only
-logged. Or a list of options: \code{units}, \code{library_size}.}
+\item{mask_var}{Use only these genes: a logical vector, or the name of one in
+the genes' annotations.}
 
-\item{gene_set}{Keep only these genes: a GO id or name, a vector of symbols or Ensembl ids, a file that lists
-genes, or the name of a set in \code{gene_set_source}.}
+\item{normalize}{\code{TRUE} divides counts by size factors and takes
+\code{log2(x + 1)}; TPM is only logged. Or a list of options: \code{units}
+(\code{"counts"}, \code{"tpm"}, \code{"linear"} or \code{"log"}) and \code{library_size}. \code{NULL} is
+\code{TRUE} for a \code{DGEList}, a \code{DESeqDataSet}, the result of \code{\link[=pseudobulk]{pseudobulk()}} and
+counts that have size factors, and otherwise \code{FALSE}.}
 
-\item{gene_set_source}{A GMT file, a GAF and an OBO file, or a named list of gene sets. By default, the human GO
-table that comes with the Python package.}
+\item{size_factors}{A number for each sample, or the name of a column. \code{NULL}
+uses those of \code{x}: \code{sizeFactors()}, \code{normalizationFactors()}, or edgeR's
+\code{offset} or \code{lib.size * norm.factors}. Without any they are estimated.}
 
-\item{drop_missing}{\code{TRUE} removes the samples that are mostly missing, then the genes that still have a missing
-value. Or a list of options: \code{max_missing}, \code{groups}.}
+\item{gene_set}{Keep only these genes: a GO id or name, a vector of symbols
+or ids, a file that lists genes, or the name of a set in \code{gene_set_source}.}
 
-\item{filter_genes}{\code{TRUE} removes the genes that are constant in a group. Or a list of further limits, each of
-which must hold in every group: \code{min_expression} (the mean), \code{min_fraction} (of samples above zero),
+\item{gene_set_source}{A GMT file, a GAF and an OBO file, or a named list of
+gene sets. By default, the human GO table that comes with the package.}
+
+\item{drop_missing}{\code{TRUE} removes the samples that are mostly missing, then
+the genes that still have a missing value. Or a list of options:
+\code{max_missing}, \code{groups}.}
+
+\item{filter_genes}{\code{TRUE} removes the genes that are constant in a group. Or
+a list of further limits, each of which must hold in every group:
+\code{min_expression} (the mean), \code{min_fraction} (of samples above zero),
 \code{min_variance}; with \code{groups} to look at those groups only.}
+
+\item{keep_data}{Keep the prepared expression values and the samples'
+annotations in the result, as \code{lm()} keeps its data. Modules, traits,
+sharing, stability and \code{\link[=network_pair]{network_pair()}} need them. Set \code{fit$data <- NULL}
+before you pass a fit to someone who may not see the samples.}
 
 \item{rng}{The seed of the validation folds. R's own seed plays no part.}
 
 \item{n_jobs}{The number of threads. \code{NULL} uses every core.}
 }
 \value{
-A list of class \code{transnet}, without any Python object, so \code{\link[=saveRDS]{saveRDS()}} keeps it. Read it with
-\code{\link[=network_edges]{network_edges()}} and its relatives, \link[=summary.transnet]{summary()} and \link[=plot.transnet]{plot()}. Its \code{genes} and
-\code{params} are those of the fit; \code{removed_genes} and \code{removed_samples}, if any, say what the steps removed and why.
+A list of class \code{transnet}, without any Python object, so \code{\link[=saveRDS]{saveRDS()}}
+keeps it. Read it with \code{\link[=network_edges]{network_edges()}} and its relatives,
+\link[=summary.transnet]{summary()} and \link[=plot.transnet]{plot()}. Its \code{genes} and
+\code{params} are those of the fit. \code{removed_genes} and \code{removed_samples}, if
+any, say what the steps removed and why, and \code{gene_set$missing} lists the
+set's genes that \code{x} lacks.
 }
 \description{
-Finds the genes that depend on each other, given the rest, in each target group, with help from the other groups.
-It runs Python's \code{tn.tl.network}, after any of the steps \code{normalize}, \code{gene_set}, \code{drop_missing} and
-\code{filter_genes}, in that order. \code{x} is not changed.
+Finds the genes that depend on each other, given the rest, in each target
+group, with help from the other groups. First it runs any of the steps
+\code{normalize}, \code{gene_set}, \code{drop_missing} and \code{filter_genes}, in that order.
+\code{x} is not changed.
 }
 \details{
-Python's errors arrive as conditions of class \code{transnet_error} and its warnings as \code{transnet_warning}. Reports of
-what was left out are messages.
+Errors are conditions of class \code{transnet_error} and warnings of class
+\code{transnet_warning}. Reports of what was left out are messages.
 }
 \examples{
-\dontshow{if (reticulate::py_module_available("transnet")) withAutoprint(\{ # examplesIf}
 study <- simulate_study("block", n_genes = 20)
-fit <- transnet(study$x, study$groups, "target", filter_genes = list(min_variance = 0.1))
+fit <- transnet(study$x, study$groups, "target")
 fit
 head(network_edges(fit))
-\dontshow{\}) # examplesIf}
 }

@@ -1,15 +1,10 @@
-skip_without_python <- function() {
-  skip_if_not(reticulate::py_module_available("transnet"), "the Python package transnet is not installed")
-}
-
 small_study <- function(...) {
-  skip_without_python()
   simulate_study("block", n_genes = 12, n_target = 60, n_source = 80, n_sources = 2, divergence = 1, ...)
 }
 
 # Run Python code on the same study, without this package in between, and return its variables.
 in_python <- function(...) {
-  skip_without_python()
+  bridge()
   code <- c(
     "import transnet as tn",
     "adata = tn.datasets.simulate('block', n_genes=12, n_target=60, n_source=80, n_sources=2, divergence=1)",
@@ -29,3 +24,14 @@ expect_same_edges <- function(fit, expected) {
 }
 
 expect_refusal <- function(call, text) expect_error(call, text, fixed = TRUE, class = "transnet_error")
+
+quietly <- suppressMessages
+
+drawn <- function(...) {
+  withr::with_png(path <- withr::local_tempfile(), {
+    margins <- graphics::par("mar")
+    plot(..., dpi = 50)
+    expect_identical(graphics::par("mar"), margins)
+  })
+  readBin(path, "raw", 1e6)
+}

@@ -14,7 +14,7 @@ test_that("read_networks gives what a fit in R gives", {
   expect_same_edges(fit, expected)
   expect_equal(summary(fit), summary(expected))
   expect_equal(network_edges(fit, fdr = 0.5), network_edges(expected, fdr = 0.5))
-  expect_refusal(read_networks(path), "Pass key= as one of 'nets'")
+  expect_refusal(read_networks(path), "Pass key as one of 'nets'")
 })
 
 test_that("hdf5r reads all of the stored networks, in the first encodings of h5ad", {

@@ -28,7 +28,7 @@ test_that("Bioconductor's containers give their assays and annotations", {
   expect_equal(edges$z, network_edges(expected)$z)
   expect_identical(edges$symbol_a, LETTERS[match(edges$gene_a, rownames(study$x))])
   expect_identical(transnet(experiment, "tissue", "target", assay = 2, mask_var = "keep")$genes, paste0("g", 0:7))
-  expect_refusal(transnet(experiment, "tissue", assay = "counts"), "Unknown assay 'counts'. x has 'noise', 'tpm'")
+  expect_refusal(transnet(experiment, "tissue", assay = "counts"), "Unknown assay 'counts'. Choose from 'noise', 'tpm'")
   expect_refusal(transnet(experiment, "tisue"), "Did you mean 'tissue'?")
 })
 
@@ -117,12 +117,13 @@ test_that("genes are filtered, and chosen by GO term or from a list of sets", {
   expect_identical(transnet(x, NULL, gene_set = "two", gene_set_source = sets)$genes, c("ALB", "g6"))
 })
 
-test_that("counts draw an R warning unless they are normalised", {
+test_that("counts are refused unless they are normalised", {
   study <- small_study()
   counts <- round(exp(study$x + 3))
-  expect_warning(transnet(counts, study$groups, "target"), "normalize = TRUE", class = "transnet_warning")
+  expect_refusal(transnet(counts, study$groups, "target"), "normalize = TRUE")
+  expect_warning(transnet(study$x, NULL, normalize = TRUE), "normalize = list(units", fixed = TRUE, class = "transnet_warning")
   expected <- transnet(log2(counts + 1), study$groups, "target")
-  expect_same_edges(transnet(counts, study$groups, "target", normalize = list(units = "tpm")), expected)
+  expect_same_edges(quietly(transnet(counts, study$groups, "target", normalize = list(units = "tpm"))), expected)
   expect_identical(counts, round(exp(study$x + 3)))
 })
 
@@ -143,5 +144,5 @@ test_that("bad input is refused by name", {
   expect_refusal(transnet(study$x, rev(stats::setNames(study$groups, colnames(study$x)))), "another order")
   expect_refusal(transnet(data.frame(gene = "a", s = 1), NULL), "numbers only")
   expect_refusal(transnet(list(1), NULL), "x must be a SummarizedExperiment")
-  expect_refusal(suppressWarnings(transnet(study$x[c(1, 1:5), ], NULL)), "repeats 'g0'. Rename them with make.unique()")
+  expect_refusal(suppressWarnings(transnet(study$x[c(1, 1:5), ], NULL)), "repeats 'g0'. Run make.unique()")
 })

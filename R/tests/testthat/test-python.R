@@ -3,14 +3,13 @@ test_that("only a checkout or a git URL is installed, never a name", {
   expect_refusal(install_transnet("transnet"), "neither a git URL nor a checkout")
   dir.create("transnet")
   file.create("transnet/pyproject.toml")
-  expect_identical(pip_requirement("transnet"), normalizePath(file.path(getwd(), "transnet")))
-  expect_identical(pip_requirement("https://example.org/transnet.git"), "git+https://example.org/transnet.git")
-  expect_identical(pip_requirement("git+ssh://example.org/transnet.git"), "git+ssh://example.org/transnet.git")
+  expect_identical(pip_requirements("transnet"), normalizePath(file.path(getwd(), "transnet")))
+  expect_identical(pip_requirements("https://example.org/transnet.git"), "git+https://example.org/transnet.git")
+  expect_identical(pip_requirements("git+ssh://example.org/transnet.git"), "git+ssh://example.org/transnet.git")
 })
 
-test_that("install_transnet makes the environment that the next session finds", {
+test_that("install_transnet makes an environment that outranks a .venv, but not the user's choice", {
   skip_if_not_installed("callr")
-  skip_without_python()
   # A project that needs no index to build: its backend hands over a wheel of one file.
   project <- file.path(withr::local_tempdir(), "it's a checkout")
   dir.create(project)
@@ -34,16 +33,36 @@ def build_wheel(folder, config_settings=None, metadata_directory=None):
     RETICULATE_PYTHON = NA, RETICULATE_PYTHON_ENV = NA, PYTHON_SESSION_INITIALIZED = NA, VIRTUAL_ENV = NA, PYTHONPATH = NA
   )
   callr::r(function(...) transnet::install_transnet(...), list(project, python = python))
-  failure <- callr::r(function() tryCatch(transnet::simulate_study(), transnet_error = conditionMessage))
-  expect_match(failure, "Run install_transnet().*the test project was imported")
+  withr::local_dir(withr::local_tempdir())
+  system2(python, c("-m", "venv", "--without-pip", ".venv"))
+  start <- function(chosen = NULL) {
+    if (!is.null(chosen)) reticulate::use_virtualenv(chosen, required = TRUE)
+    failure <- tryCatch(transnet::simulate_study(), transnet_error = conditionMessage)
+    list(failure = failure, python = reticulate::py_exe())
+  }
+  found <- callr::r(start)
+  expect_match(found$python, "r-transnet/bin")
+  # The copy that the package carries was imported, and lacks its dependencies here.
+  expect_match(found$failure, "Run install_transnet().*No module named")
+  expect_match(callr::r(start, list("./.venv"))$python, ".venv/bin", fixed = TRUE)
+  withr::local_envvar(RETICULATE_PYTHON = file.path(getwd(), ".venv", "bin", "python"))
+  expect_match(callr::r(start)$python, ".venv/bin", fixed = TRUE)
 })
 
-test_that("loading the package neither starts Python nor declares a requirement", {
+test_that("loading the package declares Python's dependencies, and does not start it", {
   skip_if_not_installed("callr")
   found <- callr::r(function() {
-    before <- reticulate::py_require()$packages
     library(transnet)
-    list(started = reticulate::py_available(), added = setdiff(reticulate::py_require()$packages, before))
+    list(started = reticulate::py_available(), declared = unclass(reticulate::py_require()))
   })
-  expect_identical(found, list(started = FALSE, added = character()))
+  bridge()
+  project <- reticulate::import("tomllib")$loads(
+    paste(readLines(file.path(python_folder(), "pyproject.toml")), collapse = "\n")
+  )$project
+  expect_false(found$started)
+  expect_setequal(setdiff(found$declared$packages, "numpy"), project$dependencies)
+  expect_identical(found$declared$python_version, project$`requires-python`)
+  expect_identical(pip_requirements(NULL), project$dependencies)
+  expect_identical(reticulate::import("transnet")$`__version__`, project$version)
+  expect_identical(dirname(dirname(reticulate::import("transnet")$`__file__`)), python_folder())
 })

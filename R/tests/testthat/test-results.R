@@ -35,12 +35,29 @@ test_that("a saved result works in a new R process, and without Python at the FD
   found <- callr::r(args = list(path), function(path) {
     library(transnet)
     fit <- readRDS(path)
+    corner <- network_precision(fit, sparse = TRUE)[1:2, 1:2]
     plain <- list(network_edges(fit), network_precision(fit), utils::capture.output(fit))
-    list(plain = plain, started = reticulate::py_available(), strict = network_edges(fit, fdr = 1e-3))
+    started <- reticulate::py_available()
+    list(plain = plain, corner = corner, started = started, modules = network_modules(fit, min_size = 3))
   })
   expect_equal(found$plain, list(network_edges(fit), network_precision(fit), utils::capture.output(fit)))
   expect_false(found$started)
-  expect_equal(found$strict, network_edges(fit, fdr = 1e-3))
+  expect_equal(as.matrix(found$corner), network_precision(fit)[1:2, 1:2])
+  expect_equal(found$modules, network_modules(fit, min_size = 3))
+})
+
+test_that("a fit that version 0.1.0 saved gives its own results", {
+  saved <- readRDS(test_path("fixtures", "fit-0.1.0.rds"))
+  fit <- saved$fit
+  expect_output(print(fit), "at FDR 0.1.*target +60 +19 +2")
+  expect_equal(network_edges(fit, fdr = 1e-4), saved$strict, tolerance = 1e-6)
+  expect_equal(network_edges(fit, gene = fit$genes), network_edges(fit), tolerance = 1e-6)
+  expect_identical(network_hidden_factors(fit)$n_hidden, rep(0L, 3))
+  expect_equal(igraph::ecount(as_igraph(fit)), 19)
+  expect_false(identical(drawn(fit), drawn(fit, fdr = 1e-4)))
+  expect_identical(nrow(read.csv(write_network(fit, withr::local_tempfile(fileext = ".csv")))), 19L)
+  expect_gt(file.size(write_report(fit, withr::local_tempfile(fileext = ".html"))), 0)
+  expect_refusal(network_modules(fit), "keep_data = TRUE")
 })
 
 test_that("print and summary count each target's edges and sources", {
@@ -68,16 +85,10 @@ test_that("a graph has every gene and the table's edges", {
   expect_identical(igraph::V(graph)$name, rownames(study$x))
   expect_equal(unname(igraph::strength(graph)[hubs$gene]), hubs$strength, tolerance = 1e-6)
   expect_equal(igraph::E(graph)$z, network_edges(fit)$z)
+  expect_equal(igraph::E(igraph::as.igraph(fit, fdr = 1e-4))$z, network_edges(fit, fdr = 1e-4)$z)
+  expect_identical(as.data.frame(fit), network_edges(fit))
+  expect_identical(data.frame(fit), network_edges(fit))
 })
-
-drawn <- function(...) {
-  withr::with_png(path <- withr::local_tempfile(), {
-    margins <- graphics::par("mar")
-    plot(..., dpi = 50)
-    expect_identical(graphics::par("mar"), margins)
-  })
-  readBin(path, "raw", 1e6)
-}
 
 test_that("plot draws the edges at the FDR asked for, and takes any name as text", {
   study <- small_study()

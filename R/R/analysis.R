@@ -1,0 +1,38 @@
+# An analysis is a data frame that carries Python's record of it, from which
+# plots, further tables and the report are made.
+new_analysis <- function(result, kind) {
+    record <- list(kind = kind, stored = result$stored, fit = result$fit)
+    structure(
+        r_table(result$table),
+        transnet = record, class = c("transnet_analysis", "data.frame")
+    )
+}
+
+analyse <- function(fit, kind, options) {
+    result <- call_python(
+        "analyse",
+        fit = py_fit(fit), kind = kind, options = py_options(options)
+    )
+    new_analysis(result, kind)
+}
+
+analysis_record <- function(analysis, kind) {
+    record <- attr(analysis, "transnet", exact = TRUE)
+    if (!identical(record$kind, kind)) {
+        abort(kind, " must be the whole result of network_", kind, "().")
+    }
+    record
+}
+
+#' @export
+as.data.frame.transnet_analysis <- function(x, ...) {
+    attributes(x) <- attributes(x)[c("names", "row.names")]
+    as.data.frame(structure(x, class = "data.frame"), ...)
+}
+
+# A part is a plain data frame, as the record describes the whole.
+#' @export
+`[.transnet_analysis` <- function(x, ...) {
+    x <- as.data.frame(x)
+    NextMethod()
+}

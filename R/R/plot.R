@@ -1,0 +1,103 @@
+#' Draw networks and their analyses
+#'
+#' Draws one of transnet's plots on the current graphics device, as an image.
+#' For vector graphics, pass `save = "figure.pdf"`. For a style of your own,
+#' plot [as_igraph()].
+#'
+#' | `type` | shows | options |
+#' |---|---|---|
+#' | `"network"` | the edges | `gene`, `depth`, `color`, `labels`, `pos` |
+#' | `"hubs"` | the most connected genes | `n_genes` |
+#' | `"heatmap"` | partial correlations | `genes`, `max_genes` |
+#' | `"degrees"` | degrees in two targets | `others` |
+#' | `"sources"` | how much each helps | `value` |
+#' | `"calibration"` | z scores against the null | |
+#' | `"hidden_factors"` | their share of variance | |
+#' | `"pair"` | why two genes are linked | `gene_a`, `gene_b` |
+#' | `"modules"` | sizes and central genes | `kind`, `n_genes` |
+#' | `"enrichment"` | the modules' gene sets | `gene_sets`, `n_sets` |
+#' | `"traits"` | modules against traits | `traits` |
+#' | `"sharing"` | pairs by targets | `kind`, `gene`, `max_pairs` |
+#'
+#' `color` is `"module"` or a column of the genes' annotations. Differences take
+#' `kind` and `labels`, and an evaluation takes `value` and `baseline`.
+#'
+#' @param x The result of [transnet()] or [read_networks()]; or that of
+#'   [network_modules()], [network_sharing()], [network_differences()] or
+#'   [network_evaluation()].
+#' @param fit The result of [transnet()] or [read_networks()].
+#' @param target A label or several. `NULL` is all.
+#' @param ... Options of the plot by name: those in the table, `fdr` and `save`.
+#' @param type One of the plots in the table.
+#' @param modules The result of [network_modules()] for this fit. `NULL` finds
+#'   the modules with the default options, if the plot needs them.
+#' @param main A title.
+#' @param dpi The image's dots per inch.
+#' @param fdr `NULL` is that of the fit.
+#' @return `x`, invisibly. `network_layout()` returns a matrix of every gene's
+#'   coordinates, for `pos`, so that separate figures agree.
+#' @examples
+#' study <- simulate_study("block", n_genes = 20)
+#' fit <- transnet(study$x, study$groups, "target")
+#' plot(fit, fdr = 0.05, pos = network_layout(fit), main = "A simulation")
+#' plot(fit, type = "sources")
+#' @export
+plot.transnet <- function(
+    x, target = NULL, ..., type = "network", modules = NULL, main = NULL,
+    dpi = 200
+) {
+    check_choice(type, "type", c(
+        "network", "hubs", "heatmap", "degrees", "sources", "calibration",
+        "hidden_factors", "pair", "modules", "enrichment", "traits", "sharing"
+    ))
+    options <- list(target = target, ...)
+    fit <- with_traits(py_fit(x, modules = modules), options[["traits"]])
+    options$traits <- trait_names(options[["traits"]])
+    names(options)[names(options) == "gene_sets"] <- "source"
+    draw(fit, type, options, main, dpi)
+    invisible(x)
+}
+
+#' @rdname plot.transnet
+#' @export
+plot.transnet_analysis <- function(x, ..., main = NULL, dpi = 200) {
+    record <- attr(x, "transnet", exact = TRUE)
+    if (identical(record$kind, "stability")) {
+        graphics::plot(
+            abs(x$z), x$stability,
+            xlab = "|z|", ylab = "stability", main = main, ...
+        )
+    } else {
+        alone <- list(stored = NULL, data = NULL, parts = list(record))
+        draw(alone, record$kind, list(...), main, dpi)
+    }
+    invisible(x)
+}
+
+#' @rdname plot.transnet
+#' @export
+network_layout <- function(fit, target = NULL, fdr = NULL) {
+    options <- py_options(list(target = target, fdr = fdr))
+    places <- call_python("layout", fit = py_fit(fit), options = options)
+    structure(places$xy, dimnames = list(c(places$genes), c("x", "y")))
+}
+
+draw <- function(fit, name, options, main, dpi) {
+    image <- call_python(
+        "draw",
+        fit = fit, name = name, options = py_options(options),
+        dpi = py_scalar(dpi, "dpi"), inches = graphics::par("fin")
+    )
+    size <- image$size
+    raster <- structure(c(image$pixels), dim = size, class = "nativeRaster")
+    title_lines <- if (is.null(main)) 0 else 2
+    margins <- graphics::par(mar = c(0, 0, title_lines, 0))
+    on.exit(graphics::par(margins))
+    graphics::plot.new()
+    graphics::plot.window(
+        c(0, size[2]), c(0, size[1]),
+        xaxs = "i", yaxs = "i", asp = 1
+    )
+    graphics::rasterImage(raster, 0, 0, size[2], size[1])
+    graphics::title(main = main)
+}

@@ -1,0 +1,209 @@
+"""Fits, and what is read, computed, drawn and written from them.
+
+R holds a fit as bytes: `stored` has Python's results, and `data` the prepared samples. A later analysis is a table
+with bytes of its own, which R hands back among the fit's `parts`.
+"""
+
+from hashlib import sha256
+from io import BytesIO
+from typing import Any
+
+import h5py
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+from anndata.io import read_elem
+
+import transnet as tn
+from transnet import _store
+from transnet._data.other_genes import OTHER_GENES
+from transnet._utils.messages import listing
+from transnet_bridge.convert import from_r_table, invoke, texts, to_r_table
+from transnet_bridge.data import REMOVED, from_anndata, removed
+from transnet_bridge.records import entry_table, pack, pack_data, table_entry, unpack, unpack_data
+
+# Each analysis: its function in `tl`, that of its table in `get`, and its key in `uns`.
+_ANALYSES = {
+    "modules": ("modules", "modules", _store.MODULES),
+    "sharing": ("sharing", "sharing", _store.SHARING),
+    "stability": ("stability", "edges", _store.NETWORKS),
+    "differences": ("compare", "differences", _store.DIFFERENCES),
+    "evaluation": ("evaluate", "evaluation", _store.EVALUATION),
+}
+# The key in `stored` of the genes' annotations.
+_VAR = "var"
+# The tables and plots that need an analysis, and those that read the samples again.
+_BUILT_ON = dict.fromkeys(("modules", "module_scores", "enrichment", "traits"), "modules") | {"sharing": "sharing"}
+_READ_SAMPLES = ("pair", "traits")
+
+
+def fit(adata: AnnData, groupby: str | None, options: dict, keep_data: bool) -> dict[str, Any]:
+    invoke(tn.tl.network, adata, groupby, options=options)
+    return _result(adata, {_store.NETWORKS: adata.uns.pop(_store.NETWORKS)}, keep_data)
+
+
+def read(path: str, key: str, keep_data: bool) -> dict[str, Any]:
+    with h5py.File(path, "r") as file:
+        found = AnnData(var=read_elem(file["var"]), uns=read_elem(file["uns"]) if "uns" in file else {})
+    networks = _store.read_networks(found, key)
+    entries = {_store.NETWORKS: found.uns[key]}
+    if key == _store.NETWORKS:  # modules and sharing are tied to their networks' key
+        derived = {kind: _store.derived_key(found, kind, networks, key) for kind in ("modules", "sharing")}
+        entries |= {_ANALYSES[kind][2]: found.uns[name] for kind, name in derived.items() if name}
+    return _result(from_anndata(path, networks.params.get("layer")) if keep_data else found, entries, keep_data)
+
+
+def table(fit: dict, name: str, options: dict) -> dict[str, Any]:
+    found = invoke(getattr(tn.get, name), _open(fit, name), options=options)
+    if name == "module_scores":
+        return {"samples": texts(found.index), "scores": to_r_table(found)}
+    return to_r_table(found)
+
+
+def layout(fit: dict, options: dict) -> dict[str, Any]:
+    places = invoke(tn.pl.layout, _open(fit, "layout"), options=options)
+    return {"genes": texts(places), "xy": np.array(list(places.values()))}
+
+
+def analyse(fit: dict, kind: str, options: dict) -> dict[str, Any]:
+    """Modules, sharing or stability. Those that came from Python stay unless an option would change them."""
+    chosen = {} if kind == "sharing" else {"target": dict(options).get("target")}
+    adata = _open(fit)
+    if kind == "stability" or _ANALYSES[kind][2] not in adata.uns or set(options) - set(chosen):
+        adata = _open(fit, samples=True)
+        for key in (_store.MODULES, _store.SHARING):
+            adata.uns.pop(key, None)
+        _run(adata, kind, options)
+    return _analysis(adata, kind, **chosen) | {"fit": _identity(fit)}
+
+
+def analyse_data(adata: AnnData, groupby: str | None, kind: str, options: dict) -> dict[str, Any]:
+    """Differences or evaluation, which need no fit."""
+    _run(adata, kind, options, groupby)
+    return _analysis(adata, kind)
+
+
+def analyse_as_fitted(fit: dict, kind: str, options: dict) -> dict[str, Any]:
+    """The same, on a fit's data and with its options."""
+    adata = _open(fit, samples=True)
+    entry = _store.read_networks(adata, _store.NETWORKS)
+    names = ["fdr", "n_hidden", "donor_key", "covariates", "sources" if kind == "evaluation" else "correlation"]
+    fitted = {name: entry.params[name] for name in names if name in entry.params}
+    fitted["mask_var"] = adata.var_names.isin(entry.genes.names)
+    if kind == "evaluation":
+        fitted["target"] = list(entry.networks)
+    return analyse_data(adata, entry.params.get("groupby"), kind, fitted | dict(options))
+
+
+def write(fit: dict, name: str, needs: list[str], path: str, options: dict) -> None:
+    invoke(getattr(tn.io, name), _open(fit, *needs), path, options=options)
+
+
+def draw(fit: dict, name: str, inches: list[float], dpi: float, options: dict) -> dict[str, Any]:
+    """The plot in its own proportions, at a size that fits into `inches`, as R's native raster has its pixels."""
+    import matplotlib.pyplot as plt
+
+    adata = _open(fit, name, *["modules"] * (dict(options).get("color") == "module"))
+    before = set(plt.get_fignums())
+    try:
+        with plt.ioff():
+            drawn = invoke(getattr(tn.pl, name), adata, options=options, show=False)
+        figure = np.ravel(drawn)[0].figure
+        scale = min(np.divide(inches, figure.get_size_inches()))
+        figure.savefig(png := BytesIO(), format="png", dpi=dpi * scale, facecolor="white", bbox_inches="tight")
+    finally:
+        for number in set(plt.get_fignums()) - before:
+            plt.close(number)
+    png.seek(0)
+    pixels = np.round(plt.imread(png) * 255).astype(np.uint8)
+    return {"pixels": pixels.ravel().view("<i4"), "size": list(pixels.shape[:2])}
+
+
+def _open(fit: dict, *needs: str, samples: bool = False) -> AnnData:
+    """The fit as Python had it, with what the functions named in `needs` read. Lacking analyses are run now."""
+    entries = {} if fit["stored"] is None else unpack(fit["stored"])
+    kinds = [part["kind"] for part in fit["parts"]]
+    for at, (kind, part) in enumerate(zip(kinds, fit["parts"], strict=True)):
+        if fit["stored"] is not None and part["fit"] not in (None, _identity(fit)):
+            raise ValueError(f"The result of network_{kind}() is of another fit. Run it on this one.")
+        if (earlier := kinds[:at].count(kind)) and kind != "differences":
+            raise ValueError(f"Give one result of network_{kind}(), not {kinds.count(kind)}.")
+        key = _ANALYSES[kind][2]
+        entries[f"{key}_{earlier}" if earlier else key] = unpack(part["stored"])[key]
+    var = entry_table(entries.pop(_VAR)) if _VAR in entries else None
+    lacking = {_BUILT_ON[name] for name in needs if name in _BUILT_ON and _ANALYSES[_BUILT_ON[name]][2] not in entries}
+    if not (samples or lacking or set(needs) & set(_READ_SAMPLES)):
+        return AnnData(var=var, uns=entries)
+    if fit["data"] is None:
+        raise ValueError(
+            "This needs the expression values, which the fit does not hold. "
+            "Run transnet() or read_networks() again, with keep_data = TRUE."
+        )
+    adata = unpack_data(fit["data"])
+    adata.uns.update(entries)
+    if layer := _store.read_networks(adata, _store.NETWORKS).params.get("layer"):
+        adata.layers[layer] = adata.X
+    if "traits" in fit:
+        _join_traits(adata, from_r_table(**fit["traits"]))
+    for kind in lacking:
+        _run(adata, kind, {})
+    return adata
+
+
+def _join_traits(adata: AnnData, traits: pd.DataFrame) -> None:
+    if not adata.obs_names.isin(traits.index).any():
+        raise ValueError(
+            f"The row names of traits must be those of the samples, such as {listing(adata.obs_names, 3)}, "
+            f"but are {listing(traits.index, 3)}."
+        )
+    params = _store.read_networks(adata, _store.NETWORKS).params
+    used = [params.get("groupby"), params.get("donor_key"), *params.get("covariates", ())]
+    if taken := [name for name in traits if name in used]:
+        raise ValueError(f"The fit uses its own {listing(taken)}. Give that column of traits another name.")
+    adata.obs[traits.columns] = traits.reindex(adata.obs_names)
+
+
+def _run(adata: AnnData, kind: str, options: dict, *arguments: Any) -> None:
+    invoke(getattr(tn.tl, _ANALYSES[kind][0]), adata, *arguments, options=options)
+
+
+def _analysis(adata: AnnData, kind: str, **chosen: Any) -> dict[str, Any]:
+    _, getter, key = _ANALYSES[kind]
+    found = getattr(tn.get, getter)(adata, **chosen)
+    return {"table": to_r_table(found), "stored": pack({key: adata.uns[key]}), "steps": _steps(adata)}
+
+
+def _identity(fit: dict) -> str:
+    return sha256(fit["stored"]).hexdigest()
+
+
+def _steps(adata: AnnData) -> dict[str, Any]:
+    """What the preparing steps recorded."""
+    gene_set = {name: texts(np.atleast_1d(value)) for name, value in adata.uns.get("gene_set", {}).items()}
+    return {"removed": removed(adata), "gene_set": gene_set}
+
+
+def _result(adata: AnnData, entries: dict[str, Any], keep_data: bool) -> dict[str, Any]:
+    fitted = AnnData(uns=entries)
+    entry = _store.read_networks(fitted, _store.NETWORKS)
+    networks, names = entry.networks.values(), ("target", "n_samples", "correlation", "test", "penalty", "fdr")
+    tables = {name: getattr(tn.get, name)(fitted) for name in ("edges", "hubs", "sources", "hidden_factors")}
+    tables["targets"] = {name: [getattr(network, name) for network in networks] for name in names}
+    triplets = [{"i": one.precision.row + 1, "j": one.precision.col + 1, "x": one.precision.data} for one in networks]
+    var = adata.var[adata.var_names.isin(entry.genes.names)]
+    return {
+        "tables": {name: to_r_table(columns) for name, columns in tables.items()},
+        "steps": _steps(adata),
+        "genes": texts(entry.genes.names),
+        "params": entry.params,
+        "precision": [to_r_table(columns) for columns in triplets],
+        "stored": pack(entries | {_VAR: table_entry(var)}),
+        "data": _pack_samples(adata, entry.params) if keep_data else None,
+    }
+
+
+def _pack_samples(adata: AnnData, params: dict[str, Any]) -> bytearray:
+    """Only what later analyses read."""
+    obsm = {key: adata.obsm[key] for key in (OTHER_GENES, *params.get("covariates", ())) if key in adata.obsm}
+    uns = {key: value for key, value in adata.uns.items() if key not in REMOVED}
+    return pack_data(AnnData(adata.X, adata.obs, adata.var, uns, obsm=obsm))

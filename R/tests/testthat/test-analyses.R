@@ -1,0 +1,149 @@
+# Two modules of six genes, in R and in Python, with the groups in the same order.
+module_study <- function() {
+  study <- small_study()
+  study$x <- study$x + 3 * rbind(sin(1:220), cos(3 * 1:220))[rep(1:2, each = 6), ]
+  study
+}
+with_modules <- c(
+  "import numpy as np", "at = np.arange(1, 221)", "adata.obs['tissue'] = adata.obs['tissue'].astype(str).astype('category')",
+  "adata.X = adata.X + 3 * np.repeat(np.column_stack([np.sin(at), np.cos(3 * at)]), 6, axis=1)"
+)
+fitted <- c(with_modules, "tn.tl.network(adata, 'tissue')")
+
+# CSV has no types, so it is read in those of the table.
+expect_as_python <- function(table, setup, expression) {
+  types <- unname(vapply(table, class, ""))
+  expect_gt(nrow(table), 0)
+  expect_equal(as.data.frame(table), python_table(setup, expression, colClasses = types, check.names = FALSE))
+}
+
+test_that("modules, their gene sets, scores and traits equal Python's", {
+  study <- module_study()
+  fit <- transnet(study$x, study$groups)
+  modules <- network_modules(fit, min_size = 3)
+  setup <- c(fitted, "tn.tl.modules(adata, min_size=3)", "adata.obs['level'] = adata.X[:, 0]")
+  expect_as_python(modules, setup, "tn.get.modules(adata)")
+  expect_as_python(network_modules(fit), c(fitted, "tn.tl.modules(adata)"), "tn.get.modules(adata)")
+  expect_as_python(
+    network_enrichment(fit, gene_sets = list(first = paste0("g", 0:4)), fdr = 1, modules = modules), setup,
+    "tn.get.enrichment(adata, source={'first': ['g0', 'g1', 'g2', 'g3', 'g4']}, fdr=1)"
+  )
+  traits <- data.frame(level = study$x["g0", ])
+  expect_as_python(network_traits(fit, traits[220:1, , drop = FALSE], modules = modules), setup, "tn.get.traits(adata, 'level')")
+  annotated <- transnet(SummarizedExperiment::SummarizedExperiment(study$x, colData = traits), study$groups)
+  expect_equal(
+    network_traits(annotated, "level", modules = network_modules(annotated, min_size = 3)),
+    network_traits(fit, traits, modules = modules)
+  )
+  scores <- network_module_scores(fit, "target", modules)
+  expect_identical(rownames(scores), colnames(study$x)[study$groups == "target"])
+  expect_as_python(data.frame(scores, row.names = NULL), setup, "tn.get.module_scores(adata, 'target')")
+
+  expect_identical(class(head(modules)), "data.frame")
+  expect_refusal(network_traits(fit, "level", modules = head(modules)), "the whole result of network_modules()")
+  expect_refusal(network_traits(transnet(study$x[-1, ], study$groups), traits, modules = modules), "of another fit")
+  expect_refusal(network_traits(fit, data.frame(level = 1:220)), "row names of traits")
+  expect_refusal(network_modules(fit, minsize = 3), "Did you mean 'min_size'?")
+})
+
+test_that("sharing, stability, pairs, known pairs and hidden factors equal Python's", {
+  study <- module_study()
+  fit <- transnet(study$x, study$groups)
+  expect_as_python(network_sharing(fit), c(fitted, "tn.tl.sharing(adata)"), "tn.get.sharing(adata)")
+  expect_as_python(
+    network_stability(fit, "target", n_subsamples = 3), c(fitted, "tn.tl.stability(adata, 'target', n_subsamples=3)"),
+    "tn.get.edges(adata, 'target')"
+  )
+  expect_as_python(network_pair(fit, "g0", "g2"), fitted, "tn.get.pair(adata, 'g0', 'g2')")
+  expect_as_python(network_pair(fit, "g0", "g2", steps = TRUE), fitted, "tn.get.pair(adata, 'g0', 'g2', steps=True)")
+  known <- cbind(c("g0", "g1", NA), c("g1", "g9", "g2"))
+  pairs <- "[('g0', 'g1'), ('g1', 'g9')]"
+  expect_as_python(network_known_pairs(fit, known), fitted, sprintf("tn.get.known_pairs(adata, %s)", pairs))
+  expect_as_python(network_edges(fit, gene = "g1", known = known), fitted, sprintf("tn.get.edges(adata, gene='g1', known=%s)", pairs))
+  hidden <- transnet(study$x, study$groups, n_hidden = 1)
+  setup <- c(with_modules, "tn.tl.network(adata, 'tissue', n_hidden=1)")
+  expect_as_python(network_hidden_factors(hidden), setup, "tn.get.hidden_factors(adata)")
+})
+
+test_that("differences and evaluation equal Python's, from data and from a fit", {
+  study <- small_study()
+  options <- list(mask_var = 1:12 > 1, covariates = data.frame(age = sin(1:220)), fdr = 0.99)
+  fit <- do.call(transnet, c(list(study$x, study$groups, "target"), options))
+  setup <- c(
+    "import numpy as np", "adata.obs['age'] = np.sin(np.arange(1, 221))",
+    "options = dict(mask_var=np.arange(12) > 0, covariates='age', fdr=0.99)",
+    "tn.tl.compare(adata, 'tissue', 'target', **options)",
+    "tn.tl.evaluate(adata, 'tissue', target='target', methods=['clime'], n_folds=2, **options)"
+  )
+  from_data <- function(analysis, ...) do.call(analysis, c(list(study$x, study$groups, "target", ...), options))
+  expect_as_python(from_data(network_differences), setup, "tn.get.differences(adata)")
+  expect_as_python(network_differences(fit, "target"), setup, "tn.get.differences(adata)")
+  expect_as_python(from_data(network_evaluation, methods = "clime", n_folds = 2), setup, "tn.get.evaluation(adata)")
+  expect_as_python(network_evaluation(fit, methods = "clime", n_folds = 2), setup, "tn.get.evaluation(adata)")
+  expect_refusal(network_differences(fit, "target", normalize = TRUE), "A fit has its own 'normalize'")
+})
+
+test_that("a fit without its data says what needs them, and a gene set says what it missed", {
+  study <- small_study()
+  wanted <- c(rownames(study$x)[1:8], "ABSENT")
+  expect_message(fit <- transnet(study$x, study$groups, gene_set = wanted, keep_data = FALSE), "$gene_set", fixed = TRUE)
+  expect_identical(fit$gene_set$missing, "ABSENT")
+  expect_null(fit[["data"]])
+  expect_length(grepRaw("s219", serialize(fit, NULL), fixed = TRUE), 0)
+  expect_refusal(network_pair(fit, "g0", "g1"), "keep_data = TRUE")
+  expect_refusal(network_sharing(transnet(study$x, NULL)), "network_differences()")
+})
+
+test_that("every plot draws, and each draws something else", {
+  study <- module_study()
+  fit <- transnet(study$x, study$groups)
+  modules <- network_modules(fit, min_size = 3)
+  one <- function(...) drawn(fit, "target", ..., modules = modules)
+  pictures <- c(
+    lapply(c("network", "hubs", "heatmap", "degrees", "sources", "calibration", "hidden_factors"), \(type) one(type = type)),
+    list(
+      one(main = "A title"), one(color = "module", labels = "g1", pos = network_layout(fit)),
+      one(type = "pair", gene_a = "g0", gene_b = "g2"), one(type = "enrichment", gene_sets = list(a = paste0("g", 0:4))),
+      one(type = "traits", traits = data.frame(level = study$x[1, ])),
+      drawn(modules), drawn(fit, type = "sharing"), drawn(network_differences(fit, "target", "source0")),
+      drawn(network_evaluation(fit, "target", methods = "clime", n_folds = 2))
+    )
+  )
+  expect_identical(anyDuplicated(pictures), 0L)
+  expect_identical(drawn(network_sharing(fit)), drawn(fit, type = "sharing"))
+  one(save = path <- withr::local_tempfile(fileext = ".pdf"))
+  expect_identical(readChar(path, 4, useBytes = TRUE), "%PDF")
+  expect_refusal(plot(fit, type = "hub"), "Unknown type 'hub'")
+})
+
+test_that("files hold the results that were given", {
+  study <- module_study()
+  fit <- transnet(study$x, study$groups)
+  written <- function(...) utils::read.csv(write_network(fit, withr::local_tempfile(fileext = ".csv"), ...))
+  modules <- network_modules(fit, min_size = 3)
+  stability <- network_stability(fit, "target", n_subsamples = 2)
+  expect_equal(written(), network_edges(fit), tolerance = 1e-5)
+  expect_equal(written(modules, table = "modules"), as.data.frame(modules), tolerance = 1e-5)
+  expect_equal(written(stability, target = "target")$stability, stability$stability)
+  expect_identical(nrow(written(table = "sharing")), nrow(network_sharing(fit)))
+  differences <- lapply(c("source0", "source1"), \(b) network_differences(fit, "target", b, fdr = 0.9999))
+  expect_setequal(written(differences[[1]], differences[[2]], table = "differences")$group_b, c("source0", "source1"))
+  expect_refusal(written(table = "evaluation"), "Run network_evaluation() first")
+  expect_refusal(written(tabel = "modules"), "Cannot use 'tabel'")
+  path <- withr::local_tempfile(fileext = ".html")
+  sets <- list(a = paste0("g", 0:5))
+  write_report(fit, path, modules, title = "<b>Mine", gene_sets = sets, traits = data.frame(my_trait = study$x[1, ]))
+  page <- readLines(path, warn = FALSE)
+  expect_true(any(grepl("&lt;b&gt;Mine", page, fixed = TRUE)) && any(grepl("my_trait", page, fixed = TRUE)))
+})
+
+test_that("networks from Python bring their modules, and their data if asked", {
+  in_python(
+    with_modules, "adata.layers['log'], adata.X = adata.X, adata.X ** 2", "tn.tl.network(adata, 'tissue', layer='log')",
+    "tn.tl.modules(adata, min_size=3)"
+  )$adata$write_h5ad(path <- withr::local_tempfile(fileext = ".h5ad"))
+  fit <- transnet(path, "tissue", assay = "log")
+  expect_equal(as.data.frame(network_modules(read_networks(path))), as.data.frame(network_modules(fit, min_size = 3)))
+  expect_equal(as.data.frame(network_modules(read_networks(path), "source0"))$target, rep("source0", 12))
+  expect_equal(network_pair(read_networks(path, keep_data = TRUE), "g0", "g1"), network_pair(fit, "g0", "g1"))
+})

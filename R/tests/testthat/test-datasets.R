@@ -1,0 +1,54 @@
+test_that("pseudobulk sums what rowsum does, and is normalised unasked", {
+  skip_if_not_installed("SingleCellExperiment")
+  withr::local_seed(1)
+  counts <- matrix(rpois(250 * 502, 1:250 / 10), 250, dimnames = list(paste0("g", 1:250), NULL))
+  donor <- c(rep(1:25, 20), 26, 26)
+  samples <- data.frame(type = rep(c("T", "B"), c(250, 252)), donor, age = donor + 0.5, noise = rnorm(502))
+  cells <- SingleCellExperiment::SingleCellExperiment(
+    list(other = counts^2, counts = Matrix::Matrix(counts, sparse = TRUE)),
+    colData = samples, rowData = data.frame(symbol = c(NA, paste0("S", 2:250)))
+  )
+  expect_message(sums <- pseudobulk(cells, "type", "donor"), "metadata() of the result", fixed = TRUE)
+  expected <- t(rowsum(t(counts), paste(donor, samples$type, sep = "_")))[, colnames(sums)]
+  expect_equal(SummarizedExperiment::assay(sums, "counts"), expected)
+  expect_named(SummarizedExperiment::colData(sums), c("type", "donor", "age", "n_cells"), ignore.order = TRUE)
+  expect_identical(SummarizedExperiment::rowData(sums)$symbol[1:2], c(NA, "S2"))
+  expect_identical(S4Vectors::metadata(sums)$removed_samples$sample, "26_B")
+  expect_message(transnet(sums, "type", donor_key = "donor", gene_set = paste0("g", 241:250)), "normalize took")
+  expect_identical(ncol(pseudobulk(counts, samples$type, donor, cell_types = "T")), 25L)
+  expect_refusal(pseudobulk(log1p(counts), samples$type, donor), 'units = "counts"')
+})
+
+test_that("combined data sets give Python's edges, also after samples are reordered", {
+  skip_if_not_installed("SummarizedExperiment")
+  study <- small_study()
+  own <- study$groups == "target"
+  reference <- SummarizedExperiment::SummarizedExperiment(study$x[12:2, !own], colData = data.frame(site = study$groups[!own]))
+  datasets <- list(mine = study$x[1:10, own], theirs = reference)
+  both <- quietly(combine_datasets(datasets, list(mine = NULL, theirs = "site"), units = c(mine = "log")))
+  setup <- c(
+    "own = adata.obs['tissue'] == 'target'",
+    "parts = {'mine': adata[own, :10].copy(), 'theirs': adata[~own, :0:-1].copy()}",
+    "adata = tn.pp.combine(parts, {'mine': None, 'theirs': 'tissue'})",
+    "tn.tl.network(adata, 'tissue', target='mine')"
+  )
+  expected <- python_table(setup, "tn.get.edges(adata)")
+  expect_warning(fit <- quietly(transnet(both[, 220:1], "site", "mine", drop_missing = TRUE)), "lack some genes")
+  expect_equal(network_edges(fit), expected, tolerance = 1e-6)
+  expect_identical(SummarizedExperiment::rowData(both)$in_theirs, 1:10 > 1)
+  expect_equal(both$other_genes[!own, ], unname(t(study$x[12:11, !own])))
+  # A gene that only the reference lacks stays in the cohort.
+  expect_length(fit$genes, 10)
+  expect_refusal(combine_datasets(unname(datasets)), "list(mine = a, gtex = b)")
+  expect_refusal(combine_datasets(datasets, units = c(min = "log")), "Unknown data set in units 'min'")
+})
+
+test_that("each data set keeps its size factors", {
+  skip_if_not_installed("edgeR")
+  counts <- withr::with_seed(1, matrix(rpois(40 * 31, 50), 40))
+  factors <- 2^seq(-1, 1, length.out = 31)
+  cohort <- edgeR::DGEList(counts, lib.size = rep(1e6, 31), norm.factors = factors)
+  reference <- `dimnames<-`(log2(counts + 0.5), list(rownames(cohort), NULL))
+  both <- quietly(combine_datasets(list(mine = cohort, theirs = reference), units = c(theirs = "log")))
+  expect_equal(unname(SummarizedExperiment::assay(both)[, 1:31]), log2(t(t(counts) / factors) + 1), tolerance = 1e-6)
+})
