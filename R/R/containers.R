@@ -112,7 +112,8 @@ expression_set_parts <- function(x, assay, raw) {
 
 seurat_parts <- function(x, assay, raw) {
     name <- or_else(assay, SeuratObject::DefaultAssay(x))
-    assay <- x[[check_choice(name, "assay", SeuratObject::Assays(x))]]
+    check_choice(name, "assay", SeuratObject::Assays(x))
+    assay <- x[[name]]
     # Seurat 5 may hold a layer for each batch.
     if (inherits(assay, "Assay5")) assay <- SeuratObject::JoinLayers(assay)
     layers <- SeuratObject::Layers(assay)
