@@ -26,6 +26,8 @@ install_transnet <- function(
     python = reticulate::virtualenv_starter(">=3.11")
 ) {
     wanted <- pip_requirements(source)
+    # Or reticulate would make an environment of its own to look for a Python.
+    withr::local_envvar(RETICULATE_USE_MANAGED_VENV = "no")
     if (!reticulate::virtualenv_exists(envname)) {
         if (is.null(python)) {
             abort(

@@ -16,7 +16,7 @@ def pairs(table):
 def test_every_stage_agrees_with_the_equations(study, equations, options):
     study.obs["donor"] = np.arange(study.n_obs) % 70
     study.X = study.X * np.linspace(0.7, 1.4, 16) + 3
-    found = check(study, equations, tolerance=1e-8, **options)
+    found = check(study, equations, tolerance=1e-6, **options)  # z is stored in single precision
     assert found.table["verdict"].to_dict() == dict.fromkeys(
         ["clime", "transfer", "aggregation", "z", "edges"], "agrees"
     )
