@@ -48,6 +48,7 @@ def test_free_memory_is_within_slurms_grant(monkeypatch):
 def test_a_progress_bar_needs_a_terminal(terminal, monkeypatch):
     stream, bar = type("Stream", (io.StringIO,), {"isatty": lambda _: terminal})(), parallel.tqdm
     monkeypatch.setattr(sys, "stderr", stream)
+    monkeypatch.delenv("TQDM_DISABLE", raising=False)
     monkeypatch.delitem(sys.modules, "ipykernel", raising=False)
     monkeypatch.setattr(parallel, "tqdm", lambda *given, **options: bar(*given, **options | {"delay": 0}))
     parallel.map_threads(abs, [1, 2], n_jobs=1, label="Working")

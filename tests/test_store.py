@@ -133,3 +133,20 @@ def test_a_network_of_changed_data_neither_joins_a_new_fit_nor_is_resampled(chan
     tn.tl.network(tissues, "tissue", target="source0", covariates="age")
     assert set(tn.get.edges(tissues)["target"]) == {"source0"}
     assert "Removed the networks of 'target'" in caplog.text
+
+
+def test_a_file_of_format_2_opens_whole_and_still_belongs_to_its_data(reference_folder):
+    adata = ad.read_h5ad(reference_folder / "format_2.h5ad")
+    assert [len(read(adata)) for read in (tn.get.edges, tn.get.modules, tn.get.sharing, tn.get.evaluation)] == [
+        24,
+        120,
+        16,
+        1,
+    ]
+    assert tn.get.hidden_factors(adata)["n_hidden"].tolist() == [1, 1]
+    every = tn.get.edges(adata, fdr=1)
+    assert len(every) == 2 * len(tn.get.differences(adata, fdr=1)) == 60 * 59
+    assert every[["z", "qval", "stability"]].abs().sum().tolist() == pytest.approx(
+        [2954.1924, 3492.9722, 15.6667], abs=1e-3
+    )
+    tn.tl.stability(adata, "target", n_subsamples=1)

@@ -10,6 +10,7 @@ from scipy import sparse, stats
 from transnet.ggm._edges.null import excess_spread
 from transnet.ggm._estimators.definite import make_definite
 from transnet.ggm._groups.group import pearson
+from transnet.ggm._groups.hubs import hub_directions
 from transnet.ggm._groups.prepare import prepare
 from transnet.ggm._groups.replicates import find_replicates
 from transnet.ggm._groups.scores import normal_scores, tie_chances
@@ -48,6 +49,21 @@ def test_a_hub_stays_and_a_factor_with_a_noisy_marker_goes(hub_noise, rng):
     among_targets = pearson([group])[1:30, 1:30][np.triu_indices(29, 1)].mean()
     # Projecting the factor out would leave -1 / 28.
     assert among_targets == pytest.approx(0 if hub_noise else 0.5, abs=0.02 if hub_noise else 0.07)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_gene_that_marks_a_very_strong_factor_closely_is_no_hub(seed):
+    rng = np.random.default_rng(seed)
+    values = rng.normal(size=(60, 60)) + rng.normal(size=(60, 1)) * rng.normal(0, 3, 60)
+    assert prepare(values, n_hidden=None).factors.count == 1
+
+
+def test_two_markers_of_one_hub_do_not_free_a_factor(rng):
+    values, (factor, driver) = rng.normal(size=(100, 100)), rng.normal(size=(2, 100, 1))
+    values[:, :2] *= 0.3
+    values[:, :20] += driver
+    values += factor * rng.normal(0, 2, 100)
+    assert hub_directions(rows := stats.zscore(values), Spectrum(rows).scores(2)).shape == (1, 2)
 
 
 def test_independent_rows_have_the_same_correlations_and_no_dependence(rng):

@@ -10,6 +10,8 @@ import numpy as np
 
 # Fewer genes than this say too little, so the highest are never fewer.
 LEAST_GENES = 5
+# Cufflinks writes values so small that their cubes underflow.
+_LEAST_RANGE = 1e-50
 
 
 class Spread(NamedTuple):
@@ -27,7 +29,7 @@ class Spread(NamedTuple):
         values = np.asarray(values, np.float64)
         present = np.isfinite(values)
         largest = values.max(axis=0, where=present, initial=-np.inf)
-        varies = largest > values.min(axis=0, where=present, initial=np.inf)
+        varies = largest > values.min(axis=0, where=present, initial=np.inf) + _LEAST_RANGE
         values, present = np.where(present, values, 0)[:, varies], present[:, varies]
         n = present.sum(axis=0)
         mean = values.sum(axis=0) / n

@@ -13,7 +13,7 @@ from transnet._data.subset import is_lazy, loaded
 from transnet._store.migrations import from_format_1
 from transnet._utils.checks import check_fraction
 from transnet._utils.messages import listing
-from transnet._utils.terms import code, option
+from transnet._utils.terms import code, option, record
 
 FORMAT_VERSION = 2
 NETWORKS, EVALUATION, DIFFERENCES = "transnet", "transnet_evaluation", "transnet_differences"
@@ -64,10 +64,10 @@ def read_entry(adata: AnnData, key: str, kind: str) -> tuple[dict[str, Any], Gen
     if not holds(stored, kind):
         others = [name for name, value in adata.uns.items() if holds(value, kind)]
         hint = f"Pass {option('key')} as one of {listing(others)}." if others else f"Run {code(_WRITERS[kind])} first."
-        raise ValueError(f"uns[{key!r}] holds no {kind}. {hint}")
+        raise ValueError(f"{record(key)} holds no {kind}. {hint}")
     stored = loaded(stored) if is_lazy(adata) else stored
     if stored["format_version"] > FORMAT_VERSION:
-        raise ValueError(f"uns[{key!r}] is from the newer transnet {stored['transnet_version']}. Upgrade to read it.")
+        raise ValueError(f"{record(key)} is from the newer transnet {stored['transnet_version']}. Upgrade to read it.")
     if stored["format_version"] == 1:
         stored = from_format_1(stored)
     symbols = plain.strings(stored["symbols"]) if "symbols" in stored else None

@@ -12,6 +12,7 @@ from transnet._data.samples import Label, as_labels
 from transnet._store.derived import still_holds
 from transnet._store.entries import Entry, Genes, holds, read_entry, write_entry
 from transnet._utils.messages import listing, logger, unknown
+from transnet._utils.terms import option, record
 
 MODULES = "transnet_modules"
 UNASSIGNED = "unassigned"
@@ -84,11 +85,11 @@ def add_modules(
             kept = earlier.targets
         else:
             logger.warning(
-                f"Replaced the modules of {listing(earlier.targets)} in uns[{key!r}], which came from other options "
-                "or data. Use key_added to keep both."
+                f"Replaced the modules of {listing(earlier.targets)} in {record(key)}, which came from other options "
+                f"or data. Use {option('key_added')} to keep both."
             )
     elif key in adata.uns:
-        raise ValueError(f"uns[{key!r}] holds something other than modules. Choose another key_added.")
+        raise ValueError(f"{record(key)} holds something other than modules. Choose another {option('key_added')}.")
     content = {str(at): _encode(one) for at, one in enumerate((kept | new).values())}
     write_entry(adata, key, "modules", params, genes, content)
 

@@ -16,6 +16,7 @@ from transnet._store.pairs import decode_tests, edge_columns, encode_tests, posi
 from transnet._store.tables import as_columns
 from transnet._utils.checks import check_fraction
 from transnet._utils.messages import listing, logger, unknown
+from transnet._utils.terms import option, record
 
 _SOURCE_COLUMNS = {
     "source": object,
@@ -162,17 +163,17 @@ def add_networks(
         changed += [] if np.array_equal(earlier.genes.names, genes.names) else ["genes"]
         if changed:
             logger.warning(
-                f"Replaced the networks of {listing(earlier.networks)} in uns[{key!r}], which had other "
-                f"{', '.join(changed)}. Use key_added to keep both."
+                f"Replaced the networks of {listing(earlier.networks)} in {record(key)}, which had other "
+                f"{', '.join(changed)}. Use {option('key_added')} to keep both."
             )
         else:
             refitted = {network.target for network in networks}
             stale = [label for label, one in earlier.networks.items() if label not in refitted and changed_groups(one)]
             kept = {label: network for label, network in earlier.networks.items() if label not in stale}
             if stale:
-                logger.warning(f"Removed the networks of {listing(stale)} from uns[{key!r}]: their data have changed.")
+                logger.warning(f"Removed the networks of {listing(stale)} from {record(key)}: their data have changed.")
     elif key in adata.uns:
-        logger.warning(f"Replaced uns[{key!r}], which held no networks.")
+        logger.warning(f"Replaced {record(key)}, which held no networks.")
     kept |= {network.target: network for network in networks}
     write_entry(adata, key, "networks", params, genes, {str(at): _encode(one) for at, one in enumerate(kept.values())})
 

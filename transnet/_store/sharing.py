@@ -8,6 +8,7 @@ import numpy as np
 from anndata import AnnData
 
 from transnet._store.entries import Entry, holds, read_entry, write_entry
+from transnet._utils.terms import option, record
 
 SHARING = "transnet_sharing"
 _BY_TARGET = ("partial_corr", "is_edge", "stands_out")
@@ -52,6 +53,6 @@ def read_sharing(adata: AnnData, key: str) -> StoredSharing:
 
 def write_sharing(adata: AnnData, key: str, found: StoredSharing) -> None:
     if key in adata.uns and not holds(adata.uns[key], "sharing"):
-        raise ValueError(f"uns[{key!r}] holds something other than sharing. Choose another key_added.")
+        raise ValueError(f"{record(key)} holds something other than sharing. Choose another {option('key_added')}.")
     content: Mapping[str, np.ndarray] = {name: getattr(found, name).ravel() for name in _ARRAYS}
     write_entry(adata, key, "sharing", found.params, found.genes, content)

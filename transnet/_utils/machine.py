@@ -38,7 +38,9 @@ def free_memory() -> int:
 
 
 def is_watched() -> bool:
-    """Whether messages go to a terminal or a notebook, and not to a log."""
+    """Whether messages go to a terminal or a notebook, and not to a log. `TQDM_DISABLE` says that they do not."""
+    if os.environ.get("TQDM_DISABLE"):
+        return False
     return "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
 
 

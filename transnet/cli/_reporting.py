@@ -18,6 +18,7 @@ _FLAGS = {"source": "--gene-set-source", "sources": "--source", "covariates": "-
 _FLAGS |= {"gene_sets": "--enrich", "traits": "--trait"}
 # The keywords whose value the flag does not take, or that have no flag.
 _IN_WORDS = {"escape_formulas": "--exact-names", "keep_as": "keep_as= of tn.pp.normalize in Python, or use --layer"}
+_IN_WORDS |= {"key_added": "key_added= in Python"}
 _OTHER_ORGANISM = "source=tn.io.download_go(organism)"
 
 
@@ -35,6 +36,7 @@ class CommandLineTerms(Terms):
         "scanpy.pp.filter_cells(adata, min_counts=1)": "an editor",
         "scanpy.pp.regress_out": "scanpy's regress_out",
         _OTHER_ORGANISM: "--gene-set-source mouse.gaf --gene-set-source go-basic.obo",
+        "tn.pl.layout": "A layout made in Python",
         "tn.tl.network": "`transnet run`",
         **{f"tn.tl.{name}": f"`transnet {name}`" for name in ("modules", "sharing", "compare", "evaluate")},
     }

@@ -15,9 +15,8 @@ from transnet._utils.messages import listing
 from transnet._utils.terms import option
 from transnet.get._known import Pairs
 from transnet.io._export.formats import write_graphml, write_text, write_workbook
-from transnet.io._export.legend import legend
-from transnet.io._export.methods import methods
 from transnet.io._export.results import TABLES, Results
+from transnet.io._export.sheets import sheets
 
 _SEPARATORS = {".csv": ",", ".tsv": "\t"}
 _SUFFIXES = (".csv", ".tsv", ".csv.gz", ".tsv.gz", ".xlsx", ".graphml")
@@ -85,7 +84,7 @@ def write_network(
         if kind == ".graphml":
             write_graphml(results.table("edges"), _nodes(results), results.networks.genes, draft)
         elif kind == ".xlsx":
-            write_workbook(_sheets(results) if table is None else {table: results.table(table)}, draft)
+            write_workbook(sheets(results, results.tables()) if table is None else {table: results.table(table)}, draft)
         else:
             write_text(results.table(table or "edges"), draft, _SEPARATORS[kind], escape_formulas=escape_formulas)
 
@@ -93,10 +92,3 @@ def write_network(
 def _nodes(results: Results) -> pd.DataFrame:
     nodes, modules = results.table("nodes"), results.tables(["modules"]).get("modules")
     return nodes if modules is None else nodes.merge(modules, how="left")
-
-
-def _sheets(results: Results) -> dict[str, pd.DataFrame]:
-    tables = results.tables()
-    paragraphs, references = methods(results, tables)
-    tables["parameters"] = results.parameters()
-    return tables | {"legend": legend(tables), "methods": pd.DataFrame({"methods": [*paragraphs, *references]})}

@@ -15,6 +15,7 @@ from transnet._utils.checks import check_whole
 from transnet._utils.docs import shared_parameters
 from transnet._utils.files import FilePath
 from transnet._utils.messages import listing
+from transnet._utils.terms import code
 from transnet.get._genes import find_genes
 from transnet.pl._drawing.colouring import colouring
 from transnet.pl._drawing.figure import Canvas, Panels, counted, wrapped
@@ -164,6 +165,6 @@ def _given(pos: Mapping[str, ArrayLike], names: np.ndarray, shown: np.ndarray) -
         coordinates[gene] = pos.get(names[gene], np.nan)
     if len(lacking := shown[~np.isfinite(coordinates[shown]).all(axis=1)]):
         raise ValueError(
-            f"pos has no coordinates for {listing(names[lacking])}. tn.pl.layout gives them for all genes."
+            f"pos has no coordinates for {listing(names[lacking])}. {code('tn.pl.layout')} gives them for all genes."
         )
     return coordinates

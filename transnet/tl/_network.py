@@ -15,6 +15,7 @@ from transnet._utils.checks import check_fraction
 from transnet._utils.docs import shared_parameters
 from transnet._utils.messages import logger
 from transnet._utils.parallel import map_tasks, threads
+from transnet._utils.terms import record
 from transnet.ggm import Group, Network, Recipe, fit_network
 from transnet.tl._inputs.load import Loaded, load
 from transnet.tl._inputs.memory import check_memory
@@ -128,7 +129,7 @@ def network(
     params = {**study.params, **asdict(recipe), "sources": sources, "fdr": float(fdr), "rng": seed}
     adata = writable(adata, copy)
     _store.add_networks(adata, key_added, params, study.genes, networks, partial(changed_groups, study))
-    logger.info(f"Added {len(networks)} network(s) of {len(study.columns)} genes to uns[{key_added!r}].")
+    logger.info(f"Added {len(networks)} network(s) of {len(study.columns)} genes to {record(key_added)}.")
     return adata if copy else None
 
 

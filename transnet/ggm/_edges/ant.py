@@ -138,6 +138,18 @@ def ant_threshold(result: AntResult, xi: float = 2.0) -> np.ndarray:
     """Mark the pairs that pass family-wise thresholding: ``|O_ij| >= se_ij sqrt(2 xi log p)``.
 
     With `xi` of 2 or more, the chance of any false edge among all pairs tends to zero as p grows.
+
+    Parameters
+    ----------
+    result
+        What `ant` found.
+    xi
+        The larger, the fewer edges.
+
+    Examples
+    --------
+    >>> ant_threshold(ant([[1, 0.6, 0.36], [0.6, 1, 0.6], [0.36, 0.6, 1]], n=100)).tolist()
+    [True, False, True]
     """
     cutoff = np.sqrt(2 * check_above(xi, "xi") * np.log(result.n_genes))
     return np.abs(result.precision) >= cutoff * result.precision_se

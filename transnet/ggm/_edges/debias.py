@@ -38,6 +38,15 @@ def debias(estimate: ArrayLike, cov: ArrayLike, n: int, *, upper_variance: bool 
     The variance is ``(O_ii O_jj + O_ij O_ji) / n``. With `upper_variance` it has ``O_ij^2`` (i < j) for the last
     product, as in the authors' code.
 
+    Parameters
+    ----------
+    estimate, cov
+        O and S, each genes x genes.
+    n
+        The number of samples.
+    upper_variance
+        Use the authors' variance.
+
     Examples
     --------
     >>> debias(0.9 * np.eye(2), np.eye(2), 100).precision.round(2).tolist()

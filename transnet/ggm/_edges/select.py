@@ -34,6 +34,13 @@ def two_sided(z: np.ndarray) -> np.ndarray:
 def benjamini_hochberg(pvalues: np.ndarray, n_tests: int | None = None) -> np.ndarray:
     """q-values. Tests beyond those given, up to `n_tests`, count as having a p-value of one.
 
+    Parameters
+    ----------
+    pvalues
+        One for each test that was made.
+    n_tests
+        The number of hypotheses, if that is more.
+
     Examples
     --------
     >>> benjamini_hochberg(np.array([0.01, 0.5])).tolist()

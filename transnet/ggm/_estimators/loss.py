@@ -11,6 +11,15 @@ def prediction_loss(precision: ArrayLike, test_cov: ArrayLike, *, floor: float =
 
     O+ is the symmetrised estimate with its eigenvalues raised to `floor`, which suits genes of unit variance.
 
+    Parameters
+    ----------
+    precision
+        The estimate.
+    test_cov
+        The covariance S of samples that the estimate has not seen.
+    floor
+        The least eigenvalue.
+
     Examples
     --------
     >>> prediction_loss(np.eye(3), np.eye(3))

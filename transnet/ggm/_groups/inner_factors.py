@@ -9,10 +9,10 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
-from scipy import linalg
+from scipy import linalg, sparse
 
 from transnet.ggm._arrays import spread_genes
-from transnet.ggm._groups.group import Group, total_size
+from transnet.ggm._groups.group import Group, stack, total_size
 from transnet.ggm._groups.hubs import hub_directions
 from transnet.ggm._groups.linear import standardise
 from transnet.ggm._groups.spectrum import MARGIN, count_spikes, most_factors
@@ -40,11 +40,12 @@ class _Search(NamedTuple):
 
 _IN_ONE_GROUP = _Search(MARGIN, 0.15)
 # Many samples make the markers of even a weak factor significant. And a false factor costs no samples here.
-_IN_ALL_GROUPS = _Search(1.0, 0.01)
+_IN_ALL_SOURCES = _Search(1.05, 0.05)
 
 
 class _Spikes(NamedTuple):
     scores: np.ndarray  # rows x factors, orthonormal
+    filter: np.ndarray  # genes x factors: it turns rows into their scores
     strength: np.ndarray  # each one's eigenvalue over that of an ordinary direction among the genes
 
     @property
@@ -60,7 +61,7 @@ class _Spikes(NamedTuple):
             return self
         rest = linalg.null_space(directions)
         strength, rotation = np.linalg.eigh(rest.T @ (self.strength[:, None] * rest))
-        return _Spikes(self.scores @ rest @ rotation, strength)
+        return _Spikes(self.scores @ rest @ rotation, self.filter @ rest @ rotation, strength)
 
 
 def remove_inner_factors(group: Group, wanted: int | None) -> Group:
@@ -79,21 +80,19 @@ def remove_inner_factors(group: Group, wanted: int | None) -> Group:
 
 
 def remove_shared_factors(groups: Sequence[Group]) -> list[Group]:
-    """Take out the factors that are too weak to show in any one group, but show in all together.
+    """Take out of the target, which comes first, and of the sources the factors that only the pooled sources show.
 
-    Those matter most: the sources would confirm the false edges that they make in the target.
+    Those matter most: the sources would confirm the false edges that they make in the target. The target has no say
+    in them, or a factor that it lacks would stay in the sources, and bias both alike.
     """
     if len(groups) < 2 or not any(group.factors.count for group in groups):
         return list(groups)
-    panel, size = _panel(np.min([group.scale for group in groups], axis=0)), total_size(groups)
-    weights = [np.sqrt(group.size / len(group.rows)) for group in groups]
-    rows = np.vstack([weight * group.rows[:, panel] for weight, group in zip(weights, groups, strict=True)])
-    if (spikes := _find_spikes(standardise(rows)[0], size, most_factors(size), _IN_ALL_GROUPS)) is None:
+    panel, size = _panel(np.min([group.scale for group in groups], axis=0)), total_size(groups[1:])
+    rows = stack(groups[1:])
+    if (spikes := _find_spikes(rows[:, panel] * np.sqrt(len(rows)), size, most_factors(size), _IN_ALL_SOURCES)) is None:
         return list(groups)
-    scores = np.split(spikes.scores, np.cumsum([len(group.rows) for group in groups[:-1]]))
-    parts = list(zip(groups, scores, weights, strict=True))
-    loadings = spikes.taken[:, None] * sum(weight * own.T @ group.rows for group, own, weight in parts)
-    cleaned = (standardise((group.rows - own / weight @ loadings) * (group.scale > 0)) for group, own, weight in parts)
+    loadings = (spikes.scores * spikes.taken).T @ rows * np.sqrt(len(rows))
+    cleaned = (standardise((g.rows - g.rows[:, panel] @ spikes.filter @ loadings) * (g.scale > 0)) for g in groups)
     return [replace(g, rows=rows, scale=g.scale * left) for g, (rows, left) in zip(groups, cleaned, strict=True)]
 
 
@@ -110,26 +109,30 @@ def _find_spikes(rows: np.ndarray, size: int, most: int, search: _Search, *, fix
     root = rows if m <= p else linalg.cholesky(rows.T @ rows + _JITTER * m * np.eye(p))
     cleaned, count, before = root, 0, np.empty(0)
     for _ in range(_MOST_ROUNDS):
-        values, vectors = _spectrum(root, cleaned, size - count, search.level)
+        values, vectors, precision = _spectrum(root, cleaned, size - count, search.level)
         if not (found := most if fixed else count_spikes(values, size - 1, p, most, search.margin)):
             return None
+        found = min(found, int((values > 0).sum()))
         count = found if fixed else int((values[:found] * _STEP >= values[min(count, found - 1)]).sum())
-        spikes = _Spikes(vectors[:, :count], values[:count] * (p - count) / np.abs(values[count:].sum()))
+        to_scores = precision @ (root.T @ vectors[:, :count]) / values[:count]
+        spikes = _Spikes(vectors[:, :count], to_scores, values[:count] * (p - count) / np.abs(values[count:].sum()))
         if count <= len(before) and (values[:count] < _SETTLED * before[:count]).all():
             break
         cleaned, before = spikes.shrink(root), values[:count]
     if m > p:
-        spikes = spikes._replace(scores=rows @ linalg.solve_triangular(root, spikes.scores))
+        spikes = spikes._replace(scores=rows @ spikes.filter)
     return spikes.without(hub_directions(rows, spikes.scores))
 
 
-def _spectrum(rows: np.ndarray, cleaned: np.ndarray, size: int, level: float) -> tuple[np.ndarray, np.ndarray]:
-    """The falling eigenvalues and the vectors of ``X O X'``, where O is fitted to the `cleaned` rows."""
+def _spectrum(
+    rows: np.ndarray, cleaned: np.ndarray, size: int, level: float
+) -> tuple[np.ndarray, np.ndarray, sparse.csc_array]:
+    """The falling eigenvalues and the vectors of ``X O X'``, and O, which is fitted to the `cleaned` rows."""
     (m, p), (standardised, scale) = rows.shape, standardise(cleaned)
     corr, genes = standardised.T @ standardised / m, np.arange(p)
     most = min(size // _SAMPLES_PER_NEIGHBOUR, max(p // _GENES_PER_NEIGHBOUR, _LEAST_NEIGHBOURS), _MOST_NEIGHBOURS)
     precision = regression(corr, select_forward(corr, genes, genes, significant_gains(size, p, most, level)))
-    rows = rows / scale
-    product = rows @ precision @ rows.T
-    values, vectors = np.linalg.eigh((product + product.T) / 2)
-    return values[::-1], vectors[:, ::-1]
+    to_unit = sparse.diags_array(1 / np.where(scale > 0, scale, np.inf))
+    precision = to_unit @ (precision + precision.T) @ to_unit / 2
+    values, vectors = np.linalg.eigh(rows @ precision @ rows.T)
+    return values[::-1], vectors[:, ::-1], precision

@@ -61,6 +61,11 @@ def repair_correlation(corr: ArrayLike) -> np.ndarray:
     Negative eigenvalues of the correlation matrix become 0, which gives the nearest semidefinite matrix in Frobenius
     norm; rows and columns are then scaled back to the first diagonal. A semidefinite matrix is left as it is.
 
+    Parameters
+    ----------
+    corr
+        A symmetric matrix with a positive diagonal.
+
     Examples
     --------
     >>> repair_correlation([[1, 0.9, -0.9], [0.9, 1, 0.9], [-0.9, 0.9, 1]]).round(2)[0].tolist()

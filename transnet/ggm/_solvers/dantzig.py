@@ -72,6 +72,13 @@ def dantzig(
 def clime(cov: ArrayLike, lam: ArrayLike, *, solver: Solver = "native", n_jobs: int | None = None) -> np.ndarray:
     """CLIME (Cai, Liu & Luo 2011): ``dantzig(cov, I, lam)``. It neither scales, adds a ridge nor symmetrises.
 
+    Parameters
+    ----------
+    cov
+        A covariance or correlation matrix.
+    lam, solver, n_jobs
+        As in `dantzig`.
+
     Examples
     --------
     >>> clime([[1.0, 0.5], [0.5, 1.0]], 0.1).round(3).tolist()
