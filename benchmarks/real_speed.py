@@ -27,6 +27,7 @@ WORK = ("one region", "13 regions", "genome", "200", "2000", "5000", "first fit"
 def measure(work: str, folder: Path) -> dict[str, float]:
     logging.disable(logging.WARNING)
     warnings.simplefilter("ignore")
+    ad.settings.allow_write_nullable_strings = True
     small = tn.datasets.simulate(n_genes=30)
     first = seconds(lambda: tn.tl.network(small, "tissue", target="target"))
     if work == "first fit":

@@ -63,7 +63,8 @@ def test_two_markers_of_one_hub_do_not_free_a_factor(rng):
     values[:, :2] *= 0.3
     values[:, :20] += driver
     values += factor * rng.normal(0, 2, 100)
-    assert hub_directions(rows := stats.zscore(values), Spectrum(rows).scores(2)).shape == (1, 2)
+    rows = stats.zscore(values)
+    assert hub_directions(rows, Spectrum(rows).scores(2)).shape == (1, 2)
 
 
 def test_independent_rows_have_the_same_correlations_and_no_dependence(rng):

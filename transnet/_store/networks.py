@@ -92,7 +92,7 @@ class StoredNetwork:
     def precision(self) -> sparse.coo_array:
         """The upper triangle of the symmetrised estimate, in the units of the input."""
         stored, scale = self._arrays["precision"], self._arrays["scale"]
-        first, second = stored["first"], stored["second"]
+        first, second = stored["first"].astype(np.int32), stored["second"].astype(np.int32)
         return sparse.coo_array((stored["value"] / scale[first] / scale[second], (first, second)), (self.n_genes,) * 2)
 
     @property
@@ -184,9 +184,10 @@ def new_network(
     """`order` is the position among the stored genes of each gene of the fit. `groups` has the target first."""
     estimate = fit.estimate
     symmetric = sparse.triu((estimate.standardised + estimate.standardised.T) / 2, format="coo")
+    entries, smallest = positions(symmetric.row, symmetric.col, order), np.min_scalar_type(len(order))
     arrays = {
         "scale": estimate.scale[np.argsort(order)],
-        "precision": {**positions(symmetric.row, symmetric.col, order), "value": symmetric.data},
+        "precision": {**{side: at.astype(smallest) for side, at in entries.items()}, "value": symmetric.data},
         "unscreened": np.sort(order[ggm.unscreened_genes(len(order))]).astype(np.int32),
         "order": order.astype(np.int32),
         "tests": encode_tests(fit.tests),

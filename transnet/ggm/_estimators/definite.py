@@ -2,6 +2,7 @@
 
 import numpy as np
 from scipy import linalg, sparse
+from scipy.linalg import lapack
 
 # With a unit diagonal, an eigenvalue below the first is raised to the second.
 _LEAST, _RAISED = 0.002, 0.01
@@ -15,6 +16,9 @@ def make_definite(estimate: sparse.csc_array) -> sparse.csc_array:
     diagonal = np.where(estimate.diagonal() > 0, estimate.diagonal(), 1)
     unit = sparse.diags_array(diagonal**-0.5)
     symmetric, added = sparse.csr_array(unit @ (estimate + estimate.T) @ unit / 2), np.zeros(len(diagonal))
+    # Most estimates need nothing, which a factorisation shows sooner than the eigenvalues do.
+    if len(diagonal) <= _MOST_DENSE and not lapack.dpotrf(symmetric.toarray() - _LEAST * np.eye(len(diagonal)))[1]:
+        return estimate
     for rounds_left in range(_ROUNDS, -1, -1):
         values, vectors = _least_eigenpairs(symmetric + sparse.diags_array(added))
         if values.min() >= _LEAST:

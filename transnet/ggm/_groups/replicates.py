@@ -47,6 +47,8 @@ def _alike(samples: np.ndarray, ties: np.ndarray) -> np.ndarray:
     rows /= np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-12)
     likeness = np.triu(rows @ rows.T, 1)
     first, second = np.nonzero(likeness >= _LEAST_CORRELATION)
+    if not len(first):
+        return np.zeros((n, n), bool)
     # The chance of such a correlation, over as many independent genes as its spread shows, or by ties alone.
     typical = np.median(likeness[np.triu_indices(n, 1)] ** 2) / _MEDIAN_OF_SQUARED_NORMAL
     dimensions = np.clip(1 / max(typical, 1e-12), 2, p)

@@ -37,4 +37,4 @@ class Spectrum:
     def scores(self, count: int) -> np.ndarray:
         """Rows x the leading components, orthonormal."""
         vectors = self._vectors[:, :count]
-        return vectors if self._wide else np.linalg.qr(self._rows @ vectors)[0]
+        return vectors if self._wide else self._rows @ (vectors / np.sqrt(np.maximum(self.values[:count], 1e-12)))
