@@ -1,4 +1,4 @@
-"""Draw the pictures of docs/concepts.md into docs/images, and copy the README's from its tutorial."""
+"""Draw the pictures of concepts.md and calibration.md into docs/images, and copy the README's from its tutorial."""
 
 import base64
 from itertools import combinations
@@ -97,6 +97,22 @@ def sources() -> Figure:
     return figure
 
 
+def calibration() -> Figure:
+    """From the table of studies with hidden factors."""
+    table = (ROOT / "docs" / "calibration.md").read_text("utf-8").split("`n_hidden=0` |\n")[1].split("\n\n")[0]
+    rows = [line.strip("| ").split(" | ") for line in table.replace("|  |", "| - |").splitlines()[1:]]
+    rows = [row for row in rows if any(word in row[0] for word in ("factors", "no gap", "set alone"))]
+    figure, ax = plt.subplots(figsize=(5, 4.2))
+    names = [row[0] for row in rows]
+    ax.scatter([float(row[3]) for row in rows], names, color=GREY, label="factors left in")
+    ax.scatter([float(row[1].split()[0]) for row in rows], names, color=ORANGE, label="the default")
+    ax.axvline(0.1, color=DARK, linestyle=":", label="the FDR asked for")
+    ax.set(xlim=(0, 1.03), xlabel="Share of the edges that are false")
+    ax.invert_yaxis()
+    ax.legend(loc="lower center", bbox_to_anchor=(0.3, 1), ncols=3, frameon=False)
+    return figure
+
+
 def front_page() -> bytes:
     cells = nbformat.read(ROOT / "vignettes" / "gtex-brain.ipynb", as_version=4).cells
     (cell,) = (cell for cell in cells if "front-page" in cell.metadata.get("tags", []))
@@ -108,6 +124,7 @@ def main() -> None:
     save(partial_correlation(), "concepts-partial.png")
     save(hidden_factor(), "concepts-factor.png")
     save(sources(), "concepts-sources.png")
+    save(calibration(), "calibration-factors.png")
 
 
 if __name__ == "__main__":

@@ -50,7 +50,7 @@ def test_many_samples_bring_out_no_bias():
 
 
 def test_ignored_batches_break_the_fdr_unless_they_are_found_as_factors():
-    study = studies.small("signed, batches")
+    study = studies.small("signed, batches", genes=100, batch=0.5)
     assert studies.repeat(study, range(3), covariates=None, n_hidden=0)["FDR"].mean() > 0.15
     assert_fdr_holds(studies.repeat(study, range(6), covariates=None))
 

@@ -1,4 +1,5 @@
 import _thread
+import signal
 import threading
 
 import anndata as ad
@@ -213,7 +214,10 @@ def test_large_groups_are_reduced_in_chunks_with_the_same_result(monkeypatch, ed
     np.testing.assert_allclose(tn.get.precision(lazy), tn.get.precision(whole), atol=0.05)
 
 
-def test_an_interrupt_stops_nested_work():
+def test_an_interrupt_stops_nested_work(request):
+    # A shell's background job starts with this signal ignored.
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, before))
     started, pause = [], threading.Event()
 
     def inner(step):

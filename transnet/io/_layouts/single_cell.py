@@ -4,7 +4,9 @@ import re
 import warnings
 from importlib.util import find_spec
 from pathlib import Path
+from typing import Any
 
+import pandas as pd
 from anndata import AnnData
 
 from transnet._data import plain
@@ -32,12 +34,24 @@ def read_cells(path: Path) -> AnnData:
     return adata
 
 
+def _read_loom(path: Path) -> AnnData:
+    """anndata no longer reads this format."""
+    import loompy
+
+    def table(attributes: Any, names: str) -> pd.DataFrame:
+        columns = pd.DataFrame({key: values for key, values in attributes.items() if values.ndim == 1})
+        return columns.set_index(names).rename_axis(None) if names in columns else columns.rename(index=str)
+
+    with loompy.connect(str(path), "r") as file:
+        layers = {name: file.layers[name].sparse().T.tocsr() for name in file.layers.keys()}  # noqa: SIM118
+        return AnnData(layers.pop(""), obs=table(file.ca, "CellID"), var=table(file.ra, "Gene"), layers=layers)
+
+
 def _read(path: Path) -> AnnData:
     import scanpy as sc
-    from anndata.io import read_loom
 
     if suffix(path) == ".loom":
-        return read_loom(path)
+        return _read_loom(path)
     if suffix(path) == ".h5":
         return sc.read_10x_h5(path)
     matrices = sorted(path.glob("*matrix.mtx*")) if path.is_dir() else [path]
