@@ -33,7 +33,7 @@ from transnet.ggm._groups.donors import UNLABELLED, Donors, Knowledge, without_d
 from transnet.ggm._groups.genome_factors import learn_factors
 from transnet.ggm._groups.group import RANK_METHODS, Group
 from transnet.ggm._groups.inner_factors import remove_inner_factors
-from transnet.ggm._groups.linear import design_matrix, standardise
+from transnet.ggm._groups.linear import design_matrix
 from transnet.ggm._groups.prepare import CORRELATIONS, prepare
 from transnet.ggm._groups.reduce import reduce_group
 from transnet.ggm._groups.replicates import find_replicates

@@ -29,7 +29,8 @@ def calibrated_tests(target: Group, sources: Sequence[Group], guide: np.ndarray 
     """The target's statistics, with weights from the sources. `guide` has lists that neighbours start from."""
     p, own, pooled = target.n_genes, Evidence.of([target]), Evidence.of(sources) if sources else None
     neighbours = find_neighbours(own, pooled if guide is None else guide)
-    fits = regression(own.corr, neighbours.lists[:p]), regression((pooled or own).corr, neighbours.lists[:p])
+    own_fit = regression(own.corr, neighbours.lists[:p])
+    fits = own_fit, regression(pooled.corr, neighbours.lists[:p]) if pooled else own_fit
 
     screened = []
     if p > ALL_PAIRS_UP_TO:

@@ -108,7 +108,7 @@ class Study:
 
     def count(self, label: str) -> int:
         """The group's independent samples."""
-        return len(np.unique(self._unit[self.rows[label]]))
+        return len(np.unique(self.units(label)))
 
     def shared_donors(self, label: str, other: str) -> float:
         return np.nan if self.donor_key is None else self.donors(label).also_in(self.donors(other)).sum()
@@ -134,7 +134,7 @@ class Study:
 
     def chunks(self, label: str) -> Iterator[np.ndarray]:
         rows, by_name, start = self.rows[label], np.argsort(self.genes.names[self.order].astype(str)), 0
-        covariates, total = self._covariates.of(label, rows), len(np.unique(self._labelled_unit[rows]))
+        covariates, total = self.sample_covariates(label), len(np.unique(self._labelled_unit[rows]))
         for chunk in read_chunks(self.adata, rows, self.columns, self.layer):
             total += fingerprint.digest(np.hstack([chunk[:, by_name], covariates[start : start + len(chunk)]]))
             start += len(chunk)
