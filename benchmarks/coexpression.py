@@ -26,6 +26,8 @@ class Sets:
     absent: float = 0.2  # the share of the sets that the target lacks
     donor_share: float = 0.0  # of the variance, which the same unlabelled donors carry into every group
     factors: int = 0  # hidden ones, that fade into the noise
+    factor_size: float = 1.0  # the first one's standard deviation, beside a gene's own of one
+    fading: float = 0.8  # the power of their rank by which they fade
     around: int = 0  # so many of the genes are asked about, and all others may be their partners
     kind: str = "coexpression"
     artefacts: int = 0  # further pairs of genes, which overlap and correlate strongly
@@ -36,6 +38,16 @@ STUDIES = {
     "half absent": Sets(absent=0.5),
     "all absent": Sets(absent=1),
     "60 factors that fade": Sets(others=800, factors=60),
+    "the same, 400 samples": Sets(others=800, factors=60, n_target=400, sources=(400,) * 3),
+    "30 equal factors, 300 samples": Sets(others=800, factors=30, fading=0, n_target=300, sources=(300,) * 3),
+    "one factor holds 80%": Sets(others=1500, factors=1, factor_size=2, n_target=100),
+    "a panel of 120 genes under 3 factors": Sets(genes=120, factors=3, n_target=300, sources=(300,) * 4),
+    "a panel of 120 genes under 40 factors": Sets(genes=120, factors=40, n_target=150, sources=(300,) * 4),
+    "a panel of 60 genes under 3 factors": Sets(genes=60, factors=3, n_target=150, sources=(300,) * 4),
+    "no sources": Sets(n_target=100, sources=()),
+    "no sources, 60 factors that fade": Sets(others=800, factors=60, n_target=200, sources=()),
+    "no sources or edges": Sets(absent=1, sources=()),
+    "no sources or edges, 12 genes": Sets(genes=12, absent=1, sources=()),
     "half absent, the same donors without labels": Sets(absent=0.5, n_target=60, donor_share=0.6),
     "the same, 30 genes": Sets(genes=30, absent=0.5, n_target=60, donor_share=0.4),
     "around 20 of 2,600 genes": Sets(others=2450, factors=10, around=20),
@@ -63,7 +75,8 @@ def simulate(study: Sets, seed: int) -> tuple[AnnData, np.ndarray]:
     )
 
     donors = rng.normal(size=(2, max(sizes), p))
-    effects, blocks = rng.normal(size=(study.factors, p)) / np.arange(1, study.factors + 1)[:, None] ** 0.8, []
+    sizes_of_factors, blocks = study.factor_size / np.arange(1, study.factors + 1) ** study.fading, []
+    effects = rng.normal(size=(study.factors, p)) * sizes_of_factors[:, None]
     for k, n in enumerate(sizes):
         own, common = np.sqrt(study.donor_share) * donors[:, :n] + np.sqrt(1 - study.donor_share) * rng.normal(
             size=(2, n, p)
@@ -100,6 +113,9 @@ def judge(study: Sets, seed: int) -> dict[str, float]:
         true = (wanted[first, second] & (edges["partial_corr"] > 0))[counted]
         figures[f"FDR at {level}"] = (~true).sum() / max(len(true), 1)
         figures.setdefault("power", true.sum() / (wanted.sum() or np.nan))
+        ends = np.r_[first[counted], second[counted]]
+        false, listed = (np.bincount(ends, part, len(truth))[asked] for part in (np.tile(~true, 2), None))
+        figures.setdefault("FDR of a gene", np.mean(false / np.maximum(listed, 1)))
     return figures
 
 
@@ -114,13 +130,14 @@ def main() -> None:
     parser.add_argument("--first-seed", type=int, default=1000)
     options = parser.parse_args()
     logging.disable(logging.WARNING)
-    print("| study | FDR at 0.1 | FDR at 0.02 | power |\n|---|---|---|---|")
+    print("| study | FDR at 0.1 | FDR at 0.02 | of one gene's list, at 0.1 | power |\n|---|---|---|---|---|")
     for name in options.studies:
         # With few true edges each run's FDR varies much, so the mean needs more runs.
         study = STUDIES[name]
         count = options.runs * (5 if study.absent == 1 or study.genes < 50 else 1)
         runs = repeat(name, range(options.first_seed, options.first_seed + count))
         false = [f"{runs[f'FDR at {q}'].mean():.3f} ± {runs[f'FDR at {q}'].sem():.3f}" for q in LEVELS]
+        false.append(f"{runs['FDR of a gene'].mean():.3f}")
         print("|", " | ".join([name, *false, f"{runs['power'].mean():.2f}".replace("nan", "")]), "|", flush=True)
 
 

@@ -13,6 +13,7 @@ LAYERS = {
     **{"_utils": 0, "ggm._solvers.kernels": 0, "ggm._arrays": 1, "ggm._solvers": 2, "ggm._matrices": 2},
     **{"ggm._group": 3, "ggm._edges": 3, "ggm._pairs": 4, "ggm._donors": 4, "ggm._estimators": 5},
     **{f"ggm._{stage}": 6 for stage in ("prepare", "factors", "sources", "neighbours", "statistics", "posterior")},
+    **{f"ggm._{stage}": 6 for stage in ("sphere", "coexpression", "null", "check", "ranking")},
     **{"ggm._fit": 7, "ggm": 8, "_data": 9, "_genes": 10, "_store": 11, "_study": 12},
     **{"pp": 13, "get": 13, "tl": 14, "pl": 16, "r": 16, "io": 17, "datasets": 18, "cli": 19},
     **{"__main__": 19, "__init__": 19},

@@ -81,7 +81,7 @@ def test_format_1_keeps_every_number_also_once_it_is_written_in_the_current_form
     tn.tl.network(adata, "tissue", target="source0", n_hidden=0)
     adata.write_h5ad(tmp_path / "a.h5ad")
     back = ad.read_h5ad(tmp_path / "a.h5ad")
-    assert back.uns["transnet"]["format_version"] == 3
+    assert back.uns["transnet"]["format_version"] == 4
     new = tn.get.edges(back, target, fdr=1)
     assert new["gene_a"].tolist() == entry["genes"][old["first"]].tolist()
     numbers = old.columns.drop(["first", "second"])
@@ -102,14 +102,14 @@ def test_edges_at_another_fdr_are_those_of_a_fit_at_that_fdr(options, tissues):
         np.testing.assert_allclose(every["qval_target"], stats.false_discovery_control(every["pval"]))
 
 
-def test_a_pair_takes_five_bytes_unless_it_is_nearly_an_edge():
+def test_a_pair_takes_nine_bytes_unless_it_is_nearly_an_edge():
     adata = tn.datasets.simulate("block", n_genes=200)
     tn.tl.network(adata, "tissue", target="target", penalty=1.0)
     tests = adata.uns["transnet"]["networks"]["0"]["tests"]
     near = (tn.get.edges(adata, fdr=1)["qval"] < 1).sum()
     assert near < 600
     size = sum(array.nbytes for array in tests.values() if np.ndim(array))
-    assert size == 5 * 200 * 199 // 2 + 12 * near + 8 * len(tests["tied"])
+    assert size == 9 * 200 * 199 // 2 + 8 * near + 8 * len(tests["tied"])
 
 
 def test_the_stored_factors_are_those_that_were_planted():
@@ -198,7 +198,7 @@ def test_a_network_of_format_2_keeps_its_numbers_and_its_method_beside_a_new_one
     tn.tl.network(adata, params["groupby"], target="source0", donor_key=params.get("donor_key"))
     adata.write_h5ad(tmp_path / "a.h5ad")
     back = ad.read_h5ad(tmp_path / "a.h5ad")
-    assert back.uns["transnet"]["format_version"] == 3
+    assert back.uns["transnet"]["format_version"] == 4
     pd.testing.assert_frame_equal(tn.get.edges(back, "target", fdr=1), before)
     tn.io.write_report(back, tmp_path / "report.html", "target")
     page = (tmp_path / "report.html").read_text("utf-8")

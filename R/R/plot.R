@@ -14,7 +14,7 @@
 #' | `"sources"` | how much each helps | `value` |
 #' | `"calibration"` | z scores against the null | |
 #' | `"hidden_factors"` | what each is | `n_factors`, `gene_sets`, `traits` |
-#' | `"pair"` | why two genes are linked | `gene_a`, `gene_b` |
+#' | `"pair"` | why two genes are linked | `gene_a`, `gene_b`, `kind` |
 #' | `"modules"` | sizes and central genes | `kind`, `n_genes` |
 #' | `"enrichment"` | the modules' gene sets | `gene_sets`, `n_sets`, `of` |
 #' | `"traits"` | modules against traits | `traits` |

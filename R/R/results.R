@@ -1,6 +1,6 @@
 #' Results as tables, matrices and graphs
 #'
-#' These need Python only for `gene`, `known`, `related`, the hubs of
+#' These need Python only for `gene`, `genes`, `known`, `related`, the hubs of
 #' co-expression, or an `fdr` other than that of the fit.
 #'
 #' @param fit,x The result of [transnet()] or [read_networks()].
@@ -12,19 +12,25 @@
 #' @param known Known pairs: a file or a table with two columns of genes, such
 #'   as STRING's or BioGRID's.
 #' @param kind `"direct"` edges, which hold the other genes fixed, or
-#'   `"coexpression"`, which holds only covariates and hidden factors fixed.
+#'   `"coexpression"`, which holds only covariates fixed and turns the hidden
+#'   factors down.
 #' @param related Also count the edges between neighbouring or related genes.
+#' @param genes List the genes that have partners in the sources, instead of
+#'   the sources.
 #' @param sparse Return a sparse symmetric `Matrix` instead of a dense matrix.
 #' @param row.names,optional As in [as.data.frame()].
 #' @param ... Passed on to `network_edges()` or `as_igraph()`.
 #' @return
 #' `network_edges()` and `as.data.frame()`: a data frame with a row for each
-#' detected pair, strongest first: `target`, `gene_a`, `gene_b`, any symbols;
+#' detected pair, best first: `target`, `gene_a`, `gene_b`, any symbols;
 #' `partial_corr` with its 95% interval `ci_low` to `ci_high`, `z` and `pval`,
 #' all from the target's own samples; `qval`, the least FDR at which the pair is
 #' an edge with the help of the sources; `qval_target`, the same from the target
-#' alone; `relation`, which marks genes that are `"overlapping"`, `"nearby"` or
-#' of the `"same family"`, and whose edges have their FDR apart; `in_both`,
+#' alone; `plain_corr`, the ordinary correlation in the target; `source_corr`,
+#' what the sources show; `borrowed`, whether the edge rests almost wholly on
+#' them; `relation`, which marks genes that are `"overlapping"`, `"nearby"`, of
+#' the `"same family"` or in the `"same stretch"` of a chromosome that moves
+#' together, and whose edges have their FDR apart; `in_both`,
 #' whether the pair is also an edge of the other `kind`; and with `known`,
 #' whether the pair is among them.
 #'
@@ -37,6 +43,9 @@
 #' of its samples counts), `similarity` (-1 to 1),
 #' `contribution` (the rise in prediction error without it), `used`, `note`, and
 #' `transfer_gain` (the fall in held-out loss that the sources bring together).
+#' For each kind of edge it also says how many the sources have, and the share
+#' of those that is `borne_out` by the target. With `genes = TRUE` it has a row
+#' for each gene with partners in the sources, and whether it is `borne_out`.
 #'
 #' `network_hidden_factors()`: a data frame with a row for each group:
 #' `n_hidden`, and the `variance_share` that those factors account for.
@@ -81,7 +90,11 @@ network_hubs <- function(
 
 #' @rdname network_edges
 #' @export
-network_sources <- function(fit, target = NULL) {
+network_sources <- function(fit, target = NULL, genes = FALSE) {
+    if (check_flag(genes, "genes")) {
+        options <- list(target = chosen_targets(fit, target), genes = TRUE)
+        return(python_table(py_fit(fit), "sources", options))
+    }
     result_table(fit, "sources", target)
 }
 
@@ -158,8 +171,10 @@ as.data.frame.transnet <- function(
 #'   taken out, with the `change` in the correlation and the `corr` that is
 #'   left.
 #' @param fdr `NULL` is that of the fit.
+#' @param kind The kind of edge to explain: `"direct"` or `"coexpression"`.
 #' @return A data frame with a row for each target: the plain `corr`; how much
-#'   of it goes `by_covariates`, `by_factors` and `by_genes`; the test, as in
+#'   of it goes `by_covariates`, `by_ranks` (normal scores and less weight for
+#'   outliers), `by_factors` and `by_genes`; the test, as in
 #'   [network_edges()]; whether the pair is an `edge`; the `main_factor`, which
 #'   is the one of [network_factors()] that accounts for most, with its leading
 #'   genes; and the genes that were conditioned on, in `given`.
@@ -169,11 +184,12 @@ as.data.frame.transnet <- function(
 #' network_pair(fit, "g3", "g5")
 #' @export
 network_pair <- function(
-    fit, gene_a, gene_b, target = NULL, steps = FALSE, fdr = NULL
+    fit, gene_a, gene_b, target = NULL, steps = FALSE, fdr = NULL,
+    kind = "direct"
 ) {
     python_table(py_fit(fit), "pair", list(
         gene_a = gene_a, gene_b = gene_b, target = target,
-        steps = check_flag(steps, "steps"), fdr = fdr
+        steps = check_flag(steps, "steps"), fdr = fdr, kind = kind
     ))
 }
 

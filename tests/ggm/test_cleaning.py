@@ -70,11 +70,12 @@ def test_a_reduced_group_stands_for_the_whole(correlation, rng):
     x = np.maximum(rng.normal(size=(6000, 14)).cumsum(axis=1) + covariates[:, :1], 0)
     samples, pilot = with_covariates(x[:, :10], covariates)._replace(others=x[:, 10:]), np.arange(0, 6000, 3)
     whole = prepare(samples, correlation)
-    reduced = prepare_in_chunks(samples.subset(pilot), pilot, np.array_split(x, 7), covariates, correlation)
+    measured, reduced = prepare_in_chunks(samples.subset(pilot), pilot, np.array_split(x, 7), covariates, correlation)
     assert (reduced.size, len(reduced.rows)) == (whole.size, 2000)
     np.testing.assert_allclose(pearson([reduced]), pearson([whole]), atol=0.01)
     np.testing.assert_allclose(reduced.rows.T @ reduced.others / 2000, whole.rows.T @ whole.others / 6000, atol=0.01)
     np.testing.assert_allclose(reduced.scale, whole.scale)
+    np.testing.assert_allclose(measured.rows.T @ measured.rows, np.corrcoef(x[:, :10].T), atol=1e-5)
     np.testing.assert_allclose(stats.skew(reduced.rows), stats.skew(whole.rows), atol=0.25)
 
 

@@ -10,14 +10,15 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import transnet as tn
-from transnet.ggm import UNLABELLED, Samples, _fit, _pairs, benjamini_hochberg, clean
+from transnet.ggm import UNLABELLED, Samples, _pairs, _statistics, benjamini_hochberg, clean
 from transnet.ggm._donors import independent_size
 from transnet.ggm._edges import Partials, z_score
 from transnet.ggm._group import Evidence
 from transnet.ggm._neighbours import target_neighbours
-from transnet.ggm._posterior import rank_pairs
+from transnet.ggm._null import bulk_slope, bulk_spread
+from transnet.ggm._posterior import Posterior, Scores
 from transnet.ggm._sources import weigh_sources
-from transnet.ggm._statistics import Given, bound_for_ties, bulk_slope, bulk_spread
+from transnet.ggm._statistics import Direct, Given, bound_for_ties
 
 
 @pytest.mark.parametrize("far", [1, 3])
@@ -99,14 +100,12 @@ def test_the_spread_of_the_bulk_ignores_true_edges(spread, rng):
 
 
 @pytest.mark.parametrize("known", [True, False])
-def test_the_two_z_scores_are_independent_and_standard_without_an_edge(known, groups, monkeypatch):
-    scores = []
-    monkeypatch.setattr(_fit, "rank_pairs", lambda t, s, *_: scores.extend([t, s]))
+def test_the_two_z_scores_are_independent_and_standard_without_an_edge(known, groups):
     target, sources, truth = groups(studies.STUDIES["half absent, shared donors"])
     if not known:
         target, *sources = (replace(one, donors=np.full(len(one.rows), UNLABELLED)) for one in (target, *sources))
-    _fit.find_edges(target, sources, kinds=["direct"])
-    t, s = (z[truth[np.triu_indices(200, 1)] == 0] for z in scores)
+    scored = Direct.of(target, sources, _pairs.Scope()).score(confounded=True)
+    t, s = (z[truth[np.triu_indices(200, 1)] == 0] for z in (scored.t, scored.s))
     assert abs(np.corrcoef(t, s)[0, 1]) < 0.04
     assert (t.std(), stats.iqr(s, scale="normal")) == pytest.approx((1, 1), abs=0.03)
 
@@ -118,9 +117,7 @@ def test_benjamini_hochberg_equals_scipys_and_counts_absent_tests(rng):
 
 
 def qvalues(t, s, ratio, total=None):
-    ranking, qval = rank_pairs(t, s, ratio, total or len(t), np.empty(0, int)), np.ones(len(t))
-    qval[ranking.at] = ranking.qval
-    return qval
+    return Posterior.fit(Scores(t, t, t, s), ratio, total or len(t)).qvalues(t, s)
 
 
 @pytest.mark.parametrize("present", [0.3, 0.6])
@@ -162,7 +159,7 @@ def test_screening_keeps_the_edges_of_the_test_of_all_pairs(monkeypatch, edge_se
     adata = tn.datasets.simulate("random", n_genes=500, n_sources=2)
     whole = tn.tl.network(adata, "tissue", target="target", penalty=1.0, copy=True)
     monkeypatch.setattr(_pairs, "ALL_PAIRS_UP_TO", 400)
-    monkeypatch.setattr(_pairs, "_SCREENED", 12_000)
+    monkeypatch.setattr(_statistics, "_KEPT_BY_SIDE", 6000)
     tn.tl.network(adata, "tissue", target="target", penalty=1.0)
     assert len(tn.get.edges(adata, fdr=1)) < len(tn.get.edges(whole, fdr=1)) / 2
     assert len(edge_set(adata) & edge_set(whole)) / len(edge_set(adata) | edge_set(whole)) > 0.9

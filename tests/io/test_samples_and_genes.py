@@ -110,9 +110,9 @@ def test_points_for_thousands(save):
     ("name", "content", "message"),
     [
         ("a.xls", b"\xd0\xcf\x11\xe0\xa1\xb1", "old Excel"),
-        ("a.rds", gzip.compress(b"X\n\0\0\0\3"), "file of R"),
+        ("a.rds", gzip.compress(b"X\n\0\0\0\3", mtime=0), "file of R"),
         ("a.txt.bz2", bz2.compress(b"gene,a\n"), "bzip2"),
-        ("a.txt", gzip.compress(b"gene,a\n"), "end its name in .gz"),
+        ("a.txt", gzip.compress(b"gene,a\n", mtime=0), "end its name in .gz"),
         ("a.tar.gz", b"a.txt".ljust(257, b"\0") + b"ustar", "tar archive"),
         ("a.pkl", pickle.dumps([1]), "pickle"),
         ("a.dat", b"\x07\x00\xfe", "a binary file"),

@@ -265,7 +265,7 @@ def test_the_findings_are_those_of_the_tables(adata, tmp_path):
     assert f"50 genes were tested in 100 independent samples of target, with help from {TARGETS[1]}" in found["Data"]
     for kind, noun in {"direct": "direct edges", "coexpression": "co-expression edges"}.items():
         edges = tn.get.edges(adata, "target", kind=kind)
-        assert f"{len(edges)} {noun} ({(edges['qval_target'] > 0.1).sum()} needed the sources)" in found["Edges"]
+        assert f"{len(edges)} {noun} ({(edges['pval'] > 0.05).sum()} rest on the sources)" in found["Edges"]
         a, b, value = edges.loc[0, ["symbol_a", "symbol_b", "partial_corr"]]
         assert re.match(rf"{re.escape(f'{a} with {b}')} \([a-z ]+\+{value:.2f}\)", found[f"Strongest {noun}"])
     genes = tn.get.modules(adata, "target").query("module == 'M1'")["symbol"].tolist()
@@ -295,7 +295,7 @@ def test_the_findings_of_a_gene_with_partners_and_of_one_without(human, tmp_path
     tn.tl.network(one := human.copy(), None, around="HMGCR", n_hidden=0, fdr=0.001, key_added="one")
     assert findings(written(one, tmp_path, key="one"))["Strongest co-expressed partners"].startswith("SQLE (corr")
     tn.tl.network(one, None, around="JUN", n_hidden=0, fdr=0.001, key_added="none")
-    assert "try adding related tissues" in findings(written(one, tmp_path, key="none"))["Why there are none"]
+    assert "adding related tissues" in findings(written(one, tmp_path, key="none"))["What to try"]
 
 
 @pytest.mark.parametrize("version", [1, 2])

@@ -82,10 +82,10 @@ def test_a_module_has_one_colour_in_both_plots(adata):
         assert to_hex(dots[tuple(text.xy)]) == colours.get(table[text.get_text()], "#d0d0d0")
 
 
-def test_edges_that_needed_the_sources_are_dashed(tissues):
-    tn.tl.network(tissues, "tissue", target="target", fdr=0.001)
-    dashed = [dashes is not None for _, dashes in tn.pl.network(tissues).collections[0].get_linestyle()]
-    assert 0 < sum(dashed) == (tn.get.edges(tissues)["qval_target"] > 0.001).sum()
+def test_edges_that_rest_on_the_sources_are_dashed():
+    tn.tl.network(adata := tn.datasets.simulate("block", n_genes=40, n_target=25), "tissue", target="target")
+    dashed = [dashes is not None for _, dashes in tn.pl.network(adata).collections[0].get_linestyle()]
+    assert 0 < sum(dashed) == (tn.get.edges(adata)["pval"] > 0.05).sum() < len(dashed)
 
 
 def test_the_sharing_heatmap_holds_the_table(adata):

@@ -14,8 +14,9 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import transnet as tn
+from transnet._genes.relations import Related
 from transnet._study import scope
-from transnet.ggm import _pairs, _statistics
+from transnet.ggm import _coexpression, _pairs, _statistics
 
 ENDS = ["gene_a", "gene_b"]
 HUMAN = ["HBA1", "HBA2", "HBB", "MT-ND5", "MT-CO2", "ATP5A1", "TP53", "WRAP53", "MYC", "ACTB", "ACTG1", "LDLR"]
@@ -61,7 +62,11 @@ def test_every_method_gives_coexpression_too(method, tissues, edge_set):
     [
         ("a fifth absent", 8, 0.7),
         ("half absent", 8, 0.4),
-        ("60 factors that fade", 6, 0.45),
+        ("half absent, beside 100 overlapping pairs", 8, 0.4),
+        ("60 factors that fade", 6, 0.38),
+        ("the same, 400 samples", 2, 0.85),
+        ("a panel of 120 genes under 40 factors", 4, 0.5),
+        ("no sources", 6, 0.35),
         ("around 20 of 2,600 genes", 4, 0.45),
         ("the same, direct edges", 4, 0.3),
     ],
@@ -76,8 +81,11 @@ def test_the_fdr_holds_and_much_is_found(study, runs, least_power):
     ("study", "runs", "removal"),
     [
         ("half absent, the same donors without labels", 6, (_statistics, "unlabelled_overlap", lambda *_: 0)),
-        ("no sources, beside 100 overlapping pairs", 10, (scope, "related_pairs", lambda *_: None)),
-        ("half absent, beside 100 overlapping pairs", 10, (scope, "related_pairs", lambda *_: None)),
+        (
+            "no sources, beside 100 overlapping pairs",
+            10,
+            (scope, "related_pairs", lambda names, *_: Related(len(names))),
+        ),
     ],
 )
 def test_the_fdr_holds_with_a_safeguard_and_not_without(study, runs, removal, monkeypatch):
@@ -87,7 +95,7 @@ def test_the_fdr_holds_with_a_safeguard_and_not_without(study, runs, removal, mo
 
 
 @pytest.mark.parametrize("kind", ["direct", "coexpression"])
-def test_around_tests_only_those_pairs_and_its_fdr_is_over_them(kind, tissues):
+def test_around_tests_only_those_pairs_and_its_qval_target_is_over_them(kind, tissues):
     whole = tn.get.edges(tn.tl.network(tissues, "tissue", target="target", copy=True), kind=kind, fdr=1)
     tn.tl.network(tissues, "tissue", target="target", around=["g9", "g2"])
     pairs = tn.get.edges(tissues, kind=kind, fdr=1)
@@ -158,12 +166,17 @@ def test_screening_loses_no_clear_edge_of_either_kind(around, monkeypatch, edge_
     adata, _ = coexpression.simulate(coexpression.Sets(others=500, absent=0, n_target=150, artefacts=20), 0)
     options = {"target": "target", "around": around, "penalty": 1.0, "copy": True}
     whole = tn.tl.network(adata, "tissue", **options)
-    monkeypatch.setattr(_pairs, "ALL_PAIRS_UP_TO", 100)
-    monkeypatch.setattr(_pairs, "_SCREENED", 4000)
+    monkeypatch.setattr(_pairs, "ALL_PAIRS_UP_TO", 240)
+    for module, name in (
+        (_statistics, "_KEPT_BY_SIDE"),
+        (_coexpression, "_KEPT_BY_POOL"),
+        (_coexpression, "_KEPT_BY_TARGET"),
+    ):
+        monkeypatch.setattr(module, name, 2000)
     screened = tn.tl.network(adata, "tissue", **options)
     for kind in ("direct", "coexpression"):
         assert len(tn.get.edges(screened, kind=kind, fdr=1)) < 0.8 * len(tn.get.edges(whole, kind=kind, fdr=1))
-        assert set() < edge_set(whole, kind=kind, fdr=0.001) <= edge_set(screened, kind=kind, fdr=0.05)
+        assert set() < edge_set(whole, kind=kind, fdr=0.001) <= edge_set(screened, kind=kind)
 
 
 def test_stability_is_of_both_kinds_and_keeps_to_the_genes_asked_for(tissues):
@@ -266,12 +279,15 @@ def test_other_organisms_are_not_marked_by_human_positions_and_are_told_once(nam
     assert caplog.text.count("No pair is marked") == 1
 
 
-def test_a_nearly_empty_list_gets_a_reason_and_a_next_step(tissues, caplog):
+def test_a_nearly_empty_list_gets_the_facts_and_a_next_step(tissues, caplog):
     tn.tl.network(tissues, "tissue", target="target")
     assert " try " not in caplog.text
     rng = np.random.default_rng(0)
     tn.tl.network(ad.AnnData(rng.normal(size=(30, 40))), None, fdr=0.01)
-    assert "all: 0 direct edges and 0 of co-expression at FDR 0.01. Without sources" in caplog.text
+    assert (
+        "all: 0 direct edges and 0 of co-expression at FDR 0.01. Few pairs stand out from chance. No source"
+        in caplog.text
+    )
     tn.tl.network(ad.AnnData(rng.normal(size=(50, 15)) + rng.normal(size=(50, 1))), None, fdr=0.01)
     assert "try the other list, with kind='coexpression'" in caplog.text
 

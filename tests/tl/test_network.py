@@ -99,7 +99,7 @@ def test_every_estimator_goes_with_every_test(method, test, tissues):
 def test_rank_correlations_ignore_increasing_transforms(method, tissues, edge_set):
     skewed = fit(with_values(tissues, np.exp(tissues.X) - 1), method=method, correlation="kendall", penalty=0.5)
     fit(tissues, method=method, correlation="kendall", penalty=0.5)
-    pd.testing.assert_frame_equal(tn.get.edges(skewed), tn.get.edges(tissues))
+    pd.testing.assert_frame_equal(*(tn.get.edges(data).drop(columns="plain_corr") for data in (skewed, tissues)))
     standardised = [tn.get.precision(data) * np.outer(*[data.X[TARGET].std(axis=0)] * 2) for data in (skewed, tissues)]
     np.testing.assert_allclose(*standardised, atol=1e-6)
     # Inside a clique the true entry is three quarters of the diagonal.

@@ -15,19 +15,30 @@ from anndata import AnnData
 from planted_edges import Tissues
 
 import transnet as tn
-from transnet.ggm import _compare, _donors, _factors, _group, _neighbours, _posterior, _prepare, _statistics
+from transnet.ggm import (
+    _compare,
+    _donors,
+    _factors,
+    _group,
+    _neighbours,
+    _null,
+    _posterior,
+    _prepare,
+    _ranking,
+    _statistics,
+)
 
 NO_LABELS = [(_donors.Pool, name, lambda pool, *_: 0 * pool.squares) for name in ("shared_with", "repeated")]
 NO_DOUBT = property(lambda _: 0, lambda *_: None)
 # The study, its number of runs, and what takes the safeguard away.
 KEEP_THE_FDR = {
     "stronger edges are a kind": ("absent or twice as strong", 10, [(_posterior, "_GAINS", np.ones(3))]),
-    "absent pairs are imagined": ("a quarter absent, 25 genes", 40, [(_posterior, "_IMAGINED_ABSENT", 0)]),
+    "a pseudocount of absent edges": ("a quarter absent, 25 genes", 40, [(_posterior, "_PSEUDO_ABSENT", 0)]),
     "donor labels": ("half absent, the donor decides a fifth of the genes", 12, NO_LABELS),
     "the bulk's slope": ("half absent, the same donors without labels", 6, [(_statistics, "bulk_slope", lambda *_: 0)]),
-    "the bulk's spread": ("40 genes under 12 smooth factors", 16, [(_statistics, "bulk_spread", lambda *_, **__: 1)]),
+    "the bulk's spread": ("40 genes under 12 smooth factors", 16, [(_null, "bulk_spread", lambda *_, **__: 1)]),
     "doubt of factors from few genes": ("24 genes under 3 factors", 24, [(_group.Group, "doubt", NO_DOUBT)]),
-    "long tails": ("40 genes under 12 smooth factors", 16, [(_statistics, "_TAILS", 0)]),
+    "long tails": ("40 genes under 12 smooth factors", 16, [(_null, "_TAILS", 0)]),
 }
 
 
@@ -68,6 +79,21 @@ def test_a_small_target_finds_much_and_keeps_its_fdr(study, least_power):
     assert runs["power"].mean() > max(least_power, runs["power of the target alone"].mean())
 
 
+def test_a_gene_that_lost_its_direct_edges_seldom_borrows_them(monkeypatch):
+    def share_with_edges():
+        found = []
+        for seed in range(6):
+            adata = tn.datasets.simulate("block", n_genes=120, n_target=30, rng=seed)
+            adata.X[:30, ::8] = np.random.default_rng(seed).permuted(adata.X[:30, ::8], axis=0)
+            tn.tl.network(adata, "tissue", target="target", penalty=1.0)
+            found.append(adata.var_names[::8].isin(tn.get.edges(adata)[["gene_a", "gene_b"]].stack()))
+        return np.mean(found)
+
+    checked = share_with_edges()
+    monkeypatch.setattr(_ranking, "chance_of_losing_edges", lambda scores, mixture, n_genes: np.zeros(n_genes))
+    assert checked < 0.6 * share_with_edges()
+
+
 def false_share(t_of_present, ratio, absent, level):
     """Over many small sets of z scores, where the sources have 150 edges of z = 4 to 9 among 5,000 pairs."""
     rng, shares = np.random.default_rng(0), []
@@ -75,8 +101,8 @@ def false_share(t_of_present, ratio, absent, level):
         edge = np.r_[rng.uniform(4, 9, 150) * rng.choice([-1, 1], 150), np.zeros(4850)]
         own = t_of_present(edge) * (rng.random(5000) > absent)
         t, s = own + rng.normal(size=5000), edge + rng.normal(size=5000)
-        ranking = _posterior.rank_pairs(t, s, ratio, 5000, np.empty(0, int))
-        listed = ranking.at[ranking.qval <= level]
+        qval = _posterior.Posterior.fit(_posterior.Scores(t, t, t, s), ratio, 5000).qvalues(t, s)
+        listed = np.flatnonzero(qval <= level)
         shares.append((own[listed] * t[listed] <= 0).sum() / max(len(listed), 1))
     return np.mean(shares)
 
@@ -180,5 +206,5 @@ def test_equal_tissues_with_factors_of_their_own_seldom_differ_unless_those_are_
         return np.mean([found.qval.min() <= 0.1 for found in tested])
 
     assert share_that_differ() <= 0.1
-    monkeypatch.setattr(_compare, "widening", lambda z, _: _statistics.bulk_spread(z))
+    monkeypatch.setattr(_compare, "widening", lambda z, _: _null.bulk_spread(z))
     assert share_that_differ() > 0.15

@@ -1,6 +1,7 @@
 """Pairs of genes that can look linked for a dull reason: shared reads, a shared promoter, or copy number."""
 
 import re
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -9,12 +10,10 @@ from scipy import sparse
 
 from transnet._genes.annotation import are_human, current_symbols, human_genes, rows_by_name
 from transnet._genes.symbols import spelling, spellings
-from transnet.ggm import pair_keys
+from transnet.ggm import NEARBY, Group, Loci, Scope, count_pairs, find_stretches, in_one_stretch, pair_keys, with_one_of
 
 #: What the column `relation` can say. A pair gets the first that applies, and is stored by its position here.
-RELATIONS = ("", "overlapping", "nearby", "same family")
-# In bases. Enhancers and most changes of copy number act within this distance.
-NEARBY = 1_000_000
+RELATIONS = ("", "overlapping", "nearby", "same family", "same stretch")
 _BASE = re.compile(r"\s*\d+(\.0)?\s*")
 # The titles of the columns of `var`, as `spelling` gives them.
 _POSITION_COLUMNS = (
@@ -25,20 +24,50 @@ _POSITION_COLUMNS = (
 
 
 class Related(NamedTuple):
-    keys: np.ndarray  # ascending, as `pair_keys` gives them
-    relation: np.ndarray  # positions in RELATIONS
+    n_genes: int
+    keys: np.ndarray = np.empty(0, np.int64)  # ascending, as `pair_keys` gives them
+    relation: np.ndarray = np.empty(0, np.uint8)  # positions in RELATIONS
+    # A stretch of a chromosome has too many pairs to list, so its genes carry its number.
+    stretch: np.ndarray | None = None
+    loci: Loci | None = None
 
     def of(self, keys: np.ndarray) -> np.ndarray:
         """The relation of any pairs."""
         at = self.keys.searchsorted(keys)
-        return np.append(self.relation, 0)[at] * (np.append(self.keys, -1)[at] == keys)
+        listed = np.append(self.relation, 0)[at] * (np.append(self.keys, -1)[at] == keys)
+        in_stretch = in_one_stretch(self.stretch, *np.divmod(keys, self.n_genes))
+        return np.where(listed, listed, in_stretch * RELATIONS.index("same stretch"))
+
+    def in_groups(self, groups: Sequence[Group]) -> "Related":
+        """With the stretches that move together in any of these sphered groups."""
+        if self.loci is None:
+            return self
+        return self._replace(stretch=np.max([find_stretches(group, self.loci) for group in groups], axis=0))
+
+    def around(self, genes: np.ndarray | None) -> "Related":
+        """Without the listed pairs that have none of these genes."""
+        kept = slice(None) if genes is None else with_one_of(self.keys, genes, self.n_genes)
+        return self._replace(keys=self.keys[kept], relation=self.relation[kept])
+
+    def count(self, around: np.ndarray | None) -> int:
+        """The marked pairs: all, or those with one of these genes."""
+        listed = self.around(around).keys
+        if self.stretch is None:
+            return len(listed)
+        sizes = np.bincount(self.stretch)
+        own = sizes if around is None else np.bincount(self.stretch[around], minlength=len(sizes))
+        in_both = in_one_stretch(self.stretch, *np.divmod(listed, self.n_genes)).sum()
+        return int(len(listed) + sum(map(count_pairs, sizes[1:], own[1:])) - in_both)
+
+    def scope(self, around: np.ndarray | None = None) -> Scope:
+        return Scope(around, self.keys, self.stretch)
 
 
-def related_pairs(names: np.ndarray, labels: np.ndarray, var: pd.DataFrame) -> Related | None:
-    """Those among these genes, or None if nothing is known of their positions or families."""
+def related_pairs(names: np.ndarray, labels: np.ndarray, var: pd.DataFrame) -> Related:
+    """Those among these genes. It has no `loci` if nothing is known of their positions or families."""
     rows, places = _human_rows(names, labels), _positions_in(var)
     if rows is None and places is None:
-        return None
+        return Related(len(names))
     found = {"same family": np.empty(0, np.int64) if rows is None else _same_family(rows)}
     if places is None:
         assert rows is not None
@@ -51,9 +80,11 @@ def related_pairs(names: np.ndarray, labels: np.ndarray, var: pd.DataFrame) -> R
     chromosome, start, end = places
     found["overlapping"] = _within(0, np.where(start < end, chromosome, ""), start, end)
     found["nearby"] = _within(NEARBY, chromosome, np.minimum(start, end), np.maximum(start, end))
-    ordered = [found[name] for name in RELATIONS[1:]]
+    ordered = [found[name] for name in RELATIONS[1:-1]]
     keys, first = np.unique(np.concatenate(ordered), return_index=True)
-    return Related(keys, np.repeat(np.arange(1, len(RELATIONS), dtype=np.uint8), list(map(len, ordered)))[first])
+    relation = np.repeat(np.arange(1, len(ordered) + 1, dtype=np.uint8), list(map(len, ordered)))[first]
+    numbers = (np.unique(chromosome, return_inverse=True)[1] + 1) * (chromosome != "")
+    return Related(len(names), keys, relation, loci=Loci(numbers.astype(np.int32), (start + end) // 2))
 
 
 def _human_rows(names: np.ndarray, labels: np.ndarray) -> np.ndarray | None:

@@ -26,6 +26,7 @@ from transnet._store.networks import (
     add_networks,
     new_network,
     read_networks,
+    rests_on_sources,
     without_samples,
 )
 from transnet._store.sharing import SHARING, StoredSharing, read_sharing, sharing_kinds, write_sharing
@@ -61,6 +62,7 @@ __all__ = [
     "read_networks",
     "read_sharing",
     "read_table",
+    "rests_on_sources",
     "sharing_kinds",
     "without_samples",
     "write_comparison",

@@ -73,7 +73,7 @@ def write_comparison(
     genes: Genes,
     found: Mapping[str, Differences],
     rewired: GeneRewiring,
-    related: Related | None,
+    related: Related,
 ) -> None:
     if holds(adata.uns.get(key), "differences"):
         earlier = read_comparison(adata, key)
@@ -84,7 +84,7 @@ def write_comparison(
             adata.uns[kept] = adata.uns[key]
     content = _encode(found[DIRECT]) | {COEXPRESSION: _encode(found[COEXPRESSION])}
     content["rewiring"] = {"n_partners": rewired.n_partners, **rewired.change._asdict(), "qval": rewired.qval}
-    write_entry(adata, key, "differences", params, genes, content | encode_related(related, len(genes.names)))
+    write_entry(adata, key, "differences", params, genes, content | encode_related(related))
 
 
 def describe_groups(params: Mapping[str, Any]) -> str:

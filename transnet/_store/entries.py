@@ -16,7 +16,7 @@ from transnet._utils.checks import check_fraction
 from transnet._utils.messages import listing
 from transnet._utils.terms import code, option, record
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 NETWORKS, EVALUATION, DIFFERENCES = "transnet", "transnet_evaluation", "transnet_differences"
 _WRITERS = {
     "networks": "tn.tl.network",

@@ -24,8 +24,8 @@ def migrated(stored: Mapping[str, Any]) -> Mapping[str, Any]:
 
 
 def _tests(old: Mapping[str, Any], p: int) -> dict[str, Any]:
-    """Before format 3 the FDR was always over all pairs, and any stored q-values were those of all."""
-    return {**old, "total": count_pairs(p), **({"ranked": np.arange(len(old["qval"]))} if "qval" in old else {})}
+    """Before format 3 the FDR was always over all pairs."""
+    return {**old, "total": count_pairs(p)}
 
 
 def _from_format_1(stored: Mapping[str, Any]) -> dict[str, Any]:

@@ -69,15 +69,35 @@ class StoredNetwork:
     @property
     def around(self) -> np.ndarray | None:
         """The genes whose pairs were tested, unless all were."""
-        return self._arrays.get("around")
+        return self._arrays["around"].astype(np.int64) if "around" in self._arrays else None
 
     @property
     def related(self) -> Related:
         return decode_related(self._arrays, self.n_genes)
 
     @property
-    def scope(self) -> ggm.Scope:
-        return ggm.Scope(None if self.around is None else self.around.astype(np.int64), self.related.keys)
+    def checked_genes(self) -> pd.DataFrame:
+        """Each asked `gene` with a `partner` in the sources, and whether the target bears it out, the least first."""
+        empty = dict.fromkeys(ggm.GeneChecks._fields, np.empty(0, int))
+        checks = ggm.GeneChecks(**self._arrays.get("checks", empty))
+        columns = {"gene": checks.genes, "partner": checks.partner, "z": checks.z.astype(float)}
+        table = pd.DataFrame(columns | {"borne_out": checks.borrows_from <= self.fdr})[checks.has_partners]
+        return (table if self.around is None else table[table["gene"].isin(self.around)]).sort_values("z")
+
+    @property
+    def borrowing(self) -> ggm.Borrowing | None:
+        stored = self._own["tests"].get("borrowing")
+        return stored and ggm.Borrowing(**stored)
+
+    @property
+    def has_plain_corr(self) -> bool:
+        """Networks from before format 4 have none, and their co-expression is without the hidden factors."""
+        return "plain_corr" in self._arrays["tests"]
+
+    @property
+    def sample_weights(self) -> np.ndarray | None:
+        """Those of the rows of the factors' scores."""
+        return self._arrays.get("factors", {}).get("weights")
 
     @property
     def unscreened_pairs(self) -> pd.DataFrame:
@@ -89,18 +109,25 @@ class StoredNetwork:
         return pairs if fair.all() else pairs[(own[first] & fair[second]) | (own[second] & fair[first])]
 
     def edges(self, fdr: float | None = None, *, related: bool = True) -> pd.DataFrame:
-        """`first`, `second` and the numbers of `get.edges`, strongest first: by default at the FDR of the fit."""
+        """`first`, `second` and the numbers of `get.edges`, best first: by default at the FDR of the fit."""
         if fdr is not None:
             check_fraction(fdr, "fdr", allow_one=True)
         level = self.fdr if fdr is None else fdr
-        table = self._table(level)
+        table, tests = self._table(level), self.tests()
+        strength = table["z"].abs().to_numpy()
+        if tests.plain_corr is not None:
+            at = tests.positions_of(table["first"].to_numpy(), table["second"].to_numpy())
+            table["plain_corr"], strength = tests.plain_corr[at].astype(float), tests.strength(at)
+            table["source_corr"] = np.nan if tests.source_corr is None else tests.source_corr[at].astype(float)
+            table["borrowed"] = rests_on_sources(table) & (tests.source_corr is not None)
+        table = table.iloc[np.argsort(-strength, kind="stable")].copy()
         for other in (self.of_kind(kind) for kind in self.kinds if kind != self.kind):
             table["relation"] = np.array(RELATIONS, object)[self.related.of(table.index.to_numpy())]
             table["in_both"] = np.isin(
                 table.index, other.tests().keys(self.fdr if level == 1 else level), assume_unique=True
             )
             table = table if related else table[table["relation"] == ""]
-        return table.sort_values("z", key=lambda z: -z.abs(), kind="stable")
+        return table
 
     def edge_keys(self, fdr: float | None = None) -> np.ndarray:
         """The `pair_keys` of the edges, which take less time than their table."""
@@ -120,7 +147,11 @@ class StoredNetwork:
 
     def tests(self) -> ggm.Tests:
         test = self.test if self.kind == ggm.DIRECT else "calibrated"
-        return decode_tests(self._own["tests"], test, self.n_genes, self._own.get("order"))
+        stored = self._own["tests"]
+        # Where both kinds have all pairs, only the direct edges hold their plain correlations.
+        if self.has_plain_corr:
+            stored = {"plain_corr": self._arrays["tests"]["plain_corr"], **stored}
+        return decode_tests(stored, test, self.n_genes, self._own.get("order"))
 
     def _table(self, fdr: float) -> pd.DataFrame:
         is_stored = fdr == self.fdr and "pairs" in self._own
@@ -184,6 +215,11 @@ class StoredNetwork:
         return replace(
             self, _arrays={**self._arrays, **(added if kind == ggm.DIRECT else {kind: self._arrays[kind] | added})}
         )
+
+
+def rests_on_sources(edges: pd.DataFrame) -> np.ndarray:
+    """The pairs that the sources helped, and whose interval in the target has room for zero."""
+    return ((edges["qval"] < edges["qval_target"]) & (edges["z"].abs() < ggm.Z_95)).to_numpy()
 
 
 def _frame(stored: Mapping[str, Any], kinds: Mapping[str, Any]) -> pd.DataFrame:
@@ -276,11 +312,12 @@ def new_network(
     factors: ggm.Factors,
     samples: Iterable[str],
     around: np.ndarray | None,
-    related: Related | None,
-    scale: np.ndarray,
+    related: Related,
+    cleaned: ggm.Group,
     **facts: Any,
 ) -> StoredNetwork:
-    """`groups` has the target first. `factors` are the target's, and `samples` name the rows of their scores."""
+    """`groups` has the target first. `cleaned` and `factors` are the target's, and `samples` name their rows."""
+    scale = cleaned.scale
     estimate, direct, smallest = fit.estimate, fit.tests[ggm.DIRECT], np.min_scalar_type(len(scale))
     arrays: dict[str, Any] = {
         "scale": scale if estimate is None else estimate.scale,
@@ -296,10 +333,18 @@ def new_network(
         arrays["precision"] = {"first": first, "second": second, "value": symmetric.data}
     if around is not None:
         arrays["around"] = around.astype(np.int32)
-    arrays |= encode_related(related, len(scale))
+    arrays |= encode_related(related)
+    if direct.pairs is None and fit.tests[ggm.COEXPRESSION].pairs is None:
+        del arrays[ggm.COEXPRESSION]["tests"]["plain_corr"]
+    if fit.checks is not None and fit.tests[ggm.COEXPRESSION].borrowing is not None:
+        arrays["checks"] = {
+            name: column.astype(np.int32 if column.dtype.kind == "i" else np.float32)
+            for name, column in fit.checks._asdict().items()
+        }
     if factors.number:
         matrices = {name: matrix.astype(np.float32).ravel() for name, matrix in factors._asdict().items()}
         arrays["factors"] = {"samples": plain.strings(list(samples)), **matrices}
+        arrays["factors"]["weights"] = len(cleaned.rows) * cleaned.root_weights[:, 0] ** 2
     if sources:
         arrays["sources"] = as_columns(pd.DataFrame(sources).astype(_SOURCE_COLUMNS))
     facts |= {name: getattr(estimate, name, np.nan) for name in ("penalty", "transfer_gain")}

@@ -9,6 +9,9 @@ import numpy as np
 from transnet import ggm
 from transnet._genes.relations import Related
 
+# Correlations that no test rests on are stored as whole multiples of one over this, in two bytes.
+_ROUNDED, _WHOLE = ("plain_corr", "source_corr"), 30_000
+
 
 def encode_tests(tests: ggm.Tests) -> dict[str, Any]:
     stored = {field.name: getattr(tests.statistics, field.name) for field in fields(tests.statistics)}
@@ -19,12 +22,27 @@ def encode_tests(tests: ggm.Tests) -> dict[str, Any]:
         stored["marked"] = tests.marked
     if tests.pairs is not None:
         smallest = np.min_scalar_type(tests.n_genes)
-        stored |= {"first": tests.pairs[0].astype(smallest), "second": tests.pairs[1].astype(smallest)}
+        stored["n_pairs"] = np.bincount(tests.pairs[0], minlength=tests.n_genes).astype(np.int32)
+        stored["second"] = tests.pairs[1].astype(smallest)
     if tests.ranking is not None:
-        stored |= {"ranked": tests.ranking.at, "qval": tests.ranking.qval}
+        stored |= _encode_ranking(tests.ranking, len(tests.statistics.partial_corr))
+    for name in _ROUNDED:
+        if (corr := getattr(tests, name)) is not None:
+            stored[name] = np.rint(corr.clip(-1, 1) * _WHOLE).astype(np.int16)
+    if tests.borrowing is not None:
+        stored["borrowing"] = tests.borrowing._asdict()
     if tests.held_fixed is not None:
         stored["held_fixed"] = tests.held_fixed._asdict()
     return {**stored, "total": tests.total}
+
+
+def _encode_ranking(ranking: ggm.Ranking, n_pairs: int) -> dict[str, np.ndarray]:
+    """Where most pairs have a q-value below 1, one for each takes less room than their positions do."""
+    if 2 * len(ranking.at) < n_pairs:
+        return {"ranked": ranking.at, "qval": ranking.qval}
+    qval = np.ones(n_pairs, np.float32)
+    qval[ranking.at] = ranking.qval
+    return {"qval": qval}
 
 
 def decode_tests(stored: Mapping[str, Any], test: str, n_genes: int, order: np.ndarray | None = None) -> ggm.Tests:
@@ -33,17 +51,26 @@ def decode_tests(stored: Mapping[str, Any], test: str, n_genes: int, order: np.n
     stored = {"n_given": np.zeros(len(stored["partial_corr"]), np.uint8), "marked": np.empty(0, np.int32), **stored}
     statistics = kind(**{field.name: stored[field.name] for field in fields(kind)})
     pairs = (stored["first"], stored["second"]) if "first" in stored else None
+    if "n_pairs" in stored:
+        pairs = np.repeat(np.arange(n_genes, dtype=stored["second"].dtype), stored["n_pairs"]), stored["second"]
     if order is not None:
         first, second = (order[side] for side in pairs or np.triu_indices(n_genes, 1))
         pairs = np.minimum(first, second), np.maximum(first, second)
-    ranking = ggm.Ranking(stored["ranked"], stored["qval"]) if "ranked" in stored else None
+    ranking = None
+    if "qval" in stored:
+        at = stored["ranked"] if "ranked" in stored else np.arange(len(stored["qval"]))
+        ranking = ggm.Ranking(at, stored["qval"])
     if "prior" in stored:
         # Format 2 kept the code of a weight for each p-value. Migrating those on every read would be slow.
         weighted = ggm.two_sided(statistics.z) * np.exp2((40 - np.arange(256)) / 8)[stored["prior"]]
         ranking = ggm.Ranking(np.arange(len(weighted)), ggm.benjamini_hochberg(weighted, total))
     held_fixed = ggm.HeldFixed(**stored["held_fixed"]) if "held_fixed" in stored else None
+    plain, in_sources = [stored[name] / np.float32(_WHOLE) if name in stored else None for name in _ROUNDED]
+    borrowing = ggm.Borrowing(**stored["borrowing"]) if "borrowing" in stored else None
     step = ggm.EDGE_TESTS[test].threshold_step
-    return ggm.Tests(n_genes, pairs, total, statistics, ranking, step, stored["marked"], held_fixed)
+    return ggm.Tests(
+        n_genes, pairs, total, statistics, ranking, step, stored["marked"], held_fixed, plain, in_sources, borrowing
+    )
 
 
 def edge_columns(found: ggm.TestedPairs) -> dict[str, np.ndarray]:
@@ -54,12 +81,16 @@ def positions(first: np.ndarray, second: np.ndarray) -> dict[str, np.ndarray]:
     return {"first": np.minimum(first, second).astype(np.int32), "second": np.maximum(first, second).astype(np.int32)}
 
 
-def encode_related(related: Related | None, n_genes: int) -> dict[str, Any]:
-    if related is None or not len(related.keys):
-        return {}
-    return {"related": positions(*np.divmod(related.keys, n_genes)) | {"relation": related.relation}}
+def encode_related(related: Related) -> dict[str, Any]:
+    stored: dict[str, Any] = {}
+    if len(related.keys):
+        stored["related"] = positions(*np.divmod(related.keys, related.n_genes)) | {"relation": related.relation}
+    if related.stretch is not None and related.stretch.any():
+        stored["stretch"] = related.stretch
+    return stored
 
 
 def decode_related(stored: Mapping[str, Any], n_genes: int) -> Related:
     pairs = stored.get("related", dict.fromkeys(("first", "second", "relation"), np.empty(0, int)))
-    return Related(pairs["first"].astype(np.int64) * n_genes + pairs["second"], pairs["relation"])
+    keys = pairs["first"].astype(np.int64) * n_genes + pairs["second"]
+    return Related(n_genes, keys, pairs["relation"], stored.get("stretch"))

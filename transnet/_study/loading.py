@@ -21,15 +21,16 @@ from transnet.ggm import (
     MIN_SOURCE_SIZE,
     MIN_TARGET_SIZE,
     RANK_METHODS,
+    Cleaned,
     Group,
     Recipe,
     Samples,
     Together,
+    clean_prepared,
     clean_together,
     count_pairs,
     most_factors,
     prepare_in_chunks,
-    remove_factors,
     some_genes,
 )
 
@@ -46,15 +47,20 @@ _ENOUGH_GENES = 300
 # A source that lacks more than this share of the genes is left out.
 _MOST_LACKING = 0.5
 # As measured: what a pair takes while it is tested and once it is stored, and a value while it is cleaned.
-_WORKING_BYTES_PER_PAIR, _STORED_BYTES_PER_PAIR, _COPIES_OF_SAMPLES = 160, 30, 4
+_WORKING_BYTES_PER_PAIR, _STORED_BYTES_PER_PAIR, _COPIES_OF_SAMPLES = 160, 40, 6
 # About so many genes are compared with each other for each one that a network is around.
 _SHORTLISTED_PER_GENE = 50
 
 
 class Loaded(NamedTuple):
     roles: Roles  # without the sources that lack too many genes
-    groups: dict[str, Group]
+    cleaned: dict[str, Cleaned]
     samples: dict[str, Samples]  # only if they were asked for
+
+    @property
+    def groups(self) -> dict[str, Group]:
+        """Without their hidden factors."""
+        return {label: one.without_factors for label, one in self.cleaned.items()}
 
 
 def load(study: Study, roles: Roles, recipe: Recipe, *, keep_samples: bool = False) -> Loaded:
@@ -62,18 +68,19 @@ def load(study: Study, roles: Roles, recipe: Recipe, *, keep_samples: bool = Fal
     _check_targets(study, roles.targets, recipe)
     reduced = set() if keep_samples else _reduced_groups(study, roles.labels, recipe)
 
-    def read(label: str) -> tuple[Group, np.ndarray, Samples | None]:
+    def read(label: str) -> tuple[Cleaned, np.ndarray, Samples | None]:
         if label in reduced:
             return *_read_in_chunks(study, label, recipe), None
         samples, missing = read_samples(study, label)
-        group = recipe.clean(samples)
+        group = (cleaned := recipe.clean_for_tests(samples)).without_factors
         if label in roles.targets and group.scale.all():
             _check_values(study, label, recipe, samples, group)
-        return group, missing, samples if keep_samples else None
+        return cleaned, missing, samples if keep_samples else None
 
     results = zip(*map_threads(read, roles.labels, label="Reading groups"), strict=True)
-    groups, missing, samples = (dict(zip(roles.labels, part, strict=True)) for part in results)
-    return Loaded(_usable(study, roles, recipe, groups, missing), groups, samples if keep_samples else {})
+    cleaned, missing, samples = (dict(zip(roles.labels, part, strict=True)) for part in results)
+    loaded = Loaded(roles, cleaned, samples if keep_samples else {})
+    return loaded._replace(roles=_usable(study, roles, recipe, loaded.groups, missing))
 
 
 def load_together(study: Study, labels: list[str], recipe: Recipe) -> Together:
@@ -139,7 +146,7 @@ def check_memory(
         )
 
 
-def _read_in_chunks(study: Study, label: str, recipe: Recipe) -> tuple[Group, np.ndarray]:
+def _read_in_chunks(study: Study, label: str, recipe: Recipe) -> tuple[Cleaned, np.ndarray]:
     check_logged(study, label)
     p, positions = len(study.columns), _pilot(study, label)
     n_others = _other_genes_for(study.count(label)) * (recipe.n_hidden != 0)
@@ -158,8 +165,8 @@ def _read_in_chunks(study: Study, label: str, recipe: Recipe) -> tuple[Group, np
 
     covariates = study.covariates(label)
     pilot = Samples(values, others, covariates[positions], study.individuals.donors(label)[positions])
-    group = prepare_in_chunks(pilot, positions, chunks(), covariates, recipe.correlation_used)
-    return remove_factors([group.without_genes(missing)], recipe.fixed_factors)[0], missing[:p]
+    measured, group = prepare_in_chunks(pilot, positions, chunks(), covariates, recipe.correlation_used)
+    return clean_prepared(measured, group.without_genes(missing), recipe.fixed_factors), missing[:p]
 
 
 def _reduced_groups(study: Study, labels: list[str], recipe: Recipe) -> set[str]:

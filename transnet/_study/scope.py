@@ -49,13 +49,8 @@ def genes_around(study: Study, around: Query, targets: Iterable[str]) -> np.ndar
     return genes
 
 
-def related_genes(study: Study, around: np.ndarray | None) -> Related | None:
-    """The related pairs among those that are tested, or None if nothing is known of the genes."""
-    found = related_pairs(study.genes.names, study.genes.labels, table(study.adata.var).iloc[study.columns])
-    if found is None or around is None:
-        return found
-    tested = np.isin(np.divmod(found.keys, len(study.columns)), around).any(axis=0)
-    return Related(found.keys[tested], found.relation[tested])
+def related_genes(study: Study) -> Related:
+    return related_pairs(study.genes.names, study.genes.labels, table(study.adata.var).iloc[study.columns])
 
 
 def _as_set(around: Query, names: Names) -> GeneSet:

@@ -67,7 +67,7 @@ def _cells() -> AnnData:
         tn.pp.filter_genes(adata, "bulk_labels", groups=[_CELL_TYPE], min_fraction=_LEAST_DETECTED)
     tn.tl.network(adata, "bulk_labels", target=_CELL_TYPE)
     tn.tl.modules(adata)
-    edges = tn.get.edges(adata)[["gene_a", "gene_b", "partial_corr", "qval", "qval_target"]]
+    edges = tn.get.edges(adata)[["gene_a", "gene_b", "partial_corr", "plain_corr", "qval"]]
     click.echo(f"So few cells show only the strongest edges among their {adata.n_vars} genes:")
     click.echo(edges.to_string(index=False, float_format="{:.2g}".format))
     click.echo("Modules, which are sets of genes that rise and fall together, need fewer cells:")

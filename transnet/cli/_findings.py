@@ -23,8 +23,8 @@ _FDR = option("--fdr", type=FDR_RANGE, help="The false discovery rate. By defaul
 _N_HIDDEN = option("--n-hidden", callback=auto_or_number, help="Hidden factors in each group: 'auto', or a number.")
 _OF_MODULES = ("network", "modules", "enrichment", "traits")
 _OF_A_PAIR = (
-    *("target", "corr", "by_covariates", "by_factors", "by_genes"),
-    *("partial_corr", "qval", "edge", "main_factor", "given"),
+    *("target", "corr", "by_covariates", "by_ranks", "by_factors", "by_genes"),
+    *("partial_corr", "qval", "edge", "borrowed", "main_factor", "given"),
 )
 # An edge that is found in fewer subsamples than this is more often missed than found.
 _STABLE = 0.5
@@ -156,10 +156,10 @@ def evaluate(
 def pair(gene_a: str, gene_b: str, **options: Any) -> None:
     """Explain two genes' plain and partial correlation."""
     with updating(options, ()) as saved:
-        table = tn.get.pair(saved.adata, gene_a, gene_b)
+        table = tn.get.pair(saved.adata, gene_a, gene_b, kind=saved.shown.kind)
         if {gene_a, gene_b} not in map(set, saved.shown.pairs):
             saved.shown = replace(saved.shown, pairs=[*saved.shown.pairs, (gene_a, gene_b)])
-    _show(table[list(_OF_A_PAIR)])
+    _show(table.filter(_OF_A_PAIR))
 
 
 @click.command()

@@ -41,6 +41,7 @@ class CommandLineTerms(Terms):
         "scanpy.pp.regress_out": "scanpy's regress_out",
         _OTHER_ORGANISM: "--gene-set-source mouse.gaf --gene-set-source go-basic.obo",
         "tn.pl.layout": "A layout made in Python",
+        "tn.get.factors": "factors.tsv",
         "tn.tl.network": "`transnet run`",
         **{f"tn.tl.{name}": f"`transnet {name}`" for name in ("modules", "sharing", "compare", "evaluate")},
     }

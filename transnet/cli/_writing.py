@@ -141,7 +141,9 @@ def figures(
         if COEXPRESSION in one.kinds and (sets := tables.get("rewired_sets")) is not None:
             own = sets[(sets["group_a"] == one.params["a"]) & (sets["group_b"] == one.params["b"])]
             plots[f"rewired_sets.{stem}"] = _of_table(draw_ranking, own, one)
-    plots |= _named("pair", {f"{a} {b}": partial(tn.pl.pair, gene_a=a, gene_b=b) for a, b in shown.pairs})
+    plots |= _named(
+        "pair", {f"{a} {b}": partial(tn.pl.pair, gene_a=a, gene_b=b, kind=shown.kind) for a, b in shown.pairs}
+    )
     return {f"{name}.{shown.figures}": plot for name, plot in plots.items()}
 
 

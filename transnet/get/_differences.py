@@ -191,7 +191,7 @@ def compared_sets(
 
 def _rewired_sets(adata: AnnData, entry: _store.StoredComparison, source: Source) -> pd.DataFrame:
     groups, names, sets = compared_sets(adata, entry, source)
-    in_all, beyond, explained = rewire_sets(*groups, sets)
+    in_all, beyond, explained = rewire_sets(groups.plain, groups.cleaned, sets)
     left = beyond.in_a - beyond.in_b
     columns = {"gene_set": plain.strings(names), "n_genes": np.array(list(map(len, sets)), int), **_coherence(in_all)}
     columns |= {"qval": benjamini_hochberg(simes(in_all.pval, beyond.pval))}

@@ -10,11 +10,12 @@ from transnet import _store
 from transnet._data.samples import Label
 from transnet._utils.docs import shared_parameters
 from transnet._utils.messages import logger
+from transnet.get._gene_notes import log_gene_notes
 from transnet.get._known import Pairs, against_chance, known_keys, known_table
 from transnet.get._tables import find_genes, pair_columns, stacked
 from transnet.ggm import pair_keys, two_sided
 
-_NOT_NUMBERS = {"relation": object, "in_both": bool}
+_NOT_NUMBERS = {"relation": object, "in_both": bool, "borrowed": bool}
 
 
 @shared_parameters
@@ -29,7 +30,7 @@ def edges(
     fdr: float | None = None,
     key: str = "transnet",
 ) -> pd.DataFrame:
-    """The detected pairs of each target, strongest (by absolute `z`) first.
+    """The detected pairs of each target, best first, by the target and its sources together.
 
     Parameters
     ----------
@@ -44,7 +45,7 @@ def edges(
         In that table, also count the edges that have a `relation`. They are always listed.
     fdr
         `None` is that of the fit; another needs no refit. 1 gives every pair for up to 2,000 genes, and beyond that
-        the two million or so that were kept.
+        the one or two million that were kept.
     $key
 
     Returns
@@ -56,7 +57,7 @@ def edges(
         In a fit with `around`, `gene_a` is one of those genes.
     `partial_corr`, `ci_low`, `ci_high`
         The partial correlation in the target's own samples, and its 95% interval. For co-expression it is the
-        correlation that the covariates and the hidden factors leave.
+        correlation without the covariates, and with the hidden factors turned down.
     `z`, `pval`
         The test in the target's own samples. `z` has the sign of `partial_corr`, and `pval` is two-sided.
     `qval`
@@ -64,11 +65,18 @@ def edges(
         the debiased tests it is Benjamini-Hochberg's, and the paper's Algorithm 2 decides which pairs are edges.
     `qval_target`
         The same from the target's `pval` alone, by Benjamini and Hochberg's procedure.
+    `plain_corr`, `source_corr`
+        Pearson's correlation in the target's independent samples, with nothing taken out; and the `partial_corr` of
+        the pooled sources, which is missing if the test used none.
+    `borrowed`
+        Whether the edge rests almost wholly on the sources: the target's own interval includes zero. Networks stored
+        before format 4 lack these three columns, and are in the order of the size of `z`.
     `stability`
         After :func:`transnet.tl.stability`, the share of subsamples that found the edge.
     `relation`
-        ``"overlapping"``, ``"nearby"`` (within a megabase), ``"same family"`` or ``""``. Shared reads, promoters and
-        copy number link such genes, so they get their FDR apart, and the other rows hold theirs without them.
+        ``"overlapping"``, ``"nearby"`` (within a megabase), ``"same family"``, ``"same stretch"`` (of a chromosome,
+        that moves together in this target) or ``""``. Shared reads, promoters and copy number link such genes, so
+        they get their FDR apart, and the other rows hold theirs without them.
     `in_both`
         Whether the pair is also in the list of the other `kind`, at the same FDR or, if that is 1, at the fit's.
         Networks stored in format 1 or 2 have neither this nor `relation`.
@@ -88,6 +96,8 @@ def edges(
     p, wanted = len(entry.genes.names), None if gene is None else find_genes(entry.genes, gene)
     keys = None if known is None else known_keys(adata, entry.genes, known)
     for label, network in entry.select(target).items():
+        if wanted is not None and network.around is None:
+            log_gene_notes(network, entry.genes, wanted)
         found = _own_gene_first(network.edges(fdr), network.around)
         table, (first, second) = named_pairs(entry.genes, found), found[["first", "second"]].to_numpy(np.int64).T
         table.insert(0, "target", np.full(len(table), label, object))

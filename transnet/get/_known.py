@@ -14,13 +14,14 @@ from scipy import sparse
 from transnet._data.samples import label_text
 from transnet._genes.lookup import GeneSet
 from transnet._genes.membership import ResultGenes
+from transnet._genes.relations import Related
 from transnet._genes.symbols import spelling
 from transnet._store import Genes, StoredNetwork
 from transnet._utils.delimited import NUMBER, separator_of, split_lines
 from transnet._utils.files import FilePath, existing, lines, opened, suffix
 from transnet._utils.messages import listing, logger
 from transnet._utils.workbook import WORKBOOK_SUFFIXES, sheet_rows
-from transnet.ggm import count_pairs
+from transnet.ggm import count_pairs, with_one_of
 
 Pairs: TypeAlias = FilePath | pd.DataFrame | Iterable[Iterable[str]]
 
@@ -73,11 +74,12 @@ def against_chance(network: StoredNetwork, edges: np.ndarray, known: np.ndarray,
     """From the keys of the edges and of the known pairs. Unless `related`, marked pairs count in neither."""
     from scipy.stats import hypergeom
 
-    p, around, skipped = network.n_genes, network.around, network.scope.marked[: 0 if related else None]
-    known = known if around is None else known[np.isin(np.divmod(known, p), around).any(axis=0)]
-    edges, known = np.setdiff1d(edges, skipped), np.setdiff1d(known, skipped)
+    p, around = network.n_genes, network.around
+    skipped = Related(p) if related else network.related
+    known = np.unique(known if around is None else known[with_one_of(known, around, p)])
+    edges, known = edges[skipped.of(edges) == 0], known[skipped.of(known) == 0]
     n_edges, n_known, n_known_pairs = len(edges), int(np.isin(edges, known).sum()), len(known)
-    n_pairs = count_pairs(p, None if around is None else len(around)) - len(skipped)
+    n_pairs = count_pairs(p, None if around is None else len(around)) - skipped.count(around)
     expected = n_edges * n_known_pairs / max(n_pairs, 1)
     pval = float(hypergeom.sf(n_known - 1, n_pairs, n_known_pairs, n_edges)) if n_known else 1.0
     fold = n_known / expected if expected else np.nan

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+import numpy as np
 import pandas as pd
 from anndata import AnnData
 
@@ -9,11 +10,14 @@ from transnet import _store
 from transnet._data.samples import Label
 from transnet._study import is_outdated
 from transnet._utils.docs import shared_parameters
-from transnet.ggm import count_pairs
+from transnet.get._tables import gene_columns
+from transnet.ggm import KINDS, count_pairs
 
 
 @shared_parameters
-def sources(adata: AnnData, target: Label | Sequence[Label] | None = None, *, key: str = "transnet") -> pd.DataFrame:
+def sources(
+    adata: AnnData, target: Label | Sequence[Label] | None = None, *, genes: bool = False, key: str = "transnet"
+) -> pd.DataFrame:
     """A row for each source of each target, the most helpful first. It is empty for a single-study method.
 
     :doc:`/checking` says how to read them, and :doc:`/calibration` has the values that are usual.
@@ -22,6 +26,10 @@ def sources(adata: AnnData, target: Label | Sequence[Label] | None = None, *, ke
     ----------
     $fitted
     $targets
+    genes
+        Instead give a row for each gene that has co-expressed partners in the sources: `target`, `gene`, any `symbol`,
+        its best `source_partner`, the `z` of its correlation with those partners in the target, and whether it is
+        `borne_out`. A gene that is not borrows no co-expression, and comes first. With `around`, only those are listed.
     $key
 
     Returns
@@ -44,6 +52,10 @@ def sources(adata: AnnData, target: Label | Sequence[Label] | None = None, *, ke
     `transfer_gain`
         One figure for each target: the share of the genes' unexplained variance, in held-out samples, that the
         default method removes by using the sources.
+    `direct_edges`, `direct_borne_out`, `coexpression_edges`, `coexpression_borne_out`
+        For each target and kind of edge: about how many edges the pooled sources have, and the share of those that
+        the target has too. An edge that is weaker in the target counts in part. Networks stored before format 4 have
+        none of these.
 
     Examples
     --------
@@ -53,11 +65,26 @@ def sources(adata: AnnData, target: Label | Sequence[Label] | None = None, *, ke
     >>> sorted(tn.get.sources(adata)["source"])
     ['source0', 'source1', 'source2', 'source3', 'source4']
     """
-    tables = []
-    for label, network in _store.read_networks(adata, key).select(target).items():
-        table = pd.DataFrame({"target": label, **network.sources, "transfer_gain": network.transfer_gain})
-        tables.append(table.sort_values("contribution", ascending=False, kind="stable"))
+    entry = _store.read_networks(adata, key)
+    networks = entry.select(target).values()
+    tables = [_checked_genes(one, entry.genes) if genes else _weighed_sources(one) for one in networks]
     return pd.concat(tables, ignore_index=True)
+
+
+def _weighed_sources(network: _store.StoredNetwork) -> pd.DataFrame:
+    table = pd.DataFrame({"target": network.target, **network.sources, "transfer_gain": network.transfer_gain})
+    for kind in KINDS if network.has_plain_corr else ():
+        n_edges, share, _ = network.of_kind(kind).borrowing or (np.nan,) * 3
+        table[f"{kind}_edges"], table[f"{kind}_borne_out"] = np.round(n_edges), share if n_edges >= 1 else np.nan
+    return table.sort_values("contribution", ascending=False, kind="stable")
+
+
+def _checked_genes(network: _store.StoredNetwork, genes: _store.Genes) -> pd.DataFrame:
+    checked = network.checked_genes
+    columns = {name: values[checked["gene"]] for name, values in gene_columns(genes).items()}
+    columns |= {"source_partner": genes.labels[checked["partner"]]}
+    columns |= {name: checked[name].to_numpy() for name in ("z", "borne_out")}
+    return pd.DataFrame({"target": np.full(len(checked), network.target, object), **columns})
 
 
 @shared_parameters

@@ -4,6 +4,7 @@
 # ruff: noqa: F401
 
 from transnet.ggm._arrays import GeneError, design_matrix, evenly, some_genes
+from transnet.ggm._check import GeneChecks
 from transnet.ggm._compare import Differences, Sharing, Together, clean_together, compare_groups, share_pairs
 from transnet.ggm._donors import without_donors
 from transnet.ggm._edges import (
@@ -11,6 +12,7 @@ from transnet.ggm._edges import (
     DIRECT,
     KINDS,
     Z_95,
+    Borrowing,
     HeldFixed,
     Partials,
     Ranking,
@@ -30,10 +32,18 @@ from transnet.ggm._estimators.published import AUTHORS_CONSTANT, aggregate, auth
 from transnet.ggm._estimators.scaled_lasso import neighbourhoods, scaled_lasso
 from transnet.ggm._estimators.table import METHODS
 from transnet.ggm._estimators.validation import independent
-from transnet.ggm._explain import Steps, explain_pair, held_alone, held_with, readable_factors
+from transnet.ggm._explain import (
+    Steps,
+    cleaned_correlations,
+    explain_pair,
+    held_alone,
+    held_with,
+    readable_factors,
+    without_covariates,
+)
 from transnet.ggm._factors import most_factors, remove_factors
-from transnet.ggm._fit import clean
-from transnet.ggm._group import RANK_METHODS, UNLABELLED, Factors, Group, Samples, pearson
+from transnet.ggm._fit import clean, clean_prepared
+from transnet.ggm._group import RANK_METHODS, UNLABELLED, Cleaned, Factors, Group, Samples, pearson
 from transnet.ggm._matrices.correlation import CollinearError, repair_correlation
 from transnet.ggm._matrices.marginal import Components, leading_eigenvectors, taper_correlation, threshold_correlation
 from transnet.ggm._matrices.rank_correlation import rank_correlation
@@ -51,13 +61,14 @@ from transnet.ggm._methods import (
 )
 from transnet.ggm._modules import Modules, find_modules, module_scores
 from transnet.ggm._on_arrays import calibrated_test, trans_clime
-from transnet.ggm._pairs import ALL_PAIRS_UP_TO, Scope, count_pairs, pair_keys
+from transnet.ggm._pairs import ALL_PAIRS_UP_TO, Scope, count_pairs, in_one_stretch, pair_keys, with_one_of
 from transnet.ggm._prepare import CORRELATIONS, normal_scores
 from transnet.ggm._reduce import prepare_in_chunks
 from transnet.ggm._replicates import find_replicates, levels_matter, samples_overlap
 from transnet.ggm._rewiring import Change, GeneRewiring, as_one_group, rewire_genes, rewire_sets
 from transnet.ggm._solvers.dantzig import InfeasibleError, clime, dantzig
 from transnet.ggm._sources import SourceWeights
+from transnet.ggm._stretches import NEARBY, Loci, find_stretches
 
 __all__ = [
     "AntResult",

@@ -15,7 +15,7 @@ from scipy import sparse, special
 
 from transnet._utils.parallel import map_blocks, map_threads, spans
 from transnet.ggm._arrays import some_genes
-from transnet.ggm._donors import Pool, discounted
+from transnet.ggm._donors import Pool, discounted, independent_size
 from transnet.ggm._edges import (
     COEXPRESSION,
     DIRECT,
@@ -29,11 +29,13 @@ from transnet.ggm._edges import (
     z_score,
 )
 from transnet.ggm._factors import remove_factors
-from transnet.ggm._group import UNLABELLED, Evidence, Group, Samples, stack, total_size
+from transnet.ggm._group import UNLABELLED, Evidence, Group, Samples, stack, total_size, unit_columns
 from transnet.ggm._neighbours import Neighbours, select_for_target, target_neighbours
-from transnet.ggm._pairs import Pairs, Scope, choose_pairs, count_pairs, pair_keys
+from transnet.ggm._null import bulk_spread, widening
+from transnet.ggm._pairs import Pairs, Scope, choose_pairs, correlations, count_pairs, most_correlated, pair_keys
 from transnet.ggm._prepare import prepare
-from transnet.ggm._statistics import AnySide, Given, PlainSide, Side, bulk_spread, pair_residuals, widening
+from transnet.ggm._sphere import sphere
+from transnet.ggm._statistics import Given, Side, pair_residuals
 
 # Pairs below this p-value under the Gaussian variance get the second test, if they could be listed at that FDR.
 _PROMISING, _HOPEFUL_FDR = 0.05, 0.5
@@ -49,6 +51,8 @@ _LINKED_FDR = 0.1
 _STANDS_OUT = 0.05
 # The pairs of this many genes give the spread of the null to about 2%.
 _FAIR_GENES = 70
+# Of too many pairs, each side keeps so many of co-expression.
+_KEPT_BY_SIDE = 850_000
 # Pairs x groups x groups: some megabytes.
 _COVARIANCES_IN_BLOCK = 500_000
 
@@ -64,6 +68,7 @@ class Differences:
     pval: np.ndarray  # over the pair's weight, which is higher if it is linked
     linked: np.ndarray  # the pair's correlation in the groups together if it is an edge there, and else zero
     spread: float  # how many times wider than standard the null was
+    marked: np.ndarray  # the positions of the pairs that got their FDR apart
 
 
 class Pooled(NamedTuple):
@@ -96,7 +101,11 @@ class Sharing:
 
 class Together(NamedTuple):
     plain: list[Group]  # with the hidden factors still in
-    cleaned: list[Group]
+    cleaned: list[Group]  # with them taken out
+    sphered: list[Group]  # with them turned down
+
+    def of_kind(self, kind: str) -> list[Group]:
+        return self.cleaned if kind == DIRECT else self.sphered
 
 
 def clean_together(samples: Sequence[Samples], correlation: str, n_hidden: int | None) -> Together:
@@ -105,69 +114,75 @@ def clean_together(samples: Sequence[Samples], correlation: str, n_hidden: int |
     if any(group.correlation == "normal_scores" for group in groups):
         both = zip(groups, samples, strict=True)
         groups = [one if one.correlation == "normal_scores" else prepare(raw, "normal_scores") for one, raw in both]
-    return Together(groups, remove_factors(groups, n_hidden))
+    return Together(groups, cleaned := remove_factors(groups, n_hidden), sphere(groups, cleaned))
 
 
-def compare_groups(a: Group, others: Sequence[Group], marked: np.ndarray) -> dict[str, Differences]:
-    """Each kind of edge in `a` against the pooled others. The `marked` keys get their FDR apart.
+def compare_groups(groups: Together, scope: Scope) -> dict[str, Differences]:
+    """Each kind of edge in the first group against the pooled others."""
+    return {DIRECT: _compare_direct(groups.cleaned, scope), COEXPRESSION: _compare_coexpression(groups.sphered, scope)}
 
-    For a direct edge, a pair is given its neighbours in either.
-    """
-    pools, together, scope = ([a], others), discounted([a, *others]), Scope(marked=marked)
+
+def _compare_direct(groups: Sequence[Group], scope: Scope) -> Differences:
+    """A pair is given its neighbours on either side."""
+    pools, together, genes = (groups[:1], groups[1:]), discounted(groups), np.arange(groups[0].n_genes)
     evidence = [Evidence.of(pool) for pool in pools]
     # Four lists are joined for a pair, not two, so each is kept shorter.
-    budget, both = min(one.size for one in evidence) * 4 // 5, list(zip(pools, evidence, strict=True))
-    genes = np.arange(a.n_genes)
-    direct = [Side(pool, own, target_neighbours(own, together, budget), genes) for pool, own in both]
-    pairs = choose_pairs(a.rows, lambda: [side.promising() for side in direct], scope)
-    in_a, in_b = (side.given(pairs) for side in direct)
+    budget, both = min(one.size for one in evidence) * 4 // 5, zip(pools, evidence, strict=True)
+    sides = [Side(pool, own, target_neighbours(own, together, budget), genes) for pool, own in both]
+    pairs = choose_pairs(groups[0].rows, lambda: [side.promising() for side in sides], scope)
+    in_a, in_b = (side.given(pairs) for side in sides)
     chosen, lists = np.hstack([in_a.chosen, len(in_a.lists) + in_b.chosen]), np.vstack([in_a.lists, in_b.lists])
-    given = Given(*pairs[:2], chosen, lists)
-    found = {DIRECT: _differences(direct, pairs, given, _estimates(given, evidence), together, marked)}
+    given, to_residuals = Given(*pairs[:2], chosen, lists), [side.to_residuals() for side in sides]
+    return _differences(pools, to_residuals, pairs, given, _estimates(given, evidence), together.size, scope)
 
-    plain = [PlainSide(pool, genes, own.corr) for pool, own in both]
-    pairs = choose_pairs(a.rows, lambda: [side.promising() for side in plain], scope)
-    given = plain[0].given(pairs)
-    estimates = _with_variances([side.partials(given) for side in plain])
-    return found | {COEXPRESSION: _differences(plain, pairs, given, estimates, together, marked)}
+
+def _compare_coexpression(groups: Sequence[Group], scope: Scope) -> Differences:
+    pools, unchanged = (groups[:1], groups[1:]), [sparse.eye_array(groups[0].n_genes, format="csc")] * 2
+    columns = [unit_columns(pool) for pool in pools]
+    pairs = choose_pairs(groups[0].rows, lambda: [most_correlated(one, None, _KEPT_BY_SIDE) for one in columns], scope)
+    both = zip(columns, pools, strict=True)
+    found = [Partials.given_nothing(correlations(one, pairs, None), total_size(pool)) for one, pool in both]
+    estimates, size = _with_variances(found), independent_size(groups)
+    return _differences(pools, unchanged, pairs, Given.nothing(pairs), estimates, size, scope)
 
 
 def _differences(
-    sides: Sequence[AnySide],
+    pools: Sequence[Sequence[Group]],
+    to_residuals: Sequence[sparse.csc_array],
     pairs: Pairs,
     given: Given,
     estimates: tuple[np.ndarray, np.ndarray],
-    together: Evidence,
-    marked: np.ndarray,
+    size: int,
+    scope: Scope,
 ) -> Differences:
-    (partial, variance), (a,) = estimates, sides[0].groups
-    of_a, of_b = (Pool.of(side.groups, side.to_residuals()) for side in sides)
+    (partial, variance), (a,) = estimates, pools[0]
+    of_a, of_b = map(Pool.of, pools, to_residuals)
     shared, repeated = (gene[pairs.first] * gene[pairs.second] for gene in (of_a.shared_with(of_b), of_b.repeated()))
     covariance = np.minimum(shared, _MOST_OVERLAP * np.sqrt(1 + repeated)) * np.sqrt(variance.prod(axis=1))
     z = -np.diff(fisher(partial))[:, 0] / np.sqrt(variance.sum(axis=1) + variance[:, 1] * repeated - 2 * covariance)
     # Estimated factors leave some noise of their own, which the bulk of the pairs shows.
-    spread = bulk_spread(z[pairs.fair]) if a.factors.number else 1.0
+    spread = bulk_spread(z[pairs.fair]) if a.has_factors else 1.0
     z /= spread
 
     # Where the groups are equal, their difference is independent of their pool, so that may say where to look.
     pooled = (partial / variance).sum(axis=1) / (1 / variance).sum(axis=1)
-    is_linked = benjamini_hochberg(two_sided(z_score(pooled, together.size - 2) / spread), pairs.total) <= _LINKED_FDR
+    is_linked = benjamini_hochberg(two_sided(z_score(pooled, size - 2) / spread), pairs.total) <= _LINKED_FDR
     weights = _weights(is_linked, is_linked.sum(), pairs.total)
     pval = two_sided(z) / weights
     # The second test only raises a p-value. A gene's rewiring rests on its best pair too.
     matters = (benjamini_hochberg(pval, pairs.total) <= _HOPEFUL_FDR) | (pval < 1 / a.n_genes)
     promising = np.flatnonzero(matters & (pval < _PROMISING * np.maximum(1 / weights, 1)))
-    largest = np.sqrt(_measured(given, promising, variance * spread**2, [side.groups for side in sides], _cochrans_q))
+    largest = np.sqrt(_measured(given, promising, variance * spread**2, pools, _cochrans_q))
     z[promising] = np.clip(z[promising], -largest, largest)
     pval[promising] = two_sided(z[promising]) / weights[promising]
 
     def qvalues(among: np.ndarray, n_tests: int, at: np.ndarray) -> np.ndarray:
         return benjamini_hochberg(pval[among], n_tests)[np.cumsum(among)[at] - 1]
 
-    marked = pairs.positions(marked, a.n_genes)
+    marked = scope.marks(pairs, a.n_genes)
     each = [functools.partial(qvalues, *family) for family in families(marked, len(z), pairs.total)]
     qval = apart(each, np.arange(len(z)), marked)
-    return Differences(*pairs[:2], *partial.T, z, qval, pval, pooled * is_linked, spread)  # type: ignore[call-arg]
+    return Differences(*pairs[:2], *partial.T, z, qval, pval, pooled * is_linked, spread, marked)  # type: ignore[call-arg]
 
 
 def share_pairs(groups: Sequence[Group], first: np.ndarray, second: np.ndarray, kind: str) -> Sharing:
@@ -186,7 +201,7 @@ def share_pairs(groups: Sequence[Group], first: np.ndarray, second: np.ndarray, 
         linked = np.argpartition(-strength, len(first) - 1)[: len(first)]
     persistence = _persistence(groups, to_residuals)
     # After the chosen pairs comes a fair sample, whose bulk shows how much noise the hidden factors have left.
-    fair = some_genes(groups[0].rows, _FAIR_GENES if groups[0].factors.number else 0)
+    fair = some_genes(groups[0].rows, _FAIR_GENES if groups[0].has_factors else 0)
     n_chosen, (first, second) = len(first), np.hstack([[first, second], fair[np.array(np.triu_indices(len(fair), 1))]])
     chosen = np.zeros((len(first), 0), np.int64)
     if kind == DIRECT:

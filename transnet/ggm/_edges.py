@@ -18,6 +18,8 @@ from transnet._utils.checks import check_fraction
 KINDS = DIRECT, COEXPRESSION = "direct", "coexpression"
 Z_95 = float(special.ndtri(0.975))
 _NEARLY_ONE = 1 - 1e-9
+# A pair counts for at least its correlation in the target less this many standard errors, whatever the sources show.
+_SURE_ERRORS = 3.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,6 +48,10 @@ class Partials:
     tied: np.ndarray = field(default_factory=lambda: np.empty(0, np.int32))
     tied_z: np.ndarray = field(default_factory=lambda: np.empty(0, np.float32))
 
+    @classmethod
+    def given_nothing(cls, corr: np.ndarray, size: int) -> "Partials":
+        return cls(corr, np.zeros(len(corr), np.uint8), size)
+
     @cached_property
     def z(self) -> np.ndarray:
         z = z_score(self.partial_corr.astype(float), self.dof())
@@ -73,10 +79,18 @@ class HeldFixed(NamedTuple):
 
 
 class Ranking(NamedTuple):
-    """The q-values that the sources helped with. A pair that is not among them has one of 1."""
+    """The q-values of stages 6 and 7. A pair that is not among them has one of 1."""
 
     at: np.ndarray  # positions among the tested pairs
     qval: np.ndarray
+
+
+class Borrowing(NamedTuple):
+    """What the mixture learnt of the sources, from the pairs that are not marked."""
+
+    source_edges: float  # how many pairs have an edge in them
+    borne_out: float  # the share of those that the target has too
+    weight: float  # their share in the order of a list
 
 
 @dataclass(frozen=True)
@@ -109,6 +123,9 @@ class Tests:
     # The positions of the pairs that get their FDR apart.
     marked: np.ndarray = field(default_factory=lambda: np.empty(0, np.int32))
     held_fixed: HeldFixed | None = None  # by the default test of direct edges
+    plain_corr: np.ndarray | None = None  # each pair's ordinary correlation in the target
+    source_corr: np.ndarray | None = None  # its `partial_corr` in the pooled sources
+    borrowing: Borrowing | None = None
 
     def edges(self, fdr: float = 1) -> TestedPairs:
         """The pairs that are edges at `fdr`: at 1, all."""
@@ -120,13 +137,20 @@ class Tests:
             return self._numbers(np.flatnonzero((self.pairs[0] == first) & (self.pairs[1] == second)))
         return self._numbers(self._among_all(np.array([first]), np.array([second])))
 
-    def among(self, genes: np.ndarray) -> np.ndarray | None:
-        """The matrix of some genes' `partial_corr`, with a unit diagonal, if all pairs were tested."""
-        if self.pairs is not None:
-            return None
-        first, second = np.minimum.outer(genes, genes), np.maximum.outer(genes, genes)
-        found = self.statistics.partial_corr.take(self._among_all(first, second), mode="clip")
-        return np.where(first == second, 1, found.astype(float))
+    def positions_of(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
+        """Those of some tested pairs, with ``first < second``."""
+        if self.pairs is None:
+            return self._among_all(first, second)
+        keys = self.pairs[0].astype(np.int64) * self.n_genes + self.pairs[1]
+        return keys.searchsorted(first.astype(np.int64) * self.n_genes + second)
+
+    def strength(self, at: np.ndarray) -> np.ndarray:
+        """What a list is ordered by: the mean correlation in the target and in the sources, or else the size of z."""
+        if self.borrowing is None or self.source_corr is None or not isinstance(self.statistics, Partials):
+            return np.abs(self.statistics.z[at])
+        own, weight = self.statistics.partial_corr[at].astype(float), self.borrowing.weight
+        together = (1 - weight) * np.abs(own) + weight * self.source_corr[at] * np.sign(own)
+        return np.maximum(together, np.abs(own) - _SURE_ERRORS * (1 - own**2) / np.sqrt(self.statistics.dof(at)))
 
     def _numbers(self, at: np.ndarray) -> TestedPairs:
         qval = own = self._target_qvalues(at)
@@ -222,15 +246,15 @@ def benjamini_hochberg(pvalues: np.ndarray, n_tests: int | None = None) -> np.nd
     return qvalues
 
 
-def families(marked: np.ndarray, n: int, total: int) -> list[tuple[np.ndarray, int]]:
+def families(marked: np.ndarray, n: int, total: int, *, always: bool = False) -> list[tuple[np.ndarray, int]]:
     """The masks of those of n tests that share an FDR, each with the number of pairs that it stands for.
 
-    They are the unmarked pairs and then, if any are marked, those and all.
+    They are the unmarked pairs and then, if any are marked or `always`, those and all.
     """
     is_marked = np.zeros(n, bool)
     is_marked[marked] = True
     each = [(~is_marked, total - len(marked)), (is_marked, len(marked)), (np.ones(n, bool), total)]
-    return each if len(marked) else each[:1]
+    return each if len(marked) or always else each[:1]
 
 
 def apart(qvalues: Sequence[Callable[[np.ndarray], np.ndarray]], at: np.ndarray, marked: np.ndarray) -> np.ndarray:

@@ -4,11 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from transnet.ggm._arrays import standardise
+from transnet.ggm._arrays import adjusted, design_matrix, standardise
 from transnet.ggm._edges import HeldFixed
-from transnet.ggm._group import Factors, Group
+from transnet.ggm._group import Factors, Group, Samples, pearson
 from transnet.ggm._neighbours import Neighbours, select_for_target, shortlist, shortlisted_evidence
 from transnet.ggm._pairs import Scope
+from transnet.ggm._prepare import prepare
 
 # The rotation has settled when its criterion gains less than this share. Real tissues take about 40 turns.
 _SETTLED, _MOST_TURNS = 1e-6, 200
@@ -59,6 +60,20 @@ def held_alone(pair: np.ndarray, target: Group) -> np.ndarray:
     listed = shortlist(target, [], Scope(np.sort(pair)))
     ends, own = listed.searchsorted(pair), shortlisted_evidence([target], listed)
     return np.r_[pair, listed[np.setdiff1d(select_for_target(own, None, ends, ends[::-1].copy()), [-1, *ends])]]
+
+
+def without_covariates(values: np.ndarray, covariates: np.ndarray) -> float:
+    """Pearson's correlation of two columns."""
+    return float(adjusted(values, design_matrix(covariates, len(values)))[0].prod(axis=1).mean())
+
+
+def cleaned_correlations(
+    samples: Samples, genes: np.ndarray, correlation: str, weights: np.ndarray, factors: Factors
+) -> np.ndarray:
+    """Those of a few genes without the hidden factors, from the weights and the loadings that a fit found."""
+    some = samples._replace(values=samples.values[:, genes], others=samples.others[:, :0])
+    left = pearson([prepare(some, correlation, weights=weights)]) - factors.loadings[genes] @ factors.loadings[genes].T
+    return left / np.sqrt(np.outer(np.diag(left), np.diag(left)))
 
 
 def explain_pair(genes: np.ndarray, after: np.ndarray, readable: Factors) -> Steps:

@@ -1,4 +1,4 @@
-"""Stage 2. Take out the hidden factors: what many genes share that no sparse network explains.
+"""Stage 2, for direct edges. Take out the hidden factors: what many genes share that no sparse network explains.
 
     X = scores loadings' + E,    where the precision matrix O of E is sparse
 
@@ -57,14 +57,7 @@ _JITTER = 1e-10
 def remove_factors(groups: Sequence[Group], wanted: int | None = None) -> list[Group]:
     """Take the same factors out of these groups: `wanted` of them or, if that is None, as many as they show."""
     p, ends = groups[0].n_genes, np.cumsum([len(group.rows) for group in groups])[:-1]
-    others = np.flatnonzero(np.all([group.others.any(axis=0) for group in groups], axis=0))
-    # A reduced group's rows stand for more samples than they are.
-    roots = [np.sqrt(max(group.size / len(group.rows), 1)) for group in groups]
-    rows = np.vstack([np.hstack([g.rows, g.others[:, others]]) * root for g, root in zip(groups, roots, strict=True)])
-    # Among normal scores only ties make long tails. Otherwise a rare factor may.
-    is_telling = rows.any(axis=0) if groups[0].correlation == "pearson" else ~_are_rare(rows)
-    varying = np.flatnonzero(is_telling)
-    own, rows = rows[:, :p], rows[:, varying]
+    rows, varying = side_by_side(groups)
 
     each = zip(np.split(rows, ends), groups, strict=True)
     batches = linalg.block_diag(*(_batches(part, g.size) if wanted is None else part[:, :0] for part, g in each))
@@ -77,13 +70,29 @@ def remove_factors(groups: Sequence[Group], wanted: int | None = None) -> list[G
     scores, kept = _components(rest, int((varying < p).sum()), size - count, most, take_all=wanted is not None)
 
     both, counts = np.hstack([batches, scores]), np.array([max(group.size, len(group.rows)) for group in groups])
-    loadings, cleaned = both.T @ own, []
-    for group, part, root, share in zip(groups, np.split(both, ends), roots, counts / counts.sum(), strict=True):
+    parts, cleaned = np.split(both, ends), []
+    loadings = loadings_on(parts, groups)
+    for group, part, share in zip(groups, parts, counts / counts.sum(), strict=True):
         taken = linalg.block_diag(np.eye(count), _beyond_noise(part[:, count:] / np.sqrt(share), kept))
-        found = _without(group, part, taken @ loadings / root, np.r_[np.zeros(count), kept])
+        found = _without(group, part, taken @ loadings / group.row_scale, np.r_[np.zeros(count), kept])
         # That is the variance of an entry of a random projection on the group's share of the factors' directions.
         cleaned.append(replace(found, doubt=float((part[:, count:] ** 2).sum()) / max(len(varying), 1) ** 2))
     return cleaned
+
+
+def side_by_side(groups: Sequence[Group]) -> tuple[np.ndarray, np.ndarray]:
+    """The rows of all groups, in the genes that can show a factor, and those genes' positions in the genome."""
+    in_all = np.all([group.others.any(axis=0) for group in groups], axis=0)
+    rows = np.vstack([group.genome * group.row_scale for group in groups])
+    # Among normal scores only ties make long tails. Otherwise a rare factor may.
+    is_telling = rows.any(axis=0) if groups[0].correlation == "pearson" else ~_are_rare(rows)
+    genes = np.flatnonzero(is_telling & np.r_[np.ones(groups[0].n_genes, bool), in_all])
+    return rows[:, genes], genes
+
+
+def loadings_on(scores: Sequence[np.ndarray], groups: Sequence[Group]) -> np.ndarray:
+    """Factors x all genes, from each group's part of the orthonormal scores."""
+    return np.sum([part.T @ group.genome * group.row_scale for part, group in zip(scores, groups, strict=True)], axis=0)
 
 
 def _are_rare(rows: np.ndarray) -> np.ndarray:
@@ -108,7 +117,7 @@ def most_factors(n: int, *, fixed: bool = False) -> int:
 def without_components(rows: np.ndarray) -> np.ndarray:
     """A rough and quick stand-in for this stage."""
     m, p = rows.shape
-    values, vectors = _leading(rows @ rows.T if m <= p else rows.T @ rows, most := _room(m, p))
+    values, vectors = leading_eigenpairs(rows @ rows.T if m <= p else rows.T @ rows, most := _room(m, p))
     vectors = vectors[:, : _count_spikes(values, m * p, m - 1, p) if most else 0]
     return standardise(residuals(rows, vectors) if m <= p else residuals(rows.T, vectors).T)[0]
 
@@ -174,10 +183,10 @@ def _spectrum(
         fit = regression(corr, select_forward(corr, genes, genes, significant_gains(size, linked, longest, level)))
         weighted[:, :linked] = root[:, :linked] / lengths[:linked] @ (fit + fit.T) / (2 * lengths[:linked])
         product = weighted @ root.T
-    return *_leading(product, most), float(np.trace(product))
+    return *leading_eigenpairs(product, most), float(np.trace(product))
 
 
-def _leading(product: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+def leading_eigenpairs(product: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
     """The largest eigenvalues, falling, and their vectors."""
     # SciPy keeps the other threads waiting, and NumPy knows only double precision.
     is_small, count = len(product) <= _SMALL, max(count, 1)
@@ -258,21 +267,22 @@ def _batches(rows: np.ndarray, size: int) -> np.ndarray:
     contrasts = design_matrix(np.eye(batch.max() + 1)[batch], m)[:, 1:]
     rest = standardise(residuals(rows, contrasts))[0]
     # Slices of a smooth factor leave much of it behind.
-    if _count_spikes(_leading(rest.T @ rest, 1)[0], rest.size, size - batch.max(), p, _FIRST_MARGIN):
+    if _count_spikes(leading_eigenpairs(rest.T @ rest, 1)[0], rest.size, size - batch.max(), p, _FIRST_MARGIN):
         return rows[:, :0]
     return contrasts @ np.linalg.svd(contrasts.T @ rows, full_matrices=False)[0]
 
 
 def _without(group: Group, scores: np.ndarray, removed: np.ndarray, kept: np.ndarray) -> Group:
     """`removed` is factors x genes. `scores` are the group's part of those of all groups."""
-    group = replace(group, others=group.others[:, :0].copy())
     if not len(kept):
         return group
-    rows, left = standardise((group.rows - scores @ removed) * (group.scale > 0))
+    genome, left = standardise((group.genome - scores @ removed) * group.genome.any(axis=0))
+    group, left = group.with_genome(genome), left[: group.n_genes]
+    rows, removed = group.rows, removed[:, : group.n_genes]
     loadings = removed.T * np.sqrt((1 + kept) / np.maximum(1 - kept, 1e-12) / len(rows))
     factors, values = Factors(scores, loadings), group.values
     if values is not None:
         unweighted = standardise(rows / group.root_weights)[0]
         values = unweighted * values.std(axis=0) * left + values.mean(axis=0)
     size, basis = group.size - round((scores**2).sum()), np.linalg.qr(np.hstack([group.basis, scores]))[0]
-    return replace(group, rows=rows, size=size, scale=group.scale * left, basis=basis, factors=factors, values=values)
+    return replace(group, size=size, scale=group.scale * left, basis=basis, factors=factors, values=values)

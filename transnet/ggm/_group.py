@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from transnet._utils.parallel import map_threads, spans
-from transnet.ggm._arrays import dot_columns
+from transnet.ggm._arrays import dot_columns, standardise
 from transnet.ggm._matrices.correlation import repair_correlation
 from transnet.ggm._matrices.rank_correlation import rank_correlation
 
@@ -86,7 +86,7 @@ class Group:
     """The mean square of each column of `rows` is one, or zero for a gene that the group lacks."""
 
     rows: np.ndarray  # centred, free of covariates, weighted and standardised
-    others: np.ndarray  # the same for the genes outside the network, until the factors are out
+    others: np.ndarray  # the same for the genes outside the network
     size: int  # independent samples, less what covariates and factors took; more than the rows if it was reduced
     scale: np.ndarray  # each gene's standard deviation in the units of the input
     correlation: str  # the choice made
@@ -96,10 +96,30 @@ class Group:
     values: np.ndarray | None = None  # the samples unweighted, for rank correlations and the published methods
     doubt: float = 0.0  # the variance that a correlation has from factors that were learnt from few genes
     weight: float = 1.0  # how much each of its samples counts when groups are pooled
+    components: np.ndarray | None = None  # if it was sphered, the scores of those that were turned down
 
     @property
     def n_genes(self) -> int:
         return self.rows.shape[1]
+
+    @property
+    def has_factors(self) -> bool:
+        """Whether hidden factors were taken out or turned down."""
+        return bool(self.factors.number) or self.components is not None
+
+    @property
+    def genome(self) -> np.ndarray:
+        """The rows of the network's genes, and then of the others."""
+        return np.hstack([self.rows, self.others]) if self.others.size else self.rows
+
+    def with_genome(self, genome: np.ndarray) -> Group:
+        rows, others = np.hsplit(genome, [self.n_genes])
+        return replace(self, rows=np.ascontiguousarray(rows), others=others.copy())
+
+    @property
+    def row_scale(self) -> float:
+        """The root of how many samples each row stands for, which is more than one if the group was reduced."""
+        return float(np.sqrt(max(self.size / len(self.rows), 1)))
 
     @property
     def root_weights(self) -> np.ndarray:
@@ -133,6 +153,34 @@ class Group:
         """A random fold for each row that depends on neither the order of the rows nor the genes' units."""
         rank = np.argsort(np.argsort(np.einsum("ij,ij->i", self.rows, self.rows) + self.rows.sum(axis=1)))
         return rng.permutation(len(rank))[rank] % count
+
+
+class Measured(NamedTuple):
+    """A group's values as they were given."""
+
+    rows: np.ndarray  # the network's genes, centred and of length one, so that their products are plain correlations
+    mean: np.ndarray  # of each of those genes, and then of the others
+    sd: np.ndarray
+
+    @classmethod
+    def of(cls, samples: Samples) -> Measured:
+        mean = (values := np.hstack([samples.values, samples.others])).mean(axis=0)
+        rows, sd = standardise(values - mean)
+        return cls((rows[:, : samples.values.shape[1]] / np.sqrt(len(rows))).astype(np.float32), mean, sd)
+
+
+@dataclass(frozen=True, eq=False)
+class Cleaned:
+    """A group at each stage of its cleaning."""
+
+    measured: Measured
+    prepared: Group
+    without_factors: Group  # for direct edges, and for the precision matrix
+    sphered: Group  # for co-expression
+
+    @property
+    def nbytes(self) -> int:
+        return self.prepared.nbytes + self.without_factors.nbytes + self.sphered.nbytes
 
 
 class Evidence(NamedTuple):
@@ -171,15 +219,14 @@ def stack(groups: Sequence[Group], dtype: DTypeLike = float) -> np.ndarray:
 
 def pearson(groups: Sequence[Group], dtype: DTypeLike = float) -> np.ndarray:
     """The pooled correlation of the rows."""
-    product = gram(stack(groups)) if np.dtype(dtype) == float else in_single_precision(groups)
+    product = gram(stack(groups)) if np.dtype(dtype) == float else gram(unit_columns(groups)).astype(dtype, copy=False)
     np.fill_diagonal(product, 1)
     return product
 
 
-def in_single_precision(groups: Sequence[Group], genes: np.ndarray | None = None) -> np.ndarray:
-    """The pooled correlations of some genes with all."""
-    rows = stack(groups, np.float32 if groups[0].n_genes > _FEW_GENES else float)
-    return gram(rows, genes).astype(np.float32, copy=False)
+def unit_columns(groups: Sequence[Group]) -> np.ndarray:
+    """The stacked rows, in single precision if the genes are many."""
+    return stack(groups, np.float32 if groups[0].n_genes > _FEW_GENES else float)
 
 
 def correlation(groups: Sequence[Group], dtype: DTypeLike = float) -> np.ndarray:

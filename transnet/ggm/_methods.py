@@ -4,23 +4,24 @@ import operator
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from transnet._utils.checks import check_above, check_choice, check_whole
 from transnet._utils.parallel import map_tasks
 from transnet.ggm._arrays import GeneError
+from transnet.ggm._check import GeneChecks
 from transnet.ggm._edges import COEXPRESSION, DIRECT, KINDS, Statistics, Tests
 from transnet.ggm._estimators.ant import ant
 from transnet.ggm._estimators.debias import debias, debiased_statistics
 from transnet.ggm._estimators.estimate import Estimate
 from transnet.ggm._estimators.table import ESTIMATORS, METHODS, Estimator
-from transnet.ggm._fit import Setting, clean, find_edges, judge_pairs, set_up
-from transnet.ggm._group import RANK_METHODS, Group, Samples, pearson
+from transnet.ggm._fit import Edges, Setting, clean, clean_prepared, find_edges, set_up
+from transnet.ggm._group import RANK_METHODS, Cleaned, Group, Measured, Samples, pearson
 from transnet.ggm._neighbours import strongest_entries
-from transnet.ggm._pairs import Scope, strongest_pairs, unscreened_genes
-from transnet.ggm._prepare import CORRELATIONS
+from transnet.ggm._pairs import Scope, correlations, strongest_pairs, unscreened_genes
+from transnet.ggm._prepare import CORRELATIONS, prepare
 from transnet.ggm._sources import SourceWeights, weigh_sources
 
 # Independent samples, beyond one for each covariate.
@@ -105,8 +106,16 @@ class Recipe:
         return self.correlation_used, self.n_hidden, own.weighs_samples, own.tolerates_gaps, self.allows_for_ties
 
     def clean(self, samples: Samples) -> Group:
-        samples = samples._replace(others=samples.others[:, :0]) if self.n_hidden == 0 else samples
-        return clean(samples, self.correlation_used, weigh=self.estimator.weighs_samples, n_hidden=self.fixed_factors)
+        """All that an estimate needs."""
+        weigh = self.estimator.weighs_samples
+        return clean(self._needed(samples), self.correlation_used, weigh=weigh, n_hidden=self.fixed_factors)
+
+    def clean_for_tests(self, samples: Samples) -> Cleaned:
+        prepared = prepare(samples := self._needed(samples), self.correlation_used, weigh=self.estimator.weighs_samples)
+        return clean_prepared(Measured.of(samples), prepared, self.fixed_factors)
+
+    def _needed(self, samples: Samples) -> Samples:
+        return samples._replace(others=samples.others[:, :0]) if self.n_hidden == 0 else samples
 
     def peak_matrices(self, n_sources: int) -> float:
         """How many genes x genes matrices the fit holds at once."""
@@ -120,23 +129,26 @@ class Network:
     estimate: Estimate | None  # a network around some genes has none
     sources: SourceWeights
     tests: dict[str, Tests]  # by kind
+    checks: GeneChecks | None
     unscreened: np.ndarray  # as `unscreened_genes` gives them
 
 
-def fit_network(recipe: Recipe, target: Group, sources: Sequence[Group], scope: Scope, seed: int) -> Network:
+def fit_network(recipe: Recipe, target: Cleaned, sources: Sequence[Cleaned], scope: Scope, seed: int) -> Network:
+    own, theirs = target.without_factors, [source.without_factors for source in sources]
     if recipe.tests_alone:
-        weights = weigh_sources(target, sources)
+        weights = weigh_sources(own, theirs)
         parts: list[Callable] = [
-            partial(find_edges, target, sources, scope, confounded=recipe.n_hidden != 0, weights=weights),
-            partial(_estimate, recipe, target, weights.apply(sources), seed),
+            partial(_calibrated, recipe, target, sources, scope, KINDS, weights=weights),
+            partial(_estimate, recipe, own, weights.apply(theirs), seed),
         ]
-        tests, *estimates = map_tasks(operator.call, parts[: 1 + (scope.around is None)], genes=target.n_genes)
+        edges, *estimates = map_tasks(operator.call, parts[: 1 + (scope.around is None)], genes=own.n_genes)
         estimate = next(iter(estimates), None)
     else:
-        weights = _weights(recipe, target, sources)
-        estimate = found = _estimate(recipe, target, weights.apply(sources), seed)
-        tests = _test(recipe, target, sources, scope, KINDS, lambda: found)
-    return Network(estimate, weights, tests, unscreened_genes(target.rows, scope.around))
+        weights = _weights(recipe, own, theirs)
+        estimate = found = _estimate(recipe, own, weights.apply(theirs), seed)
+        edges = _test(recipe, target, sources, scope, KINDS, lambda: found)
+    tests = {kind: _with_plain_corr(one, target.measured, scope) for kind, one in edges.tests.items()}
+    return Network(estimate, weights, tests, edges.checks, unscreened_genes(own.rows, scope.around))
 
 
 def fit_estimate(recipe: Recipe, target: Group, sources: Sequence[Group], seed: int) -> Estimate:
@@ -144,24 +156,40 @@ def fit_estimate(recipe: Recipe, target: Group, sources: Sequence[Group], seed: 
 
 
 def fit_tests(
-    recipe: Recipe, target: Group, sources: Sequence[Group], scope: Scope, seed: int, kinds: Sequence[str] = (DIRECT,)
+    recipe: Recipe,
+    target: Cleaned,
+    sources: Sequence[Cleaned],
+    scope: Scope,
+    seed: int,
+    kinds: Sequence[str] = (DIRECT,),
 ) -> dict[str, Tests]:
     """The tests of `fit_network`, without its estimate unless they need that."""
-    return _test(recipe, target, sources, scope, kinds, partial(fit_estimate, recipe, target, sources, seed))
+    estimate = partial(fit_estimate, recipe, target.without_factors, [one.without_factors for one in sources], seed)
+    return _test(recipe, target, sources, scope, kinds, estimate).tests
 
 
 def refitter(
-    recipe: Recipe, target: Group, sources: Sequence[Group], scope: Scope, seed: int, kinds: Sequence[str]
-) -> Callable[[Group], dict[str, Tests]]:
+    recipe: Recipe, target: Cleaned, sources: Sequence[Cleaned], scope: Scope, seed: int, kinds: Sequence[str]
+) -> Callable[[Cleaned], dict[str, Tests]]:
     """`fit_tests` for subsamples of the target. The default test keeps the sources' weights and statistics."""
     if recipe.edge_test != "calibrated":
         return partial(fit_tests, recipe, sources=sources, scope=scope, seed=seed, kinds=kinds)
-    settings = dict(set_up(target, weigh_sources(target, sources).apply(sources), scope, kinds))
-    return partial(_judge_again, settings, recipe.n_hidden != 0)
+    return partial(_find_again, set_up(target, sources, scope, kinds), recipe.n_hidden != 0)
 
 
-def _judge_again(settings: dict[str, Setting], confounded: bool, target: Group) -> dict[str, Tests]:
-    return {kind: judge_pairs(setting.redone(target), confounded=confounded) for kind, setting in settings.items()}
+def _find_again(setting: Setting, confounded: bool, target: Cleaned) -> dict[str, Tests]:
+    return find_edges(setting.redone(target), confounded=confounded).tests
+
+
+def _calibrated(
+    recipe: Recipe, target: Cleaned, sources: Sequence[Cleaned], scope: Scope, kinds: Sequence[str], **known: Any
+) -> Edges:
+    return find_edges(set_up(target, sources, scope, kinds, **known), confounded=recipe.n_hidden != 0)
+
+
+def _with_plain_corr(tests: Tests, target: Measured, scope: Scope) -> Tests:
+    pairs = tests.pairs or np.triu_indices(tests.n_genes, 1)
+    return replace(tests, plain_corr=correlations(target.rows, pairs, scope.around))
 
 
 def _weights(recipe: Recipe, target: Group, sources: Sequence[Group]) -> SourceWeights:
@@ -178,21 +206,22 @@ def _estimate(recipe: Recipe, target: Group, sources: Sequence[Group], seed: int
 
 def _test(
     recipe: Recipe,
-    target: Group,
-    sources: Sequence[Group],
+    target: Cleaned,
+    sources: Sequence[Cleaned],
     scope: Scope,
     kinds: Sequence[str],
     estimate: Callable[[], Estimate],
-) -> dict[str, Tests]:
+) -> Edges:
     """The methods differ in their direct edges only."""
-    name, find = recipe.edge_test, partial(find_edges, target, confounded=recipe.n_hidden != 0)
+    name, own, find = recipe.edge_test, target.without_factors, partial(_calibrated, recipe, target)
     if name == "calibrated":
         return find(sources, scope, kinds)
     if name == "guided":
-        found = find([], scope, [DIRECT], guide=strongest_entries(estimate().standardised, target.size))
+        direct = find([], scope, [DIRECT], guide=strongest_entries(estimate().standardised, own.size)).tests
     else:
-        found = {DIRECT: _published_test(name, target, scope, estimate)}
-    return found | (find(sources, scope, [COEXPRESSION]) if COEXPRESSION in kinds else {})
+        direct = {DIRECT: _published_test(name, own, scope, estimate)}
+    rest = find(sources, scope, [COEXPRESSION]) if COEXPRESSION in kinds else Edges({})
+    return rest._replace(tests=direct | rest.tests)
 
 
 def _published_test(name: str, target: Group, scope: Scope, estimate: Callable[[], Estimate]) -> Tests:
@@ -209,5 +238,5 @@ def _published_test(name: str, target: Group, scope: Scope, estimate: Callable[[
     pairs, at = strongest_pairs(statistics.z, target.rows, scope)
     kept = replace(statistics, **{name: values[at].astype(np.float32) for name, values in vars(statistics).items()})
     # Algorithm 2 has one threshold for all pairs, and stays as it was published.
-    marked = pairs.positions(scope.marked if step is None else scope.marked[:0], p)
+    marked = (scope if step is None else Scope()).marks(pairs, p)
     return Tests(p, pairs.listed(p), pairs.total, kept, threshold_step=step, marked=marked)

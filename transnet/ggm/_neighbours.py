@@ -23,7 +23,7 @@ from scipy import sparse
 from transnet.ggm._donors import discounted
 from transnet.ggm._edges import HeldFixed
 from transnet.ggm._group import Evidence, Group, stack
-from transnet.ggm._pairs import Scope, pair_keys, unscreened_genes
+from transnet.ggm._pairs import Scope, pair_keys, unscreened_genes, with_one_of
 from transnet.ggm._solvers.forward import regression, select_forward, significant_gains
 
 # The chance that a gene gets a neighbour by noise alone. Such neighbours soak up the signal of true edges.
@@ -107,7 +107,8 @@ def shortlist(target: Group, sources: Sequence[Group], scope: Scope) -> np.ndarr
     p, around = target.n_genes, scope.around
     if around is None or len(fair := unscreened_genes(target.rows, around)) == p:
         return np.arange(p)
-    genes, count = [around, fair, *np.divmod(scope.marked, p)], max(_SHORTLISTED[0], _SHORTLISTED[1] // len(around))
+    genes = [around, fair, *np.divmod(scope.marked[with_one_of(scope.marked, around, p)], p)]
+    count = max(_SHORTLISTED[0], _SHORTLISTED[1] // len(around))
     for rows in map(stack, filter(None, [[target], sources])):
         genes.append(np.argpartition(np.abs(rows[:, around].T @ rows), -count)[:, -count:].ravel())
     return np.unique(np.concatenate(genes))

@@ -11,7 +11,7 @@ from transnet._utils.parallel import threads
 from transnet.ggm._arrays import GeneError, as_matrix
 from transnet.ggm._edges import DIRECT, TestedPairs
 from transnet.ggm._estimators.estimate import Estimate
-from transnet.ggm._group import Group, Samples
+from transnet.ggm._group import Samples
 from transnet.ggm._methods import MIN_SOURCE_SIZE, MIN_TARGET_SIZE, Recipe, fit_estimate, fit_tests
 from transnet.ggm._pairs import EVERY_PAIR
 
@@ -52,7 +52,7 @@ def trans_clime(
     if not len(sources):
         raise ValueError("sources must hold at least one array.")
     with threads(n_jobs):
-        own, *others = _groups(recipe, target, sources)
+        own, *others = map(recipe.clean, _samples(target, sources))
         return fit_estimate(recipe, own, others, rng)
 
 
@@ -75,11 +75,11 @@ def calibrated_test(
     """
     recipe = Recipe(correlation=correlation)
     with threads(n_jobs):
-        own, *others = _groups(recipe, target, sources)
+        own, *others = map(recipe.clean_for_tests, _samples(target, sources))
         return fit_tests(recipe, own, others, EVERY_PAIR, 0)[DIRECT].edges()
 
 
-def _groups(recipe: Recipe, target: ArrayLike, sources: Sequence[ArrayLike]) -> list[Group]:
+def _samples(target: ArrayLike, sources: Sequence[ArrayLike]) -> list[Samples]:
     named = {"target": target, **{f"sources[{k}]": source for k, source in enumerate(sources)}}
     arrays = {name: as_matrix(samples, name) for name, samples in named.items()}
     p = arrays["target"].shape[1]
@@ -89,4 +89,4 @@ def _groups(recipe: Recipe, target: ArrayLike, sources: Sequence[ArrayLike]) -> 
             raise ValueError(f"{name} needs {least} samples or more of {max(p, 2)} genes, but is {samples.shape}.")
         if (constant := np.ptp(samples, axis=0) == 0).any():
             raise GeneError(int(np.argmax(constant)), f"is constant in {name}")
-    return [recipe.clean(Samples.of(samples)) for samples in arrays.values()]
+    return [Samples.of(samples) for samples in arrays.values()]

@@ -10,11 +10,12 @@ from transnet.ggm._arrays import some_genes
 
 # Two million pairs are as many as are worth testing and storing for a target.
 ALL_PAIRS_UP_TO = 2000
+# Of more, a test that has all pairs at hand keeps so many.
 _SCREENED = 1_700_000
 # With the genes that a network is around, so many partners are a fair sample.
 _LEAST_FAIR = 300
 # Enough for BLAS to run at full speed, in little memory.
-_GENES_IN_STRIP = 128
+GENES_IN_STRIP = 128
 
 
 class Pairs(NamedTuple):
@@ -35,10 +36,6 @@ class Pairs(NamedTuple):
         single = of_genes.astype(np.float32)
         return single.take(self.first) * single.take(self.second)
 
-    def positions(self, keys: np.ndarray, p: int) -> np.ndarray:
-        """Those of the pairs that have these keys, all of which are tested."""
-        return (self.first * p + self.second).searchsorted(keys).astype(np.int32)
-
     def listed(self, p: int) -> tuple[np.ndarray, np.ndarray] | None:
         """None stands for all pairs of p genes."""
         return None if len(self.first) == count_pairs(p) else (self.first, self.second)
@@ -49,9 +46,28 @@ class Scope(NamedTuple):
 
     around: np.ndarray | None = None  # only the pairs with one of these genes, ascending
     marked: np.ndarray = np.empty(0, np.int64)  # the ascending keys of the pairs that get their FDR apart
+    stretch: np.ndarray | None = None  # as `find_stretches` gives them: so do the pairs within one
+
+    def marks(self, pairs: Pairs, p: int) -> np.ndarray:
+        """The positions of the marked ones among these pairs."""
+        keys = pairs.first * p + pairs.second
+        is_marked, at = in_one_stretch(self.stretch, pairs.first, pairs.second), keys.searchsorted(self.marked)
+        is_marked[at[np.append(keys, -1)[at] == self.marked]] = True
+        return np.flatnonzero(is_marked).astype(np.int32)
 
 
 EVERY_PAIR = Scope()
+
+
+def in_one_stretch(stretch: np.ndarray | None, first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    if stretch is None or not stretch.any():
+        return np.zeros(len(first), bool)
+    return (stretch[first] > 0) & (stretch[first] == stretch[second])
+
+
+def with_one_of(keys: np.ndarray, genes: np.ndarray, p: int) -> np.ndarray:
+    """The mask of the pairs that have one of these genes."""
+    return np.isin(keys // p, genes) | np.isin(keys % p, genes)
 
 
 def count_pairs(p: int, around: int | None = None) -> int:
@@ -68,6 +84,12 @@ def unscreened_genes(rows: np.ndarray, around: np.ndarray | None = None) -> np.n
     if rows.shape[1] <= ALL_PAIRS_UP_TO:
         return np.arange(rows.shape[1])
     return some_genes(rows) if around is None else some_genes(rows, max(ALL_PAIRS_UP_TO // len(around), _LEAST_FAIR))
+
+
+def fixed_sample(rows: np.ndarray) -> np.ndarray:
+    """As many genes as can have all their pairs tested."""
+    p = rows.shape[1]
+    return some_genes(rows, p if p <= ALL_PAIRS_UP_TO else count_pairs(ALL_PAIRS_UP_TO) // p)
 
 
 def choose_pairs(
@@ -96,23 +118,38 @@ def choose_pairs(
     return Pairs(first, second, (is_own[first] & is_fair[second]) | (is_own[second] & is_fair[first]), total)
 
 
-def most_correlated(
-    corr: Callable[[np.ndarray, int], np.ndarray], rows: np.ndarray, own: np.ndarray | None
-) -> np.ndarray:
-    """The keys of the pairs that correlate most, and have one of `own`: half as many as can be kept.
-
-    `corr` gives the correlations of some genes with those from a position on. `rows` are any values of the genes.
-    """
-    p, genes = rows.shape[1], np.arange(rows.shape[1]) if own is None else own
-    share = _SCREENED / 2 / count_pairs(p, len(genes))
-    least = np.quantile(np.abs(corr(genes[some_genes(rows[:, genes])], 0)), max(1 - share, 0))
+def most_correlated(columns: np.ndarray, own: np.ndarray | None, count: int) -> np.ndarray:
+    """The keys of about so many pairs of the columns that have the largest products, and one of `own`."""
+    p, genes = columns.shape[1], np.arange(columns.shape[1]) if own is None else own
+    some = columns[:, genes[some_genes(columns[:, genes])]]
+    least = np.quantile(np.abs(some.T @ columns), max(1 - count / count_pairs(p, len(genes)), 0))
 
     def strip_keys(strip: slice) -> np.ndarray:
         start = strip.start if own is None else 0
-        first, second = np.divmod(np.flatnonzero(np.abs(corr(genes[strip], start)) > least), p - start)
+        products = columns[:, genes[strip]].T @ columns[:, start:]
+        first, second = np.divmod(np.flatnonzero(np.abs(products, out=products) > least), p - start)
         return pair_keys(genes[strip][first], second + start, p)
 
-    return np.concatenate(map_threads(strip_keys, spans(len(genes), _GENES_IN_STRIP), label="Screening pairs"))
+    return np.concatenate(map_threads(strip_keys, spans(len(genes), GENES_IN_STRIP), label="Screening pairs"))
+
+
+def correlations(columns: np.ndarray, pairs: Pairs | tuple[np.ndarray, ...], around: np.ndarray | None) -> np.ndarray:
+    """The products of some pairs of columns of length one. The pairs are in order, and each has a gene `around`."""
+    (first, second), p = pairs[:2], columns.shape[1]
+    genes, found = np.arange(p) if around is None else around, np.empty(len(first), np.float32)
+    row = np.full(p, -1)
+    row[genes] = np.arange(len(genes))
+    own, other = (first, second) if len(genes) == p else np.where(row[first] >= 0, (first, second), (second, first))
+    order = np.argsort(own, kind="stable")
+    starts = np.r_[0, np.cumsum(np.bincount(row[own], minlength=len(genes)))]
+
+    def fill(strip: slice) -> None:
+        at, start = order[starts[strip.start] : starts[strip.stop]], strip.start if len(genes) == p else 0
+        products = columns[:, genes[strip]].T @ columns[:, start:]
+        found[at] = products[row[own[at]] - strip.start, other[at] - start]
+
+    map_threads(fill, spans(len(genes), GENES_IN_STRIP), label="Correlations")
+    return found
 
 
 def strongest_pairs(z: np.ndarray, rows: np.ndarray, scope: Scope) -> tuple[Pairs, np.ndarray]:

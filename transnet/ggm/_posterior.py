@@ -2,28 +2,28 @@
 
     (t, s) = (the edge in the target, the edge in the sources) + standard normal noise
 
-Each pair is of one kind, and how common each kind is, is learnt from all pairs together:
+The prior is a mixture, whose weights are learnt from many pairs together. Its components are:
 
     in the sources          in the target
     no edge                 no edge; or an edge of its own
     an edge of some size    no edge; or as strong as in the sources, or stronger; or reversed
 
-So sources count for as much as this target bears them out. There is no kind "weaker in the target": such edges pass for
-a mixture of absent and equal ones, which errs on the safe side.
+So sources count for as much as this target bears them out. No component is weaker in the target: such edges pass for a
+mixture of absent and equal ones, which errs on the safe side.
 
-    error = the chance, given t and s, that the target has no edge with the sign of t
-    qval  = a margin times the mean of -log(1 - error), over the pair and all pairs with a smaller error
+    lfsr = the local false sign rate: the chance, given t and s, that the target has no edge with the sign of t
+    qval = a margin times the mean of -log(1 - lfsr), over the list of the pairs whose lfsr is no larger
 
-That is a little above the mean error, and much above it where a list would be filled up with surely false pairs.
+That is a little above the mean lfsr, and much above it where a list would be filled up with surely false pairs. The
+mean is taken over the whole list, and over each gene's list and then the genes. The larger counts, so that the sure
+edges of a few hubs cannot pay for doubtful ones elsewhere.
 """
 
-from functools import partial
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 from scipy import special
 
-from transnet.ggm._edges import Ranking, apart, families
 from transnet.ggm._solvers import kernels
 
 # The sizes of edges, as z scores: the least in the sources and in the target alone, and the ratio of each to the next.
@@ -35,21 +35,137 @@ _GAINS, _GAIN_SPREAD = _NEXT_SIZE ** np.arange(5), 0.13
 # An edge that the target shares has at least this z score there, and a reversed one that. Weaker ones would look like
 # absent edges, and let those pass for present.
 _LEAST_PRESENT, _LEAST_REVERSED = 0.8, 2.5
-# Pairs that are imagined for each size: absent ones, so that few pairs prove little; present ones with the gains of
-# all sizes together; and, for each sign, ones that are absent as often as those of both signs together.
-_IMAGINED_ABSENT, _IMAGINED_PRESENT, _IMAGINED_FOR_SIGN = 1, 5, 100
-# The kinds' shares are estimates too, and a list is longest where they happen to flatter it.
+# The pseudocounts of each size: absent edges, so that few pairs prove little; present ones, with the gains of all
+# sizes together; and, for each sign, edges that are absent as often as those of both signs together.
+_PSEUDO_ABSENT, _PSEUDO_PRESENT, _PSEUDO_FOR_SIGN = 1, 5, 100
+# The weights are estimates too, and a list is longest where they happen to flatter it.
 _MARGIN = 1.2
 # The pairs are counted on a grid: t in these steps up to the largest, and s in steps that are as fine near zero.
 _STEP, _LARGEST_T = 0.2, 12.0
-# The fit creeps, so after its first rounds each step is lengthened, by nearly as much as keeps it stable.
+_T_GRID = np.arange(-_LARGEST_T, _LARGEST_T + _STEP / 2, _STEP)
+# Expectation-maximisation creeps, so after its first rounds each step is lengthened, by nearly as much as is stable.
 _ROUNDS, _FIRST_ROUNDS, _STRIDE = 220, 20, 1.9
-# A pair with a larger error is on no list.
-_HOPELESS = 0.99
+# A pair with a larger lfsr is on no list.
+_LARGEST_LOG_ODDS = float(special.logit(0.99))
 
 
-class _Kinds(NamedTuple):
-    """The mean and the spread of each kind's edge. The sources' edges come last, as signs x sizes x patterns."""
+class Scores(NamedTuple):
+    """An entry for each of some pairs."""
+
+    first: np.ndarray
+    second: np.ndarray
+    t: np.ndarray
+    s: np.ndarray
+
+    def subset(self, keep: np.ndarray) -> "Scores":
+        return Scores(*(column[keep] for column in self))
+
+
+class Mixture(NamedTuple):
+    """The fitted prior, as what follows from it."""
+
+    log_odds: np.ndarray  # those of the lfsr: the sign of t (positive first) x s x t
+    log_ratio: np.ndarray  # s x t: the log of how many times likelier t is, given s, than if the target had no edge
+    first_row: int  # the place of the first s on an endless grid
+    in_sources: float  # the share of the pairs that have an edge in the sources
+    borne_out: float  # the share of those that the target has too, with the same sign
+
+    @classmethod
+    def fit(cls, t: np.ndarray, s: np.ndarray, ratio: float, total: int) -> Self:
+        """`ratio` is t over s for an edge that is as strong in both. Further pairs, up to `total`, have no edge."""
+        row = _row(s)
+        steps = np.arange(int(np.floor(row.min(initial=0))), int(np.ceil(row.max(initial=0))) + 1)
+        s_grid, cell = 4 * np.sinh(steps * _STEP / 4), _cell(row - int(steps[0]), _column(t))
+        counts = np.bincount(cell, minlength=len(steps) * len(_T_GRID)).reshape(len(steps), -1)
+
+        parts = _components(np.abs(s_grid).max(), ratio)
+        in_target = _density(_T_GRID, parts.t, parts.t_spread)
+        in_sources = _density(s_grid, parts.s, _SIZE_SPREAD * parts.s)
+        weights = _fit_weights(in_target, in_sources, parts, counts, total)
+
+        # The z score of the target's edge, given t and the component.
+        edge = (parts.t + parts.t_spread**2 * _T_GRID[:, None]) / np.sqrt(1 + parts.t_spread**2)
+        edge /= parts.t_spread + 1e-12
+        agreement = np.where(parts.t == 0, -np.inf, [edge, -edge])
+        wrong, right = ((in_sources * weights) @ (in_target * special.ndtr(z)).mT for z in (-agreement, agreement))
+        theirs, ours = weights[parts.s != 0].sum(), weights[parts.s * parts.t > 0].sum()
+        log_odds = np.log(wrong + 1e-300) - np.log(right + 1e-300)
+        log_ratio = np.log((wrong[0] + right[0] + 1e-300) / np.outer(in_sources @ weights, in_target[:, 0]))
+        return cls(log_odds, log_ratio, int(steps[0]), float(theirs), float(ours / theirs))
+
+    def log_likelihood_ratio(self, t: np.ndarray, s: np.ndarray) -> np.ndarray:
+        return self.log_ratio.take(_cell(*self._places(t, s)))
+
+    def _places(self, t: np.ndarray, s: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        return np.clip(_row(s) - self.first_row, 0, len(self.log_ratio) - 1), _column(t)
+
+    def candidates(self, t: np.ndarray, s: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The positions of the pairs that could be on a list, and the log odds of their lfsr."""
+        from scipy.ndimage import map_coordinates, minimum_filter
+
+        (row, column), rows = self._places(t, s), len(self.log_ratio)
+        # Nearly all pairs lie far from any cell that could be on a list, and need no interpolation.
+        at = np.flatnonzero((minimum_filter(self.log_odds.min(axis=0), 3) < _LARGEST_LOG_ODDS).take(_cell(row, column)))
+        places, grid = [row[at] + rows * (t[at] < 0), column[at]], self.log_odds.reshape(-1, len(_T_GRID))
+        log_odds = map_coordinates(grid, places, float, order=1, mode="nearest")
+        return at[log_odds < _LARGEST_LOG_ODDS], log_odds[log_odds < _LARGEST_LOG_ODDS]
+
+
+class Posterior(NamedTuple):
+    """It gives any pair the q-value that it would have among the pairs that it was learnt from."""
+
+    mixture: Mixture
+    losses: np.ndarray  # -log(1 - lfsr) of the pairs that could be on a list, rising
+    means: np.ndarray  # the mean loss of the list that ends with each
+
+    @classmethod
+    def fit(cls, scores: Scores, ratio: float, total: int, whole_lists: np.ndarray | None = None) -> Self:
+        """`whole_lists` is a mask of the genes that have all their pairs among these, if their lists are to count."""
+        mixture = Mixture.fit(scores.t, scores.s, ratio, total)
+        at, log_odds = mixture.candidates(scores.t, scores.s)
+        order = np.argsort(log_odds)
+        at, losses = at[order], np.logaddexp(0, log_odds[order])
+        means = np.cumsum(losses) / np.arange(1, len(losses) + 1)
+        if whole_lists is not None:
+            means = np.maximum(means, _mean_over_genes(losses, np.c_[scores.first[at], scores.second[at]], whole_lists))
+        is_last = np.diff(losses, append=np.inf) > 0
+        return cls(mixture, losses[is_last], np.maximum.accumulate(means[is_last]))
+
+    def qvalues(self, t: np.ndarray, s: np.ndarray) -> np.ndarray:
+        at, log_odds = self.mixture.candidates(t, s)
+        qval, largest = np.ones(len(t)), np.logaddexp(0, _LARGEST_LOG_ODDS)
+        means = np.interp(np.logaddexp(0, log_odds), np.r_[0, self.losses, largest], np.r_[0, self.means, largest])
+        qval[at] = np.minimum(_MARGIN * means, 1)
+        return qval
+
+
+def _mean_over_genes(losses: np.ndarray, ends: np.ndarray, counted: np.ndarray) -> np.ndarray:
+    """As each pair joins the list, the mean loss of a gene's list, over the `counted` genes that have one."""
+    pair, side = np.nonzero(counted[ends])
+    by_gene = np.argsort(ends[pair, side], kind="stable")
+    pair, gene = pair[by_gene], ends[pair, side][by_gene]
+    place = np.arange(len(gene)) - gene.searchsorted(gene)
+    sums = np.r_[0, np.cumsum(losses[pair])]
+    means = (sums[1:] - sums[np.arange(len(gene)) - place]) / (place + 1)
+    changes = means - np.roll(means, 1) * (place > 0)
+    total, n_lists = (np.cumsum(np.bincount(pair, part, len(losses))) for part in (changes, place == 0))
+    return total / np.maximum(n_lists, 1)
+
+
+def _row(s: np.ndarray) -> np.ndarray:
+    return np.arcsinh(s / 4) * (4 / _STEP)
+
+
+def _column(t: np.ndarray) -> np.ndarray:
+    return (np.clip(t, -_LARGEST_T, _LARGEST_T) + _LARGEST_T) / _STEP
+
+
+def _cell(row: np.ndarray, column: np.ndarray) -> np.ndarray:
+    return (row.round() * len(_T_GRID) + column.round()).astype(np.intp)
+
+
+class _Components(NamedTuple):
+    """The mean and the spread of each one's edge. The sources' edges come last, as signs x sizes x patterns."""
 
     t: np.ndarray
     t_spread: np.ndarray
@@ -57,53 +173,7 @@ class _Kinds(NamedTuple):
     shape: tuple[int, int, int]
 
 
-def rank_pairs(t: np.ndarray, s: np.ndarray, ratio: float, total: int, marked: np.ndarray) -> Ranking:
-    """`ratio` is t over s for an edge that is equally strong in both. Pairs up to `total` are taken to have no edge."""
-    from scipy.ndimage import map_coordinates, minimum_filter
-
-    row, column = np.arcsinh(s / 4) * (4 / _STEP), (np.clip(t, -_LARGEST_T, _LARGEST_T) + _LARGEST_T) / _STEP
-    t_grid = np.arange(-_LARGEST_T, _LARGEST_T + _STEP / 2, _STEP)
-    steps = np.arange(int(np.floor(row.min())), int(np.ceil(row.max())) + 1)
-    s_grid, row = 4 * np.sinh(steps * _STEP / 4), row - int(steps[0])
-    cell = (row.round() * len(t_grid) + column.round()).astype(np.intp)
-    each = families(marked, len(t), total)
-    counts = np.array([np.bincount(cell[among], minlength=len(s_grid) * len(t_grid)) for among, _ in each])
-    log_odds = _log_odds_of_error(t_grid, s_grid, ratio, counts, np.array([n_tests for _, n_tests in each]))
-    # Nearly all pairs lie far from any cell that could be on a list.
-    hopeful = np.flatnonzero((minimum_filter(log_odds.min(axis=(0, 1)), 3) < special.logit(_HOPELESS)).ravel()[cell])
-
-    def qvalues(grid: np.ndarray, among: np.ndarray, at: np.ndarray) -> np.ndarray:
-        own = hopeful[among[hopeful]]
-        places, qval = [row[own] + len(s_grid) * (t[own] < 0), column[own]], np.empty(len(t))
-        qval[own] = _qvalues(map_coordinates(grid.reshape(-1, len(t_grid)), places, float, order=1, mode="nearest"))
-        return qval[at]
-
-    qval = apart(
-        [partial(qvalues, grid, among) for grid, (among, _) in zip(log_odds, each, strict=True)], hopeful, marked
-    )
-    return Ranking(hopeful[qval < 1].astype(np.int32), qval[qval < 1])
-
-
-def _log_odds_of_error(
-    t_grid: np.ndarray, s_grid: np.ndarray, ratio: float, counts: np.ndarray, totals: np.ndarray
-) -> np.ndarray:
-    """Families x the sign of t (positive first) x s x t, from each family's number of pairs in each cell."""
-    kinds = _kinds(np.abs(s_grid).max(), ratio)
-    in_target, in_sources = _density(t_grid, kinds.t, kinds.t_spread), _density(s_grid, kinds.s, _SIZE_SPREAD * kinds.s)
-    each = zip(counts.reshape(len(counts), len(s_grid), -1), totals, strict=True)
-    shares = np.array([_fit_shares(in_target, in_sources, kinds, *family) for family in each])
-
-    # The z score of the target's edge, given t and the kind.
-    edge = (kinds.t + kinds.t_spread**2 * t_grid[:, None]) / np.sqrt(1 + kinds.t_spread**2) / (kinds.t_spread + 1e-12)
-    agreement = np.where(kinds.t == 0, -np.inf, [edge, -edge])
-    wrong, right = (
-        (in_sources * shares[:, None, None]) @ (in_target * special.ndtr(z)).mT + 1e-300
-        for z in (-agreement, agreement)
-    )
-    return np.log(wrong) - np.log(right)
-
-
-def _kinds(largest_s: float, ratio: float) -> _Kinds:
+def _components(largest_s: float, ratio: float) -> _Components:
     own, sizes = _sizes(_LEAST_OWN, _LARGEST_T), _sizes(_LEAST_IN_SOURCES, largest_s)
     equal = np.sign(sizes) * np.clip(np.abs(sizes) * ratio, _LEAST_PRESENT, _LARGEST_T)
     turned = -np.sign(equal) * np.maximum(np.abs(equal), _LEAST_REVERSED)
@@ -111,7 +181,7 @@ def _kinds(largest_s: float, ratio: float) -> _Kinds:
     spreads = np.column_stack([_GAIN_SPREAD * means[:, :-1], _SIZE_SPREAD * turned])
     s = np.r_[0, 0 * own, np.repeat(sizes, means.shape[1])]
     shape = 2, len(sizes) // 2, means.shape[1]
-    return _Kinds(np.r_[0, own, means.ravel()], np.abs(np.r_[0, _SIZE_SPREAD * own, spreads.ravel()]), s, shape)
+    return _Components(np.r_[0, own, means.ravel()], np.abs(np.r_[0, _SIZE_SPREAD * own, spreads.ravel()]), s, shape)
 
 
 def _sizes(least: float, largest: float) -> np.ndarray:
@@ -121,38 +191,29 @@ def _sizes(least: float, largest: float) -> np.ndarray:
 
 
 def _density(z: np.ndarray, mean: np.ndarray, spread: np.ndarray) -> np.ndarray:
-    """Points x kinds, up to a constant."""
+    """Points x components, up to a constant."""
     variance = 1 + spread**2
     return np.exp(-((z[:, None] - mean) ** 2) / (2 * variance)) / np.sqrt(variance) + 1e-100
 
 
-def _fit_shares(
-    in_target: np.ndarray, in_sources: np.ndarray, kinds: _Kinds, counts: np.ndarray, total: int
+def _fit_weights(
+    in_target: np.ndarray, in_sources: np.ndarray, parts: _Components, counts: np.ndarray, total: int
 ) -> np.ndarray:
-    """By expectation and maximisation, from the kinds' densities and the s x t counts."""
-    _, firsts, size_of = np.unique(kinds.s, return_index=True, return_inverse=True)
-    rows, columns, count = counts.any(axis=1), counts.any(axis=0), len(kinds.s)
-    shares, strides = np.r_[0.95, np.full(count - 1, 0.05 / count)], np.ones(_ROUNDS)
+    """By expectation-maximisation, from the components' densities and the s x t counts."""
+    _, firsts, size_of = np.unique(parts.s, return_index=True, return_inverse=True)
+    rows, columns, count = counts.any(axis=1), counts.any(axis=0), len(parts.s)
+    weights, strides = np.r_[0.95, np.full(count - 1, 0.05 / count)], np.ones(_ROUNDS)
     strides[_FIRST_ROUNDS:-1] = _STRIDE
-    kernels.mixture.fit_shares(
-        shares,
+    kernels.mixture.fit_weights(
+        weights,
         counts[np.ix_(rows, columns)].astype(float),
         float(total - counts.sum()),
         in_sources[np.ix_(rows, firsts)],
         size_of,
         in_target[columns].T.copy(),
-        count - int(np.prod(kinds.shape)),
-        kinds.shape[2],
-        np.array([_IMAGINED_ABSENT, _IMAGINED_PRESENT, _IMAGINED_FOR_SIGN], float),
+        count - int(np.prod(parts.shape)),
+        parts.shape[2],
+        np.array([_PSEUDO_ABSENT, _PSEUDO_PRESENT, _PSEUDO_FOR_SIGN], float),
         strides,
     )
-    return shares
-
-
-def _qvalues(log_odds: np.ndarray) -> np.ndarray:
-    hopeful, qval = log_odds < special.logit(_HOPELESS), np.ones(len(log_odds))
-    order = np.flatnonzero(hopeful)[np.argsort(log_odds[hopeful])]
-    rising = log_odds[order]
-    running = _MARGIN * np.cumsum(np.logaddexp(0, rising)) / np.arange(1, len(rising) + 1)
-    qval[order] = running[rising.searchsorted(rising, "right") - 1]
-    return qval
+    return weights

@@ -13,7 +13,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from scipy import special
 
-from transnet.ggm._arrays import adjusted, design_matrix, residuals, some_genes, standardise
+from transnet.ggm._arrays import adjusted, design_matrix, dot_columns, residuals, some_genes, standardise
 from transnet.ggm._factors import without_components
 from transnet.ggm._group import RANK_METHODS, Factors, Group, Samples
 
@@ -32,18 +32,26 @@ _REWEIGHTINGS = 2
 _NEAREST = 0.1
 # A sample of which the covariates leave less than this has no distance to speak of.
 _LEAST_LEFT = 1e-6
+# Predictions that agree to so many digits are ties, and a curve that departs less than that from a line is none.
+_DIGITS, _LEAST_BEND = 8, 1e-3
 
 
-def prepare(samples: Samples, correlation: str = "auto", *, weigh: bool = True) -> Group:
-    """A gene that is constant, given the covariates, gets a column of zeros."""
+def prepare(
+    samples: Samples, correlation: str = "auto", *, weigh: bool = True, weights: np.ndarray | None = None
+) -> Group:
+    """A gene that is constant, given the covariates, gets a column of zeros. `weights` are those of an earlier fit."""
     (n, p), others = samples.values.shape, samples.others * (tie_chances(samples.others) <= _MOST_TIES)
     values, design = np.hstack([samples.values, others]), design_matrix(samples.covariates, n)
     plain, scale = adjusted(values, design)
     if correlation == "auto":
         correlation = "pearson" if _looks_gaussian(plain[:, :p], plain[:, p:], design) else "normal_scores"
     if correlation != "pearson":
-        plain = adjusted(normal_scores(values), design)[0] * (scale > 0)
-    weights = sample_weights(plain[:, scale > 0], design) if weigh or correlation != "pearson" else np.ones(n)
+        scores = normal_scores(values)
+        if design.shape[1] > 1:
+            scores -= Bend.of(values, scores, design).at(design)
+        plain = adjusted(scores, design)[0] * (scale > 0)
+    if weights is None:
+        weights = sample_weights(plain[:, scale > 0], design) if weigh or correlation != "pearson" else np.ones(n)
     rows, basis = _weighted(plain, design, weights)
     own, unweighted = np.ascontiguousarray(rows[:, :p]), None
     if correlation in RANK_METHODS or not weigh:
@@ -86,6 +94,28 @@ def normal_scores(samples: np.ndarray, reference: np.ndarray | None = None) -> n
         n, genes = reference.shape[1], zip(reference, np.ascontiguousarray(samples.T), strict=True)
         half_ranks = np.array([known.searchsorted(x) + known.searchsorted(x, "right") + 1 for known, x in genes]).T
     return special.ndtri((np.arange(1, 2 * n + 2) / 2 - 3 / 8) / (n + 1 / 4))[half_ranks - 1]
+
+
+class Bend(NamedTuple):
+    """The curve that ranks make of a straight line in the covariates. Genes would share it, and so look linked.
+
+    Each gene's is a multiple of the normal scores of what the covariates predict of its values.
+    """
+
+    slopes: np.ndarray  # the design's columns x genes
+    predicted: np.ndarray  # genes x sorted predictions
+    multiples: np.ndarray
+
+    @classmethod
+    def of(cls, values: np.ndarray, scores: np.ndarray, design: np.ndarray) -> Self:
+        slopes = np.linalg.lstsq(design, standardise(values - values.mean(axis=0))[0])[0]
+        predicted, basis = np.round(design @ slopes, _DIGITS), design_matrix(design[:, 1:], len(design))
+        curve, size = adjusted(normal_scores(predicted), basis)
+        multiples = dot_columns(curve, scores) / len(scores) / np.where(size > _LEAST_BEND, size, np.inf)
+        return cls(slopes, np.sort(predicted.T), multiples)
+
+    def at(self, design: np.ndarray) -> np.ndarray:
+        return self.multiples * normal_scores(np.round(design @ self.slopes, _DIGITS), self.predicted)
 
 
 def tie_chances(samples: np.ndarray) -> np.ndarray:

@@ -44,10 +44,10 @@ class SetRewiring(NamedTuple):
     explained: np.ndarray  # the factors' share in the change
 
 
-def rewire_genes(a: Group, others: Sequence[Group], pairs: Differences, marked: np.ndarray) -> GeneRewiring:
-    """A gene's coherence is with its partners in the groups together, but for the `marked` pairs."""
-    p, pooled = a.n_genes, Pooled.of([[a], others])
-    is_own = ~np.isin(pairs.first * p + pairs.second, marked)
+def rewire_genes(groups: Sequence[Group], pairs: Differences) -> GeneRewiring:
+    """The first group against the others. A gene's coherence is with its unmarked partners in the groups together."""
+    p, pooled = groups[0].n_genes, Pooled.of([groups[:1], groups[1:]])
+    is_own = ~np.isin(np.arange(len(pairs.first)), pairs.marked)
     first, second, linked = (
         column[is_own & (pairs.linked != 0)] for column in (pairs.first, pairs.second, pairs.linked)
     )

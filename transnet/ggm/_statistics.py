@@ -2,11 +2,9 @@
 
     z = the normal score of the pair's partial correlation, given the neighbours of both genes or, for
         co-expression, given no gene
-    t = z(target) / spread,    s = (z(sources) - slope z(target)) / spread
 
-The slopes and spreads make t and s independent and standard normal for a pair without an edge. Shared donors and what
-is left of the hidden factors would otherwise tie and widen them. Donor labels give their part for each pair. The rest
-shows in the bulk of the pairs, nearly all of which have no edge.
+Donors who recur make the sources repeat some of the target's noise. Their labels give that part for each pair, and it
+is subtracted. `_null.py` then turns the two z scores into t and s.
 """
 
 from __future__ import annotations
@@ -20,27 +18,21 @@ import numpy as np
 from scipy import sparse, special
 
 from transnet._utils.parallel import map_blocks, spans
-from transnet.ggm._arrays import standardise
+from transnet.ggm._arrays import some_genes, standardise
 from transnet.ggm._donors import Pool, unlabelled_overlap
-from transnet.ggm._edges import HeldFixed, Partials, z_score
-from transnet.ggm._group import Evidence, Group, in_single_precision, stack, total_size
-from transnet.ggm._neighbours import Neighbours, shortlisted_evidence, source_neighbours, target_neighbours
-from transnet.ggm._pairs import Pairs, most_correlated, pair_keys
+from transnet.ggm._edges import Borrowing, HeldFixed, Partials, Ranking, Tests, z_score
+from transnet.ggm._group import Evidence, Group, stack, total_size
+from transnet.ggm._neighbours import Neighbours, shortlist, shortlisted_evidence, source_neighbours, target_neighbours
+from transnet.ggm._null import LEAST_OWN_VARIANCE, LEAST_PAIRS, UNLIKELY_Z, Null, bulk_slope
+from transnet.ggm._pairs import Pairs, Scope, choose_pairs, most_correlated, pair_keys
 from transnet.ggm._solvers import kernels
 
 # Pairs in a block: worth sending to a cluster, and under a second's work. With residuals, pairs x samples in a block.
 _PAIRS_IN_BLOCK, _RESIDUALS_IN_BLOCK = 10_000, 100_000
-# The bulk lies within this many of its standard deviations. It takes about 20 genes for most pairs to be in it.
-_BULK, _LEAST_PAIRS = 2.0, 150
-# Over m pairs, its spread has a standard error of this over the root of m.
-_BULK_ERROR = 1.5
-# Beyond this z, a pair is too likely an edge to show what the null is, and a gene is skewed.
-_UNLIKELY = 2.5
-# However much of the target they repeat, the sources count as having this share of their own.
-_LEAST_OWN = 0.15
-# Factors that are left move some genes more than others, so their tails outgrow the bulk. The variances grow again, by
-# this times the square of those factors' share in the variance of t.
-_TAILS = 5.0
+# Of too many pairs, the target and the sources each keep so many. That is hundreds for every direct edge of a genome.
+_KEPT_BY_SIDE = 250_000
+# So many pairs with genes outside the network give the null's spread to half a percent.
+_PAIRS_FOR_NULL = 90_000
 
 
 class Side(NamedTuple):
@@ -69,7 +61,7 @@ class Side(NamedTuple):
         genes, p, to_residuals = self.genes, len(self.genes), self.to_residuals().astype(np.float32)
         left = standardise(stack(self.groups, np.float32) @ to_residuals)[0]
         own = None if around is None else genes.searchsorted(around)
-        keys = most_correlated(lambda some, start: left[:, some].T @ left[:, start:], self.groups[0].rows, own)
+        keys = most_correlated(left, own, _KEPT_BY_SIDE)
         keys = np.r_[self.neighbours.pair_keys(), keys]
         return pair_keys(genes[keys // p], genes[keys % p], self.evidence.candidates)
 
@@ -84,69 +76,6 @@ class Side(NamedTuple):
         return given.partials(self.evidence)
 
 
-class PlainSide(NamedTuple):
-    """The same for co-expression, which needs the correlations of only one gene of each pair."""
-
-    groups: Sequence[Group]
-    genes: np.ndarray  # ascending
-    corr: np.ndarray  # those genes x all
-
-    @classmethod
-    def of(cls, groups: Sequence[Group], genes: np.ndarray) -> PlainSide:
-        return cls(groups, genes, in_single_precision(groups, genes))
-
-    def redone(self, target: Group) -> PlainSide:
-        return self.of([target], self.genes)
-
-    def held_fixed(self) -> None:
-        return None
-
-    def promising(self, around: np.ndarray | None = None) -> np.ndarray:
-        return most_correlated(
-            lambda some, start: self.corr[self.genes.searchsorted(some), start:], self.groups[0].rows, around
-        )
-
-    def to_residuals(self) -> sparse.csc_array:
-        return sparse.eye_array(self.corr.shape[1], format="csc")
-
-    def given(self, pairs: Pairs) -> Given:
-        return Given(pairs.first, pairs.second, np.zeros((len(pairs.first), 0), np.int64), np.empty((0, 0), np.int64))
-
-    def partials(self, given: Given) -> Partials:
-        (count, p), own, other = self.corr.shape, given.first, given.second
-        if count < p:
-            row = np.full(p, -1)
-            row[self.genes] = np.arange(count)
-            own, other = np.where(row[own] >= 0, (row[own], other), (row[other], own))
-        return Partials(self.corr.take(own * p + other), np.zeros(len(own), np.uint8), total_size(self.groups))
-
-
-AnySide = Side | PlainSide
-
-
-def direct_sides(
-    target: Group, sources: Sequence[Group], genes: np.ndarray, guide: np.ndarray | None = None
-) -> list[Side]:
-    """The target and any pooled sources, with only the shortlisted `genes`."""
-    if not sources:
-        return [Side.of_target(target, genes, guide)]
-    theirs, groups = shortlisted_evidence(sources, genes), [source.of_genes(genes) for source in sources]
-    return [
-        Side.of_target(target, genes, theirs),
-        Side(groups, theirs._replace(size=total_size(sources)), source_neighbours(theirs), genes),
-    ]
-
-
-def plain_sides(
-    target: Group, sources: Sequence[Group], around: np.ndarray | None, direct: Sequence[Side] | None
-) -> list[PlainSide]:
-    """The correlations of all genes are taken from the `direct` sides, if there are those."""
-    pools, genes = [[target], sources][: 1 + bool(sources)], np.arange(target.n_genes)
-    if around is None and direct:
-        return [PlainSide(pool, genes, side.evidence.corr) for pool, side in zip(pools, direct, strict=True)]
-    return [PlainSide.of(pool, genes if around is None else around) for pool in pools]
-
-
 class Given(NamedTuple):
     """Pairs of genes, each given the union of its `chosen` rows of `lists`, which are padded with -1."""
 
@@ -154,6 +83,10 @@ class Given(NamedTuple):
     second: np.ndarray
     chosen: np.ndarray
     lists: np.ndarray
+
+    @classmethod
+    def nothing(cls, pairs: Pairs) -> Given:
+        return cls(pairs.first, pairs.second, np.zeros((len(pairs.first), 0), np.int64), np.empty((0, 0), np.int64))
 
     def partials(self, evidence: Evidence) -> Partials:
         blocks = [tuple(part[span] for part in self[:3]) for span in spans(len(self.first), _PAIRS_IN_BLOCK)]
@@ -170,92 +103,161 @@ class Given(NamedTuple):
         ]
 
 
-class Scores(NamedTuple):
+class Scored(NamedTuple):
+    n_genes: int
+    pairs: Pairs
     target: Partials  # its z is t
+    source_corr: np.ndarray | None
     t: np.ndarray
-    s: np.ndarray | None
-    ratio: float = 0.0  # the mean of t over that of s, for an edge that is equally strong in both
+    s: np.ndarray  # zero without sources
+    ratio: float  # the mean of t over that of s, for an edge that is equally strong in both
+    held_fixed: HeldFixed | None = None
+
+    def tests(self, marked: np.ndarray, ranking: Ranking | None = None, borrowing: Borrowing | None = None) -> Tests:
+        """Without a ranking, the q-values are Benjamini and Hochberg's."""
+        tests = Tests(self.n_genes, self.pairs.listed(self.n_genes), self.pairs.total, self.target, ranking)
+        return replace(
+            tests, marked=marked, held_fixed=self.held_fixed, source_corr=self.source_corr, borrowing=borrowing
+        )
 
 
-class Borrowed(NamedTuple):
-    """What the pooled sources say of each pair, whatever the target's samples are."""
+class DonorTerms(NamedTuple):
+    """A number for each gene, whose products are those of the pairs."""
 
-    groups: Sequence[Group]
-    z: np.ndarray
-    dof: float
-    pool: Pool
-    repeated: np.ndarray  # what recurring donors add to the variance of z
+    shared: np.ndarray  # the correlation of z in the target and in the sources
+    repeated: np.ndarray  # what recurring donors add to the variance of z in the sources
+
+    def of_pairs(self, pairs: Pairs) -> DonorTerms:
+        return DonorTerms(*map(pairs.product, self))
+
+    @property
+    def spread(self) -> np.ndarray:
+        return np.sqrt(np.maximum(1 + self.repeated - self.shared**2, LEAST_OWN_VARIANCE))
+
+    def beyond(self, own: np.ndarray, theirs: np.ndarray) -> np.ndarray:
+        """The z of some pairs in the sources, less what it repeats of that in the target."""
+        return (theirs - self.shared * own) / self.spread
+
+
+def donor_terms(target: Pool, sources: Pool) -> DonorTerms:
+    return DonorTerms(target.shared_with(sources), sources.repeated())
+
+
+class Scale(NamedTuple):
+    """What turns the z scores of any pair into t and s."""
+
+    n_genes: int
+    null: Null
+    donors: DonorTerms | None = None
+    ratio: float = 1.0
+
+    def scored(self, pairs: Pairs, own: Partials, theirs: Partials | None) -> Scored:
+        z, found = own.z.astype(np.float32), replace(own, spread=self.null.spread)
+        if theirs is None or self.donors is None:
+            return Scored(self.n_genes, pairs, found, None, z / found.spread, np.zeros_like(z), self.ratio)
+        s = self.null.source_scores(z, self.donors.of_pairs(pairs).beyond(z, theirs.z.astype(np.float32)))
+        return Scored(self.n_genes, pairs, found, theirs.partial_corr, z / found.spread, s, self.ratio)
+
+
+def learn_scale(
+    pairs: Pairs,
+    own: Partials,
+    theirs: Partials | None,
+    donors: DonorTerms | None,
+    sides: Sequence[Sequence[Group]],
+    to_residuals: Sequence[sparse.csc_array],
+    *,
+    confounded: bool,
+    by_bulk: bool,
+    by_genome: bool,
+) -> Scale:
+    """From the fair pairs or, if `by_genome` and the genes are a selection from one, from their pairs with the rest.
+
+    `sides` are the target and the sources. Their slope is that of the bulk if `by_bulk`, and else that of the donors.
+    """
+    (target,), sources = sides
+    z, pooled = own.z[pairs.fair].astype(np.float32), None
+    if theirs is not None and donors is not None:
+        terms = donors.of_pairs(pairs._replace(first=pairs.first[pairs.fair], second=pairs.second[pairs.fair]))
+        pooled, widened = terms.beyond(z, theirs.z[pairs.fair].astype(np.float32)), float(terms.spread.mean())
+    if by_genome and target.others.any(axis=0).sum() > target.n_genes:
+        z, pooled = _across_genome(sides, to_residuals, donors) or (z, pooled)
+    if theirs is None or pooled is None:
+        return Scale(target.n_genes, Null.of(z, None, 0, target, confounded=confounded))
+
+    slope = bulk_slope(z, pooled) if by_bulk else unlabelled_overlap(target, sources, to_residuals[0]) / widened
+    null = Null.of(z, pooled, float(slope), target, confounded=confounded)
+    # An equally strong edge has a z in proportion to the root of the samples. The slopes took some of it from s.
+    equal, taken = math.sqrt(own.dof().mean() / theirs.dof().mean()), float(terms.shared.mean()) + null.slope * widened
+    ratio = equal * widened * null.source_spread / max(1 - taken * equal, LEAST_OWN_VARIANCE) / null.target_spread
+    return Scale(target.n_genes, null, donors, ratio)
+
+
+def _across_genome(
+    sides: Sequence[Sequence[Group]], to_residuals: Sequence[sparse.csc_array], donors: DonorTerms | None
+) -> tuple[np.ndarray, np.ndarray | None] | None:
+    """The z in the target and in any sources of some of the network's genes, given their neighbours, with others."""
+    sides, genes = [side for side in sides if side], some_genes(sides[0][0].rows)
+    count = min(group.others.shape[1] for side in sides for group in side)
+    in_each = [np.any([group.others[:, :count].any(axis=0) for group in side], axis=0) for side in sides]
+    others = np.flatnonzero(np.all(in_each, axis=0))[: _PAIRS_FOR_NULL // len(genes)]
+    if not len(others):
+        return None
+    outside, z = [[replace(group, rows=group.others[:, others]) for group in side] for side in sides], []
+    for side, beside, residual in zip(sides, outside, to_residuals, strict=False):
+        left, scale = standardise(stack(side) @ residual[:, genes])
+        corr = left.T @ stack(beside) / math.sqrt(len(left))
+        z.append(z_score(corr, total_size(side) - 2 - (residual.nnz / residual.shape[0] - 1)))
+    if donors is None:
+        return z[0].ravel(), None
+    theirs = donor_terms(*(Pool.of(side, sparse.eye_array(len(others), format="csc")) for side in outside))
+    terms = DonorTerms(*(np.outer(own[genes], other) for own, other in zip(donors, theirs, strict=True)))
+    # A gene that all sources lack has no score there.
+    return z[0][scale > 0].ravel(), terms.beyond(*z)[scale > 0].ravel()
+
+
+class Direct(NamedTuple):
+    """The pairs that are tested for a direct edge, with the neighbours of their genes."""
+
+    n_genes: int
+    pairs: Pairs
+    known: Pairs  # the same pairs, by the genes that the sides know
+    target: Side
+    # What the pooled sources say of each pair, whatever the target's samples are.
+    sources: Sequence[Group] = ()
+    theirs: Partials | None = None
+    their_residuals: sparse.csc_array | None = None
+    their_donors: Pool | None = None
 
     @classmethod
-    def of(cls, sources: AnySide, pairs: Pairs) -> Borrowed:
-        found, pool = sources.partials(sources.given(pairs)), Pool.of(sources.groups, sources.to_residuals())
-        return cls(sources.groups, found.z.astype(np.float32), found.dof().mean(), pool, pairs.product(pool.repeated()))
+    def of(cls, target: Group, sources: Sequence[Group], scope: Scope, guide: np.ndarray | None = None) -> Direct:
+        genes = shortlist(target, sources, scope)
+        if sources:
+            pooled, groups = shortlisted_evidence(sources, genes), [source.of_genes(genes) for source in sources]
+            theirs = Side(groups, pooled._replace(size=total_size(sources)), source_neighbours(pooled), genes)
+        sides = [Side.of_target(target, genes, pooled), theirs] if sources else [Side.of_target(target, genes, guide)]
+        pairs = choose_pairs(target.rows, lambda: [side.promising(scope.around) for side in sides], scope, genes)
+        found = cls(target.n_genes, pairs, known := pairs.within(genes), sides[0])
+        if not sources:
+            return found
+        partials, to_residuals = theirs.partials(theirs.given(known)), theirs.to_residuals()
+        return cls(*found[:4], groups, partials, to_residuals, Pool.of(groups, to_residuals))
 
+    def redone(self, target: Group) -> Direct:
+        """For other samples of the target."""
+        return self._replace(target=self.target.redone(target))
 
-def score_pairs(pairs: Pairs, target: AnySide, sources: Borrowed | None, *, confounded: bool) -> Scores:
-    """Unless `confounded`, the hidden factors were left in on purpose, and what they add to t is no error."""
-    (group,), given, null, s, ratio = target.groups, target.given(pairs), pairs.fair, None, 0.0
-    own = bound_for_ties(target.partials(given), group, given)
-    t = own.z.astype(np.float32)
-    if sources is not None:
-        s, ratio = _source_scores(pairs, t, own.dof().mean(), target, sources, confounded)
-        null = null & (np.abs(s) < _UNLIKELY)
-    spread, tails = widening(t[null], group) if confounded else (1.0, 1.0)
-    found = replace(own, spread=spread * tails)
-    return Scores(found, t / found.spread, None if s is None else s / tails, ratio / spread)
-
-
-def _source_scores(
-    pairs: Pairs, t: np.ndarray, dof: float, target: AnySide, sources: Borrowed, confounded: bool
-) -> tuple[np.ndarray, float]:
-    """s, and the target's z over s for an edge that is equally strong in both."""
-    to_residuals = target.to_residuals()
-    shared = pairs.product(Pool.of(target.groups, to_residuals).shared_with(sources.pool))
-    by_donors = np.sqrt(np.maximum(1 + sources.repeated - shared**2, _LEAST_OWN))
-    s, widened = (sources.z - shared * t) / by_donors, float(by_donors.mean())
-    # The weak correlations that fill the bulk are co-expression, but they are no direct edges.
-    if confounded and isinstance(target, Side):
-        slope = bulk_slope(t[pairs.fair], s[pairs.fair])
-    else:
-        slope = unlabelled_overlap(target.groups[0], sources.groups, to_residuals) / widened
-    s -= float(slope) * t
-    spread = bulk_spread(s[pairs.fair])
-    # An equally strong edge has a z in proportion to the root of the samples. The slopes took some of it from s.
-    equal, taken = math.sqrt(dof / sources.dof), float(shared.mean()) + slope * widened
-    return s / spread, equal * widened * spread / max(1 - taken * equal, _LEAST_OWN)
-
-
-def widening(z: np.ndarray, group: Group) -> tuple[float, float]:
-    """How many times what is left of the group's factors widens the bulk of some z, and the tails again."""
-    # Where there were factors, some of them is surely left.
-    excess = max(bulk_spread(z, if_clear=not group.factors.number) ** 2 - 1, group.size * group.doubt)
-    return math.sqrt(1 + excess), math.sqrt(1 + _TAILS * (excess / (1 + excess)) ** 2)
-
-
-def bulk_spread(z: np.ndarray, *, if_clear: bool = True) -> float:
-    """How many times wider than a standard normal the bulk is, and at least one. `if_clear` takes off its error."""
-    if len(z) < _LEAST_PAIRS:
-        return 1.0
-    squares, variance = np.sort(z**2), 1.0
-    sums, normal = np.cumsum(squares, dtype=float), special.chdtr(3, _BULK**2) / special.chdtr(1, _BULK**2)
-    for _ in range(10):  # Each pass leaves about half of the error.
-        within = max(int(squares.searchsorted(squares.dtype.type(_BULK**2 * variance))), 1)
-        variance = sums[within - 1] / within / normal
-    return max(math.sqrt(variance) - if_clear * _BULK_ERROR / math.sqrt(len(z)), 1.0)
-
-
-def bulk_slope(t: np.ndarray, s: np.ndarray) -> float:
-    """That of s on t, from robust spreads of their sum and difference. True edges only raise it."""
-    t_spread, s_spread = _median_size(t), _median_size(s)
-    if min(t_spread, s_spread) == 0:
-        return 0.0
-    together, apart = (_median_size(s / s_spread + sign / t_spread * t) ** 2 for sign in (1, -1))
-    return float(max((together - apart) / (together + apart + 1e-12), 0) * s_spread / t_spread)
-
-
-def _median_size(z: np.ndarray) -> float:
-    """A partition at one place takes a fifth of the time of NumPy's median."""
-    return float(np.partition(np.abs(z), len(z) // 2)[len(z) // 2])
+    def score(self, *, confounded: bool) -> Scored:
+        (group,), given = self.target.groups, self.target.given(self.known)
+        own, to_residuals = bound_for_ties(self.target.partials(given), group, given), [self.target.to_residuals()]
+        donors = self.their_donors and donor_terms(Pool.of([group], to_residuals[0]), self.their_donors)
+        to_residuals += [] if self.their_residuals is None else [self.their_residuals]
+        sides = [group], self.sources
+        # Strong edges leak into the factors, and what that does to the other pairs of a set, only its own bulk shows.
+        how = {"confounded": confounded, "by_bulk": confounded, "by_genome": self.pairs.fair.sum() < LEAST_PAIRS}
+        scale = learn_scale(self.known, own, self.theirs, donors, sides, to_residuals, **how)
+        scored = scale.scored(self.known, own, self.theirs)
+        return scored._replace(n_genes=self.n_genes, pairs=self.pairs, held_fixed=self.target.held_fixed())
 
 
 def bound_for_ties(found: Partials, group: Group, given: Given) -> Partials:
@@ -264,12 +266,12 @@ def bound_for_ties(found: Partials, group: Group, given: Given) -> Partials:
     The correlation of two rarely expressed genes counts the few samples that have both.
     """
     n, skew = group.size, np.einsum("ij,ij,ij->j", group.rows, group.rows, group.rows) / len(group.rows)
-    is_skewed = np.abs(skew) > _UNLIKELY * np.sqrt(6 / n)
+    is_skewed = np.abs(skew) > UNLIKELY_Z * np.sqrt(6 / n)
     at = np.flatnonzero(is_skewed[given.first] & is_skewed[given.second])
     excess = (skew[given.first[at]] * skew[given.second[at]]) ** 2
     # Given other rare genes, what is left of a gene can lie in fewer samples still, and with either sign.
     gaussian = z_score(found.partial_corr[at].astype(float), found.dof(at))
-    strong = np.abs(gaussian) > _UNLIKELY
+    strong = np.abs(gaussian) > UNLIKELY_Z
     blocks = given.blocks(at[strong], len(group.rows))
     measured = np.concatenate(map_blocks(_excess_kurtosis, blocks, group.rows, given.lists, label="Checking ties"))
     excess[strong] = np.maximum(excess[strong], measured)

@@ -57,7 +57,7 @@ def network(
     """Draw each target's network, all in one layout.
 
     Positive partial correlations are red and negative ones blue, wider the larger they are. An edge is dashed if it
-    needed the sources: its `qval_target` is above the FDR. It is faint if it has a `relation`. A gene is larger the
+    is `borrowed`: it rests almost wholly on the sources. It is faint if it has a `relation`. A gene is larger the
     more of the drawn edges it has, and pale if it has none. The genes of a fit's `around` are highlighted. A graph of
     over 400 edges is placed by its strongest ones, and those that come out long fade.
 

@@ -13,7 +13,8 @@ from transnet import _store
 from transnet._data.samples import Label
 from transnet._utils.docs import shared_parameters
 from transnet._utils.files import FilePath
-from transnet.get._pair import COVARIATES, FACTORS, GENES, explain_pair
+from transnet.get._pair import COVARIATES, FACTORS, GENES, KEPT, RANKS, explain_pair
+from transnet.ggm import DIRECT
 from transnet.pl._drawing.figure import (
     DARK,
     GREY,
@@ -32,7 +33,8 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _KINDS = {
-    COVARIATES: (GREY, "covariates, skew, outliers"),
+    COVARIATES: (PALETTE[4], "covariates"),
+    RANKS: (GREY, "ranks and outliers"),
     FACTORS: (PALETTE[3], "hidden factors"),
     GENES: (PALETTE[2], "other genes"),
 }
@@ -47,6 +49,7 @@ def pair(
     gene_b: str,
     target: Label | Sequence[Label] | None = None,
     *,
+    kind: str = "direct",
     fdr: float | None = None,
     key: str = "transnet",
     ax: Axes | None = None,
@@ -63,6 +66,7 @@ def pair(
     $fitted
     $genes_of_pair
     $targets
+    $kind
     $fdr
     $key
     $one_panel
@@ -74,12 +78,14 @@ def pair(
     """
     from matplotlib.lines import Line2D
 
-    table, steps = explain_pair(adata, gene_a, gene_b, target, fdr, key)
+    table, steps = explain_pair(adata, gene_a, gene_b, target, kind, fdr, key)
+    last = "partial correlation" if kind == DIRECT else "co-expression"
     first = table.iloc[0]
     title = " and ".join(first.get(f"symbol_{end}", first[f"gene_{end}"]) for end in "ab")
     if len(table) == 1:
         steps = _largest(steps)
-        names, title = ["plain correlation", *steps["given"], "partial correlation"], f"{title} in {first['target']}"
+        names, title = ["plain correlation", *steps["given"], last], f"{title} in {first['target']}"
+        title += ", an edge that rests on the sources" * bool(first.get("borrowed"))
         canvas = Canvas(ax, (4.6 + room_for(names), 1.8 + 0.24 * len(names)))
         _draw_steps(canvas.ax, steps, np.arange(len(steps)) + 1.0, 7)
         rows = np.arange(len(steps) + 1)
@@ -89,7 +95,7 @@ def pair(
         names, rows = list(table["target"]), np.arange(len(table))
         canvas = Canvas(ax, (6.2 + room_for(names), 1.8 + 0.36 * len(names)))
         summed = steps.groupby(["target", "kind"], sort=False).agg({"change": "sum", "corr": "last"}).reset_index()
-        shifts = [0.18 * (list(_KINDS).index(kind) - 1) for kind in summed["kind"]]
+        shifts = [0.12 * (list(_KINDS).index(step) - 1.5) for step in summed["kind"]]
         _draw_steps(canvas.ax, summed, pd.Index(names).get_indexer(summed["target"]) + shifts, 4)
         _draw_ends(canvas.ax, table, rows - 0.18, rows + 0.18)
         _name_genes(canvas.ax, steps, names)
@@ -97,19 +103,20 @@ def pair(
     name_rows(canvas.ax, names)
     describe(canvas.ax, wrapped(title, 60), "Correlation")
     level = at_level(_store.read_networks(adata, key), fdr, target)
-    marks = [("D", DARK, "plain"), ("o", DARK, f"partial, an edge {level}")]
+    marks = [("D", DARK, "plain"), ("o", DARK, f"{last}, an edge {level}")]
     handles = [
         Line2D([], [], color=DARK, marker=marker, markerfacecolor=fill, linestyle="", label=label)
-        for marker, fill, label in (*marks, ("o", "white", "partial, no edge"))
+        for marker, fill, label in (*marks, ("o", "white", f"{last}, no edge"))
     ]
-    handles += [Line2D([], [], color=colour, linewidth=5, label=label) for colour, label in _KINDS.values()]
+    drawn = [style for step, style in _KINDS.items() if step in set(steps["kind"])]
+    handles += [Line2D([], [], color=colour, linewidth=5, label=label) for colour, label in drawn]
     canvas.legend(handles, 2, drop=30)
     return canvas.finish(show, save)
 
 
 def _largest(steps: pd.DataFrame) -> pd.DataFrame:
     """With all but the first steps of each kind as one."""
-    late = steps.groupby("kind").cumcount() >= _MOST_STEPS
+    late = (steps.groupby("kind").cumcount() >= _MOST_STEPS) & (steps["given"] != KEPT)
     steps = steps.assign(given=steps["given"].mask(late, "the other " + steps["kind"]))
     return steps.groupby(["kind", "given"], sort=False).agg({"change": "sum", "corr": "last"}).reset_index()
 

@@ -14,6 +14,7 @@ from transnet._data.samples import Label
 from transnet._utils.checks import check_choice
 from transnet._utils.docs import shared_parameters
 from transnet._utils.files import FilePath
+from transnet._utils.messages import some_of
 from transnet.pl._drawing.figure import (
     BLUE,
     DARK,
@@ -25,11 +26,13 @@ from transnet.pl._drawing.figure import (
     name_rows,
     notice,
     room_for,
+    wrapped,
 )
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+_MOST_NAMED = 3
 _MEANINGS = {
     "contribution": "Contribution to predicting the target",
     "similarity": "Similarity to the target",
@@ -49,6 +52,8 @@ def sources(
     save: FilePath | None = None,
 ) -> Axes:
     """Draw how much each source helps, and whether it was used: bars for one target, and a matrix for several.
+
+    For one target, the title says how many of the sources' edges it bears out, and which genes it does not.
 
     Parameters
     ----------
@@ -72,15 +77,25 @@ def sources(
     elif table[value].isna().all():
         canvas = notice(ax, f"This fit used {table['used'].sum()} source(s) without judging them")
     elif n_targets == 1:
-        canvas = Canvas(ax, (3.8 + names, 1.4 + 0.24 * n_sources))
-        _draw_bars(canvas, table.sort_values(value, ascending=False), value)
+        canvas = Canvas(ax, (3.8 + names, 2 + 0.24 * n_sources))
+        title = _borne_out(table.iloc[0], get.sources(adata, target, genes=True, key=key))
+        _draw_bars(canvas, table.sort_values(value, ascending=False), value, title)
     else:
         canvas = Canvas(ax, (2 + names + 0.3 * n_sources, 1.8 + 0.7 * names + 0.27 * n_targets))
         _draw_grid(canvas, table, value)
     return canvas.finish(show, save)
 
 
-def _draw_bars(canvas: Canvas, table: pd.DataFrame, value: str) -> None:
+def _borne_out(row: pd.Series, genes: pd.DataFrame) -> str:
+    """The target, and how far it bears its sources out."""
+    if pd.isna(share := row.get("coexpression_borne_out")):
+        return row["target"]
+    text = f"{row['target']} bears out {share:.0%} of the sources' {row['coexpression_edges']:,.0f} co-expressed pairs"
+    failed = genes.loc[~genes["borne_out"], "symbol" if "symbol" in genes else "gene"].tolist()
+    return wrapped(text + (f", but not those of {some_of(failed, _MOST_NAMED, 'other gene')}" if failed else ""), 45)
+
+
+def _draw_bars(canvas: Canvas, table: pd.DataFrame, value: str, title: str) -> None:
     from matplotlib.patches import Patch
 
     ax, judged = canvas.ax, table[value].notna()
@@ -88,7 +103,7 @@ def _draw_bars(canvas: Canvas, table: pd.DataFrame, value: str) -> None:
     ax.axvline(0, color=DARK, linewidth=0.8)
     ax.locator_params(axis="x", nbins=5)
     name_rows(ax, table["source"].where(judged, table["source"] + " (left out)"))
-    describe(ax, table["target"].iloc[0], _MEANINGS[value])
+    describe(ax, title, _MEANINGS[value])
     canvas.legend([Patch(color=BLUE, label="used"), Patch(color=GREY, label="not used")], 2, drop=30)
 
 

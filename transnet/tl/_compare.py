@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 from typing import Literal
 
-import numpy as np
 from anndata import AnnData
 from numpy.typing import ArrayLike
 
@@ -96,12 +95,12 @@ def compare(
     _store.check_writable(adata, key_added, copy=copy)
     assign_roles(study, labels, None, uses_sources=False)
     rest = _rest(study, labels[0]) if b is None else []
-    related = related_genes(study, None)
-    marked = np.empty(0, np.int64) if related is None else related.keys
     with threads(n_jobs), study.naming_genes():
-        first, *others = load_together(study, labels + rest, recipe).cleaned
-        found = compare_groups(first, others, marked)
-        rewired = rewire_genes(first, others, found[COEXPRESSION], marked)
+        groups = load_together(study, labels + rest, recipe)
+        related = related_genes(study).in_groups(groups.sphered)
+        found = compare_groups(groups, related.scope())
+        rewired = rewire_genes(groups.sphered, found[COEXPRESSION])
+    first, *others = groups.cleaned
     params = {**study.params, "a": labels[0], "b": REST if rest else labels[1], "rest": rest, "fdr": float(fdr)}
     params |= {"correlation": first.correlation, "n_hidden": recipe.n_hidden} | origin_of(study, labels + rest)
     params |= {"size_a": first.size, "size_b": sum(group.size for group in others), "n_factors": first.factors.number}

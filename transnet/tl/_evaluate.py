@@ -27,6 +27,7 @@ from transnet._utils.docs import shared_parameters
 from transnet._utils.parallel import map_tasks, map_threads, threads
 from transnet.ggm import (
     DIRECT,
+    Cleaned,
     Group,
     Recipe,
     Samples,
@@ -129,7 +130,7 @@ def evaluate(
 
     rows: list[tuple] = []
     cleaned_by = None
-    scope = Scope() if (related := related_genes(study, None)) is None else Scope(marked=related.keys)
+    related = related_genes(study)
     with threads(n_jobs), study.naming_genes():
         for recipe, as_fitted in zip(recipes, fitted, strict=True):
             # Methods that clean their groups alike share them.
@@ -146,7 +147,8 @@ def evaluate(
             for label in roles.targets:
                 others = loaded.roles.sources(label) if recipe.estimator.sources != "none" else []
                 tasks = _fold_losses(recipe, loaded.samples[label], [for_loss[s] for s in others], n_folds, seed)
-                groups = [loaded.groups[s] for s in (label, *others)]
+                groups = [loaded.cleaned[s] for s in (label, *others)]
+                scope = related.in_groups([groups[0].sphered]).scope()
                 tasks.insert(0, partial(_count_edges, as_fitted, groups, scope, seed, fdr))
                 n_edges, *losses = map_tasks(operator.call, tasks, genes=len(study.columns), label=recipe.method)
                 error = np.std(losses, ddof=1) / np.sqrt(n_folds)
@@ -161,7 +163,7 @@ def evaluate(
     return adata if copy else None
 
 
-def _count_edges(recipe: Recipe, groups: list[Group], scope: Scope, seed: int, fdr: float) -> int:
+def _count_edges(recipe: Recipe, groups: list[Cleaned], scope: Scope, seed: int, fdr: float) -> int:
     return len(fit_tests(recipe, groups[0], groups[1:], scope, seed)[DIRECT].keys(fdr))
 
 

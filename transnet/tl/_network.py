@@ -30,7 +30,7 @@ from transnet._utils.docs import shared_parameters
 from transnet._utils.messages import logger
 from transnet._utils.parallel import map_tasks, map_threads, threads
 from transnet._utils.terms import option, record
-from transnet.ggm import Group, Network, Recipe, Scope, SourceWeights, fit_network, readable_factors
+from transnet.ggm import Cleaned, Network, Recipe, SourceWeights, fit_network, readable_factors
 from transnet.tl._outcome import report_outcome
 
 
@@ -60,7 +60,8 @@ def network(
     """Find the genes that depend on each other in each target, with help from related groups.
 
     One fit gives two lists, each with its own FDR (:doc:`/concepts`). *Direct* edges hold the other genes, the
-    covariates and the hidden factors fixed. *Co-expression* holds only the covariates and the hidden factors fixed.
+    covariates and the hidden factors fixed. *Co-expression* holds only the covariates fixed, and turns the hidden
+    factors down, so that a tissue's cell types and programmes stay in.
 
     Parameters
     ----------
@@ -72,8 +73,8 @@ def network(
         The groups to learn from. `None` is all others. The default method weighs them.
     around
         Test only the pairs with one of these genes, and seek their partners among all genes of the data: one gene, or
-        a list, a file or a GO term, as :func:`transnet.pp.select_gene_set` takes them. The FDR is over those pairs.
-        Such a fit is far quicker, and has no precision matrix.
+        a list, a file or a GO term, as :func:`transnet.pp.select_gene_set` takes them. A gene's co-expressed partners
+        are the same whichever others are named. Such a fit is far quicker, and has no precision matrix.
     method
         The estimator of the precision matrix: see :doc:`/choosing`.
     test
@@ -89,6 +90,7 @@ def network(
     n_hidden
         The number of hidden factors to take out of each group: unrecorded causes, such as RNA quality or the mix of
         cell types, that move many genes at once. ``"auto"`` lets each group's data decide, and 0 turns this off.
+        Unless there are none, co-expression turns down as many as it needs to, whatever their number.
         `None` is ``"auto"``, and 0 for the two published methods.
     $donor_key
     $covariates
@@ -126,24 +128,22 @@ def network(
         raise ValueError(f"{option('around')} needs the default method and test. The others fit all pairs at once.")
     genes = None if around is None else genes_around(study, around, roles.targets)
     check_memory(study, roles, recipe, genes)
-    related = related_genes(study, genes)
-    scope = Scope(genes) if related is None else Scope(genes, related.keys)
+    related = related_genes(study)
     with threads(n_jobs), study.naming_genes():
         loaded = load(study, roles, recipe)
         check_has_sources(loaded.roles, recipe)
-        labels = list(loaded.groups)
+        labels = list(loaded.cleaned)
         tasks = [[labels.index(label) for label in (t, *loaded.roles.sources(t))] for t in roles.targets]
-        fits = map_tasks(
-            _fit, tasks, list(loaded.groups.values()), recipe, scope, seed, genes=len(study.columns), label="Targets"
-        )
+        shared = list(loaded.cleaned.values()), recipe, genes, related, seed
+        fits = map_tasks(_fit, tasks, *shared, genes=len(study.columns), label="Targets")
         networks = map_threads(
-            lambda one: _encode(study, loaded, recipe, one[0], one[1], float(fdr), genes, related),
-            list(zip(roles.targets, fits, strict=True)),
+            lambda at: _encode(study, loaded, recipe, roles.targets[at], fits[at][0], fits[at][1], float(fdr), genes),
+            range(len(fits)),
         )
 
     params = {**study.params, **asdict(recipe), "sources": sources, "fdr": float(fdr), "rng": seed}
     params["around"] = None if genes is None else study.genes.names[genes].tolist()
-    if related is None and key_added not in adata.uns:
+    if related.loci is None and key_added not in adata.uns:
         logger.warning(
             "No pair is marked as neighbouring or related, as the genes are not known human ones and have no columns "
             "'chromosome', 'start' and 'end'."
@@ -151,13 +151,16 @@ def network(
     adata = writable(adata, copy)
     _store.add_networks(adata, key_added, params, study.genes, networks, partial(changed_groups, study))
     logger.info(f"Added {len(networks)} network(s) of {len(study.columns)} genes to {record(key_added)}.")
-    report_outcome(networks)
+    report_outcome(networks, study.genes)
     return adata if copy else None
 
 
-def _fit(positions: list[int], groups: list[Group], recipe: Recipe, scope: Scope, seed: int) -> Network:
+def _fit(
+    positions: list[int], groups: list[Cleaned], recipe: Recipe, around: np.ndarray | None, related: Related, seed: int
+) -> tuple[Network, Related]:
     target, *sources = (groups[at] for at in positions)
-    return fit_network(recipe, target, sources, scope, seed)
+    related = related.in_groups([target.sphered])
+    return fit_network(recipe, target, sources, related.scope(around), seed), related.around(around)
 
 
 def _encode(
@@ -166,9 +169,9 @@ def _encode(
     recipe: Recipe,
     target: str,
     fit: Network,
+    related: Related,
     fdr: float,
     around: np.ndarray | None,
-    related: Related | None,
 ) -> _store.StoredNetwork:
     judged, sources = loaded.roles.sources(target), []
     for label, reason in loaded.roles.offered.items():
@@ -197,6 +200,6 @@ def _encode(
         samples,
         around,
         related,
-        loaded.groups[target].scale,
+        loaded.groups[target],
         **facts,
     )

@@ -1,13 +1,14 @@
-"""What a fit says of its result."""
+"""What a fit says of its result. It states what is known, and guesses at no cause."""
 
-from transnet._store import StoredNetwork
+from transnet._store import Genes, StoredNetwork
 from transnet._utils.messages import logger
 from transnet._utils.terms import code, option
+from transnet.get._gene_notes import log_gene_notes
 from transnet.ggm import COEXPRESSION, KINDS
 
 # A list with fewer edges than this for each gene is nearly empty.
 _FEW_FOR_A_GENE = 0.1
-# Hidden factors that hold this share of the variance leave little for edges.
+# Hidden factors that hold this share of the variance are worth a look.
 _MOST_OF_THE_VARIANCE = 0.5
 
 
@@ -18,37 +19,34 @@ def describe_counts(network: StoredNetwork) -> str:
     return text + apart if marked or also_marked else text
 
 
-def report_outcome(networks: list[StoredNetwork]) -> None:
-    """Each target's counts, and for the first with a nearly empty list, why that is."""
-    explained = False
+def report_outcome(networks: list[StoredNetwork], genes: Genes) -> None:
+    """Each target's counts, what to try for the first with a nearly empty list, and notes on the genes asked for."""
+    advised = False
     for network in networks:
         least = _FEW_FOR_A_GENE * (network.n_genes if network.around is None else len(network.around))
         few = [network.of_kind(kind).counts()[0] < least for kind in KINDS]
-        if any(few) and not explained:
-            logger.warning(f"{describe_counts(network)}. {why_few(network, *few)}")
-            explained = True
+        if any(few) and not advised:
+            logger.warning(f"{describe_counts(network)}. {what_to_try(network, *few)}")
+            advised = True
         else:
             logger.info(f"{describe_counts(network)}.")
+        if network.around is not None:
+            log_gene_notes(network, genes, network.around)
 
 
-def why_few(network: StoredNetwork, few_direct: bool, few_coexpressed: bool) -> str:
+def what_to_try(network: StoredNetwork, few_direct: bool, few_coexpressed: bool) -> str:
     if few_direct and not few_coexpressed:
         return (
-            "Genes of one pathway hide each other's direct edges, so try the other list, with "
-            f"{option('kind', COEXPRESSION)}."
+            "Few pairs stay linked once the hidden factors and their other partners are held fixed, so try the other "
+            f"list, with {option('kind', COEXPRESSION)}."
         )
-    share = network.factors["variance_share"].iloc[0]
-    if network.sources.empty:
-        return (
-            f"Without sources, {network.n_samples} samples show only the strongest pairs, so try "
-            f"adding related tissues with {code('tn.pp.combine')}."
-        )
+    share, facts = network.factors["variance_share"].iloc[0], []
+    tries = [f"{option('fdr', 0.2)} for candidates to follow up"] * (network.fdr < 0.2)
+    if not network.sources["used"].any():
+        facts.append("No source was used.")
+        tries.append(f"adding related tissues with {code('tn.pp.combine')}")
     if network.around is None and share > _MOST_OF_THE_VARIANCE:
-        return (
-            f"The hidden factors hold {share:.0%} of these genes' variance and leave them little in common, so try "
-            f"seeking their partners in the whole genome, with {option('around')}."
-        )
-    return (
-        f"Few pairs are strong enough to show in {network.n_samples} samples, so try {option('fdr', 0.2)} for "
-        "candidates to follow up."
-    )
+        facts.append(f"Hidden factors hold {share:.0%} of these genes' variance: see {code('tn.get.factors')}.")
+        tries.append(f"seeking their partners in the whole genome, with {option('around')}")
+    advice = [f"You could try {', or '.join(tries)}."] * bool(tries)
+    return " ".join(["Few pairs stand out from chance.", *facts, *advice])

@@ -75,13 +75,13 @@ def sharing(
     study, fitted = reopen(adata, entry)
     correlation = fitted.correlation if fitted.correlation in COMPARABLE else "normal_scores"
     with threads(n_jobs), study.naming_genes():
-        groups = load_together(study, list(networks), Recipe(correlation=correlation, n_hidden=fitted.n_hidden)).cleaned
-        params = {"targets": list(networks), "fdr": float(level), "correlation": groups[0].correlation}
+        groups = load_together(study, list(networks), Recipe(correlation=correlation, n_hidden=fitted.n_hidden))
+        params = {"targets": list(networks), "fdr": float(level), "correlation": groups.plain[0].correlation}
         params, found = params | _store.origin(entry, key), {}
         for kind in (kind for kind in KINDS if all(kind in network.kinds for network in networks.values())):
             edges = [network.of_kind(kind).edge_keys(fdr) for network in networks.values()]
             first, second = np.divmod(keys := np.unique(np.concatenate(edges)), p)
-            tested = share_pairs(groups, first, second, kind)
+            tested = share_pairs(groups.of_kind(kind), first, second, kind)
             found[kind] = _store.StoredSharing(
                 params,
                 entry.genes,

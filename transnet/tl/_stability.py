@@ -12,12 +12,13 @@ from transnet._study import (
     assign_roles,
     check_memory,
     load,
+    related_genes,
     reopen,
 )
 from transnet._utils.checks import as_seed, check_fraction, check_whole
 from transnet._utils.docs import shared_parameters
 from transnet._utils.parallel import map_tasks, threads
-from transnet.ggm import MIN_TARGET_SIZE, Group, Recipe, Samples, Tests, refitter
+from transnet.ggm import MIN_TARGET_SIZE, Cleaned, Recipe, Samples, Tests, refitter
 
 
 @shared_parameters
@@ -76,7 +77,7 @@ def stability(
         if round(fraction * network.n_samples) < (least := MIN_TARGET_SIZE + study.lost_to_covariates(label)):
             raise ValueError(f"fraction={fraction} leaves {label!r} fewer than the {least} samples that it needs.")
 
-    updated = []
+    updated, related = [], related_genes(study)
     with threads(n_jobs), study.naming_genes():
         loaded = load(study, roles, recipe, keep_samples=True)
         for label, network in networks.items():
@@ -84,9 +85,10 @@ def stability(
             n = len(group.rows)
             tasks = [group.folds(n, draw) < round(fraction * n) for _ in range(n_subsamples)]
             sources = [
-                loaded.groups[source] for source in loaded.roles.sources(label) if source in network.fingerprints
+                loaded.cleaned[source] for source in loaded.roles.sources(label) if source in network.fingerprints
             ]
-            refit = refitter(recipe, group, sources, network.scope, params["rng"], network.kinds)
+            scope = related._replace(stretch=network.related.stretch).scope(network.around)
+            refit = refitter(recipe, loaded.cleaned[label], sources, scope, params["rng"], network.kinds)
             shared = (recipe, loaded.samples[label], refit, network.fdr)
             found = map_tasks(_edge_keys, tasks, *shared, genes=p, label="Subsamples")
             for kind in network.kinds:
@@ -99,6 +101,6 @@ def stability(
 
 
 def _edge_keys(
-    keep: np.ndarray, recipe: Recipe, target: Samples, refit: Callable[[Group], dict[str, Tests]], fdr: float
+    keep: np.ndarray, recipe: Recipe, target: Samples, refit: Callable[[Cleaned], dict[str, Tests]], fdr: float
 ) -> dict[str, np.ndarray]:
-    return {kind: tests.keys(fdr) for kind, tests in refit(recipe.clean(target.subset(keep))).items()}
+    return {kind: tests.keys(fdr) for kind, tests in refit(recipe.clean_for_tests(target.subset(keep))).items()}

@@ -75,7 +75,8 @@ def independent(group: Group) -> Group:
     rows = residuals(group.rows, group.basis)[keep]
     rows += (vectors * ((1 - cosines**2) ** -0.5 - 1)) @ (vectors.T @ rows)
     # What was left of a factor lies along its scores, and is spread over all rows.
-    spread, along = np.linalg.qr(np.random.default_rng(0).standard_normal((m - k, k)))[0], group.basis.T @ group.rows
+    along = group.basis[:, k - group.factors.number :].T @ group.rows
+    spread = np.linalg.qr(np.random.default_rng(0).standard_normal((m - k, len(along))))[0]
     along *= np.where((along**3).sum(axis=1, keepdims=True) < 0, -1, 1)
     rows += spread[np.argsort(np.argsort(rows.sum(axis=1)))] @ along
     return replace(group.subset(keep), rows=standardise(rows)[0], size=m - k)

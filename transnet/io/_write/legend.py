@@ -35,7 +35,7 @@ _ABOUT = {
     "parameters": "The options of each analysis, and the versions of the software.",
 }
 _COEXPRESSION = (
-    "Pairs of genes that rise and fall together once covariates and any hidden factors are accounted for. No other "
+    "Pairs of genes that rise and fall together, beyond the covariates and what broad hidden factors make. No other "
     "gene is held fixed, so the link may run through others. It is not evidence that one gene regulates the other."
 )
 _ANYWHERE = {
@@ -52,8 +52,9 @@ _ANYWHERE = {
     "sample": "The sample, as the data name it.",
     "group_a": "One group.",
     "group_b": "The other group, or the rest of the groups together.",
-    "relation": "Whether the genes overlap, lie within a megabase, or are of one family. Shared reads, promoters "
-    "and copy number can link such genes. Their edges have their FDR apart from the others.",
+    "relation": "Whether the genes overlap, lie within a megabase, are of one family, or lie in a stretch of a "
+    "chromosome that moves together. Shared reads, promoters and copy number can link such genes. "
+    "Their edges have their FDR apart from the others.",
     "n_edges": "The number of edges.",
     "pval": "The p-value, not corrected for the number of tests.",
     "qval": "The least false discovery rate (FDR) at which this row counts as a finding.",
@@ -65,7 +66,10 @@ _IN_TABLE = {
         "ci_high": "The upper end of its 95% interval.",
         "z": "The test statistic in the target's own samples. Without an edge it is standard normal.",
         "qval": "The least false discovery rate (FDR) at which the pair is an edge, with any help from the sources.",
-        "qval_target": "The same from the target alone. Above the FDR, the edge needed the sources.",
+        "qval_target": "The same from the target alone.",
+        "plain_corr": "The pair's ordinary correlation in the target's samples, with nothing taken out.",
+        "source_corr": "What the sources together show, measured as partial_corr is.",
+        "borrowed": "Whether the edge rests almost wholly on the sources: the target's own interval includes zero.",
         "stability": "The share of subsamples in which the edge was found again.",
         "in_both": "Whether the pair is both a direct edge and co-expressed.",
         "known": "Whether the pair is among the known pairs that were supplied.",
@@ -83,6 +87,10 @@ _IN_TABLE = {
         "used": "Whether the fit used the source.",
         "note": "Why it was not used.",
         "transfer_gain": "The share of the target's unexplained variance that all sources together remove.",
+        "direct_edges": "About how many direct edges the sources together have.",
+        "direct_borne_out": "The share of those that the target has too.",
+        "coexpression_edges": "About how many edges of co-expression the sources together have.",
+        "coexpression_borne_out": "The share of those that the target has too.",
     },
     "hidden_factors": {
         "group": "A target or a source.",
@@ -153,7 +161,8 @@ _IN_TABLE = {
 }
 _IN_TABLE["pairs"] = _IN_TABLE["edges"] | {
     "corr": "The plain correlation.",
-    "by_covariates": "How much of it goes with the covariates, normal scores and less weight for outlying samples.",
+    "by_covariates": "How much of it goes with the covariates.",
+    "by_ranks": "How much more goes with normal scores, and with less weight for outlying samples.",
     "by_factors": "How much more goes with the hidden factors.",
     "by_genes": "How much more goes with the other genes.",
     "edge": "Whether the pair is an edge.",
@@ -175,7 +184,7 @@ _IN_TABLE["rewired_sets"] = _IN_TABLE["rewiring"] | {
     "genes": "Its measured genes.",
 }
 _IN_TABLE["pair_steps"] = {
-    "kind": "What is taken out: covariates, hidden factors or genes.",
+    "kind": "What is taken out or changed: covariates, ranks, hidden factors or genes.",
     "given": "Its name.",
     "change": "The change in the correlation.",
     "corr": "The correlation that is left.",

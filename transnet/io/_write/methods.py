@@ -33,6 +33,7 @@ _REFERENCES = {
     "Stephens 2017": "False discovery rates: a new deal. Biostatistics 18, 275-294.",
     "Sun & Zhang 2013": "Sparse matrix inversion with scaled lasso. Journal of Machine Learning Research "
     "14, 3385-3418.",
+    "Tyler 1987": "A distribution-free M-estimator of multivariate scatter. Annals of Statistics 15, 234-251.",
     "Traag, Waltman & van Eck 2019": "From Louvain to Leiden: guaranteeing well-connected communities. Scientific "
     "Reports 9, 5233.",
 }
@@ -65,6 +66,19 @@ _TESTS = {
 _COEXPRESSION = (
     "Each pair of genes was {also}tested for co-expression by its correlation in the target's own samples, with no "
     "other gene held fixed."
+)
+_SPHERING = (
+    "For that the hidden factors were turned down and not removed: unless the genes were few, each group's leading "
+    "principal components were scaled to the variance of a later one, with the genes weighted as in one step of a "
+    "robust estimator of scatter (Tyler 1987)."
+)
+_GENE_CHECKS = (
+    "A gene could borrow edges only as far as the target bore out its partners in the sources. For co-expression, a "
+    "source counted less for the genes that it expressed less than the target."
+)
+_OWN_MIXTURE = (
+    "Co-expression was selected at a false discovery rate (FDR) of {fdr}, by local false sign rates (Stephens 2017) "
+    "from a mixture model that was fitted by empirical Bayes."
 )
 # More genes than this are counted, and named in the parameters.
 _MOST_NAMED = 5
@@ -163,7 +177,7 @@ def _networks(results: Results, kinds: Sequence[str]) -> Iterator[str]:
     if around is not None:
         names = results.networks.genes.labels[around]
         genes = joined(names) if len(names) <= _MOST_NAMED else f"one of {len(names):,} chosen genes"
-        yield f"Only the pairs with {genes} were tested, and the FDR is over those."
+        yield f"Only the pairs with {genes} were tested."
     elif has_direct:
         penalty = f", with the penalty constant {params['penalty']:g}" if "penalty" in params else ""
         yield f"The precision matrix was estimated by {_ESTIMATORS[params['method']]}{penalty}."
@@ -174,22 +188,30 @@ def _networks(results: Results, kinds: Sequence[str]) -> Iterator[str]:
             yield "This test does not use the estimated matrix."
     if COEXPRESSION in kinds:
         yield _COEXPRESSION.format(also="also " * has_direct)
+        if chosen[0].has_plain_corr and _has_factors(chosen):
+            yield _SPHERING
     if test == "calibrated" or COEXPRESSION in kinds:
         helped = "helped to choose the neighbours, " if has_direct and test == "calibrated" else ""
-        yield from dict.fromkeys(_selection(network).format(fdr=fdr, helped=helped) for network in chosen)
+        by_stages = [kind for kind in kinds if kind == COEXPRESSION or test == "calibrated"]
+        sentences = (text for one in chosen for kind in by_stages for text in _selection(one.of_kind(kind)))
+        yield from (text.format(fdr=fdr, helped=helped) for text in dict.fromkeys(sentences))
     if len(kinds) > 1:
         yield "The direct edges and those of co-expression each had their own FDR."
     if len(chosen[0].related.keys) and EDGE_TESTS[test].threshold_step is None:
         yield "Pairs of genes that lie within a megabase or are of one family were marked, and had their FDR apart."
+        if any(network.related.stretch is not None for network in chosen):
+            yield "So were those in a stretch of a chromosome whose genes moved together in the target."
     if test in ("calibrated", "guided") and params["n_hidden"] != 0:
         yield "Where the bulk of the test statistics was wider than its null distribution, they were scaled down to it."
 
 
-def _selection(network: _store.StoredNetwork) -> str:
-    if not network.sources["used"].any():
-        return _BY_BH
+def _selection(network: _store.StoredNetwork) -> list[str]:
+    if network.borrowing is not None:
+        return [_BORROWING, _GENE_CHECKS]
+    if network.has_plain_corr or not network.sources["used"].any():
+        return [_OWN_MIXTURE if network.has_plain_corr and network.kind == COEXPRESSION else _BY_BH]
     # Networks from before format 3 give their sources no weight, and weighted p-values instead.
-    return _BORROWING if "weight" in network.sources else _WEIGHTING
+    return [_BORROWING if "weight" in network.sources else _WEIGHTING]
 
 
 def _modules(results: Results, tables: Collection[str]) -> Iterator[str]:

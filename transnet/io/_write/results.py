@@ -33,7 +33,7 @@ _REMEDIES |= dict.fromkeys(("factors", "factor_genes", "factor_scores"), "tn.tl.
 _REMEDIES |= {"sharing": "tn.tl.sharing", "evaluation": "tn.tl.evaluate"}
 _OPTIONS = {"known_pairs": "known", "traits": "traits", "neighbour_enrichment": "around"}
 # These differ between the kinds of edge.
-_BY_KIND = ("edges", "nodes", "known_pairs", "neighbour_enrichment", "sharing", "differences")
+_BY_KIND = ("edges", "nodes", "known_pairs", "neighbour_enrichment", "sharing", "differences", *PAIR_TABLES)
 # These tie a result to its fit, and mean nothing to a reader.
 _INTERNAL = ("networks", "fit", "data", "groups", "fingerprints", "size_a", "size_b")
 # The parameters whose values are labels of groups.
@@ -56,6 +56,7 @@ class Results:
     #: What to call the groups whose labels must not be shown.
     pseudonyms: Mapping[str, str] = field(default_factory=dict)
     _made: dict[tuple[str, str], pd.DataFrame | None] = field(default_factory=dict, init=False, repr=False)
+    _explanations: dict[str, list] = field(default_factory=dict, init=False, repr=False)
 
     def __post_init__(self) -> None:
         # The known pairs are read once for each kind of edge.
@@ -215,9 +216,12 @@ class Results:
     def _known_pairs(self) -> pd.DataFrame | None:
         return None if self.known is None else known_table(self.table("edges"))
 
-    @cached_property
+    @property
     def _explained(self) -> list[tuple[pd.DataFrame, pd.DataFrame]]:
-        return [explain_pair(self.adata, a, b, self.targets, self.fdr, self.key) for a, b in self.pairs]
+        if self.kind not in self._explanations:
+            options = self.targets, self.kind, self.fdr, self.key
+            self._explanations[self.kind] = [explain_pair(self.adata, a, b, *options) for a, b in self.pairs]
+        return self._explanations[self.kind]
 
     def _pairs(self) -> pd.DataFrame | None:
         return pd.concat([table for table, _ in self._explained], ignore_index=True) if self.pairs else None

@@ -75,7 +75,7 @@ def draw_graphs(
     for line, value in zip(key, _KEY_VALUES, strict=True):
         line.set_linewidth(_width(np.array(value), thickest).item())
     if any(panel.links.borrowed is not None and panel.links.borrowed.any() for panel in panels):
-        key.append(Line2D([], [], color=DARK, linestyle=_DASHES, label="needed the sources"))
+        key.append(Line2D([], [], color=DARK, linestyle=_DASHES, label="rests on the sources"))
     if any(panel.links.marked is not None and panel.links.marked.any() for panel in panels):
         key.append(Line2D([], [], color=DARK, alpha=_FAINT, linewidth=2, label="nearby or related"))
     canvas.legend(key, len(key) if len(key) < 6 else 3, title=legend)

@@ -10,7 +10,7 @@ import pandas as pd
 from scipy import sparse
 
 from transnet._data.samples import Label
-from transnet._store import Entry, StoredNetworks, fdr_levels
+from transnet._store import Entry, StoredNetworks, fdr_levels, rests_on_sources
 from transnet.ggm import DIRECT
 
 
@@ -20,7 +20,7 @@ class Links(NamedTuple):
     first: np.ndarray
     second: np.ndarray
     value: np.ndarray
-    borrowed: np.ndarray | None = None  # whether an edge needed the sources
+    borrowed: np.ndarray | None = None  # whether an edge rests on the sources
     marked: np.ndarray | None = None  # whether its genes are neighbours or related
 
     @property
@@ -45,24 +45,19 @@ def stored_links(
     entry: StoredNetworks, target: Label | Sequence[Label] | None, fdr: float | None, *, related: bool = True
 ) -> dict[str, Links]:
     """Each target's edges, with their partial correlations."""
-    return {
-        label: links_of(one.edges(fdr, related=related), fdr or one.fdr) for label, one in entry.select(target).items()
-    }
+    return {label: links_of(one.edges(fdr, related=related)) for label, one in entry.select(target).items()}
 
 
-def links_of(edges: pd.DataFrame, fdr: float) -> Links:
+def links_of(edges: pd.DataFrame) -> Links:
     first, second, partial_corr = (edges[name].to_numpy() for name in ("first", "second", "partial_corr"))
     marked = (edges["relation"] != "").to_numpy() if "relation" in edges else np.zeros(len(edges), bool)
-    return Links(first, second, partial_corr, needed_sources(edges, fdr), marked)
-
-
-def needed_sources(edges: pd.DataFrame, fdr: float | pd.Series) -> np.ndarray:
-    return ((edges["qval"] <= fdr) & (edges["qval_target"] > fdr)).to_numpy()
+    borrowed = edges["borrowed"].to_numpy() if "borrowed" in edges else rests_on_sources(edges)
+    return Links(first, second, partial_corr, borrowed, marked)
 
 
 def measure(kind: str) -> str:
     """What the value of an edge is called."""
-    return "Partial correlation" if kind == DIRECT else "Correlation beyond the hidden factors"
+    return "Partial correlation" if kind == DIRECT else "Correlation with the hidden factors turned down"
 
 
 def at_level(entry: Entry, fdr: float | None, target: Label | Sequence[Label] | None = None) -> str:

@@ -22,6 +22,7 @@ _RECORDS = {
 
 class RTerms(Terms):
     expressions: Mapping[str, str] = {
+        "tn.get.factors": "network_factors()",
         "tn.io.read_expression": "read.delim()",
         "tn.pl.layout": "network_layout()",
         "tn.pp.combine": "combine_datasets()",

@@ -1,10 +1,10 @@
-"""Expectation and maximisation for the shares of the kinds of pair in `_posterior.py`."""
+"""Expectation-maximisation for the weights of the mixture in `_posterior.py`."""
 
 import numpy as np
 
 from transnet._utils.compile import kernel, step
 
-# It keeps every kind possible.
+# It keeps every component possible.
 _LEAST_PAIRS = 1e-9
 
 
@@ -27,10 +27,10 @@ def _expect(counts: np.ndarray, by_size: np.ndarray, mixed: np.ndarray, ratio: n
 
 
 @step
-def _smooth(pairs: np.ndarray, start: int, patterns: int, imagined: np.ndarray, gains: np.ndarray) -> None:
-    """Draw each kind's pairs towards those of its other sign, and of the other sizes.
+def _smooth(pairs: np.ndarray, start: int, patterns: int, pseudocounts: np.ndarray, gains: np.ndarray) -> None:
+    """Draw each component's pairs towards those of its other sign, and of the other sizes.
 
-    After the null kind come the target's own edges, and from `start` signs x sizes x patterns. Pattern 0 is absent.
+    After the null come the target's own edges, and from `start` signs x sizes x patterns. Pattern 0 is absent.
     """
     own, half, present = (start - 1) // 2, (len(pairs) - start) // 2, 0.0
     for k in range(1, own + 1):
@@ -46,55 +46,55 @@ def _smooth(pairs: np.ndarray, start: int, patterns: int, imagined: np.ndarray, 
             of_up += pairs[up + gain]
             of_down += pairs[down + gain]
         absent, either = pairs[up] + pairs[down], of_up + of_down
-        usual = imagined[2] * (absent + imagined[0]) / (either + imagined[0])
-        pairs[up] = of_up * (pairs[up] + usual) / (of_up + imagined[2])
-        pairs[down] = of_down * (pairs[down] + usual) / (of_down + imagined[2])
+        usual = pseudocounts[2] * (absent + pseudocounts[0]) / (either + pseudocounts[0])
+        pairs[up] = of_up * (pairs[up] + usual) / (of_up + pseudocounts[2])
+        pairs[down] = of_down * (pairs[down] + usual) / (of_down + pseudocounts[2])
         for gain in range(1, patterns):
-            count = pairs[up + gain] + pairs[down + gain] + imagined[1] * gains[gain] / present
-            share = count / (either - absent + imagined[1])
+            count = pairs[up + gain] + pairs[down + gain] + pseudocounts[1] * gains[gain] / present
+            share = count / (either - absent + pseudocounts[1])
             pairs[up + gain] = max(of_up - pairs[up], _LEAST_PAIRS) * share
             pairs[down + gain] = max(of_down - pairs[down], _LEAST_PAIRS) * share
 
 
 @kernel
-def fit_shares(
-    shares: np.ndarray,
+def fit_weights(
+    weights: np.ndarray,
     counts: np.ndarray,
     untested: float,
     by_size: np.ndarray,
     size_of: np.ndarray,
-    by_kind: np.ndarray,
+    by_component: np.ndarray,
     start: int,
     patterns: int,
-    imagined: np.ndarray,
+    pseudocounts: np.ndarray,
     strides: np.ndarray,
 ) -> None:
-    """Improve `shares` in place, once for each stride, from the s x t `counts`.
+    """Improve `weights` in place, once for each stride, from the s x t `counts`.
 
-    The density of kind k is ``by_size[s, size_of[k]] * by_kind[k, t]``. `imagined` has the absent pairs of each size,
-    the present ones, and those of each sign.
+    The density of component k is ``by_size[s, size_of[k]] * by_component[k, t]``. `pseudocounts` has each size's
+    absent pairs, the present ones, and those of each sign.
     """
-    (kinds, width), sizes = by_kind.shape, by_size.shape[1]
+    (components, width), sizes = by_component.shape, by_size.shape[1]
     mixed, back = np.empty((sizes, width)), np.empty((sizes, width))
-    pairs, ratio, gains = np.empty(kinds), np.empty(width), np.empty(patterns)
+    pairs, ratio, gains = np.empty(components), np.empty(width), np.empty(patterns)
     for stride in strides:
         for size in range(sizes):
             for t in range(width):
                 mixed[size, t] = back[size, t] = 0.0
-        for k in range(kinds):
-            share, row = shares[k], mixed[size_of[k]]
+        for k in range(components):
+            weight, row = weights[k], mixed[size_of[k]]
             for t in range(width):
-                row[t] += share * by_kind[k, t]
+                row[t] += weight * by_component[k, t]
         _expect(counts, by_size, mixed, ratio, back)
-        for k in range(kinds):
+        for k in range(components):
             count, row = 0.0, back[size_of[k]]
             for t in range(width):
-                count += row[t] * by_kind[k, t]
-            pairs[k] = shares[k] * count + _LEAST_PAIRS
+                count += row[t] * by_component[k, t]
+            pairs[k] = weights[k] * count + _LEAST_PAIRS
         pairs[0] += untested
-        _smooth(pairs, start, patterns, imagined, gains)
+        _smooth(pairs, start, patterns, pseudocounts, gains)
         total = 0.0
-        for k in range(kinds):
+        for k in range(components):
             total += pairs[k]
-        for k in range(kinds):
-            shares[k] *= (pairs[k] / total / shares[k]) ** stride
+        for k in range(components):
+            weights[k] *= (pairs[k] / total / weights[k]) ** stride

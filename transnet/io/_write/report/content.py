@@ -42,10 +42,17 @@ _OWN_COLUMNS = {
     "n_genes": "The number of genes in the module.",
     "central_genes": "Those that follow the module most closely.",
     "top_gene_set": "The most significant of the gene sets that are enriched in it.",
-    "needed_sources": "Whether the target's own samples were too weak to make the pair an edge.",
     "relation": meaning("edges", "relation"),
 }
-_CORRELATIONS = ("partial_corr", "mean_partial_corr", "partial_corr_a", "partial_corr_b", "corr")
+_CORRELATIONS = (
+    "partial_corr",
+    "mean_partial_corr",
+    "partial_corr_a",
+    "partial_corr_b",
+    "plain_corr",
+    "source_corr",
+    "corr",
+)
 
 
 def page_content(shown: Shown) -> dict[str, Any]:
@@ -84,7 +91,7 @@ def _network(shown: Shown, label: str, kind: str, n_drawn: int) -> dict[str, Any
     edges, names = shown.rows("edges", label, kind), pd.Index(results.networks.genes.names)
     first, second = np.sort([names.get_indexer(edges[end]) for end in ("gene_a", "gene_b")], axis=0)
     edges = edges.assign(first=first, second=second).set_axis(pair_keys(first, second, len(names)))
-    links = links_of(edges, shown.fdr(label)).take(slice(n_drawn))
+    links = links_of(edges).take(slice(n_drawn))
     genes = np.unique(links.ends)
     x, y = place([links], genes, network.n_genes)[genes].T
     modules = results.modules.targets.get(label) if results.modules else None

@@ -11,10 +11,11 @@ import pandas as pd
 
 from transnet._utils.messages import counted, joined, some_of, span, were
 from transnet.get._factors import FAINT
+from transnet.get._gene_notes import gene_notes
 from transnet.ggm import COEXPRESSION, DIRECT
 from transnet.io._write.preparation import gene_set_title
 from transnet.io._write.report.shown import Shown
-from transnet.tl._outcome import why_few
+from transnet.tl._outcome import what_to_try
 
 # What fits the first screen. The tables have the rest.
 _MOST_PAIRS, _MOST_PARTNERS, _MOST_MODULES, _MOST_FACTORS, _MOST_NAMED = 5, 10, 8, 4, 3
@@ -65,7 +66,7 @@ def _edges(shown: Shown, target: str) -> Iterator[Finding]:
     has_sources, counts, marked = shown.network(target, DIRECT).sources["used"].any(), [], []
     for kind in shown.kinds:
         edges = _unmarked(every := shown.rows("edges", target, kind))
-        needed = f" ({edges['needed_sources'].sum():,} needed the sources)" if has_sources else ""
+        needed = f" ({edges['borrowed'].sum():,} rest on the sources)" if has_sources else ""
         counts.append(counted(len(edges), _EDGE[kind]) + needed if len(edges) else f"no {_EDGE[kind]}s")
         marked += [counted(len(every) - len(edges), _EDGE[kind])] * (len(every) > len(edges))
     text = f"At a false discovery rate (FDR) of {shown.fdr(target):g}, the network has {joined(counts)}."
@@ -79,10 +80,10 @@ def _why_none(shown: Shown, target: str) -> Iterator[Finding]:
     if len(empty) == len(shown.kinds):
         stricter = f"The FDR of this report is stricter than that of the fit, so try the fit's {network.fdr:g}."
         is_cause = shown.fdr(target) < network.fdr and any(network.of_kind(kind).counts()[0] for kind in shown.kinds)
-        reason = stricter if is_cause else why_few(network, True, True)
-        yield Finding("Why there are none", f"{reason} A missing edge does not show that two genes are unrelated.")
+        reason = stricter if is_cause else what_to_try(network, True, True)
+        yield Finding("What to try", f"{reason} A missing edge does not show that two genes are unrelated.")
     elif empty == [DIRECT]:
-        reason = "Genes of one pathway tend to hide each other's direct edges, so look at the co-expression edges."
+        reason = "No pair stays linked once its other partners are held fixed, so look at the co-expression edges."
         yield Finding("Why none is direct", reason)
 
 
@@ -94,6 +95,10 @@ def _strongest(shown: Shown, target: str) -> Iterator[Finding]:
         if len(edges):
             names = _labels(edges, "b") if of_one_gene else _labels(edges, "a") + " with " + _labels(edges, "b")
             values = [f"{value:+.2f}" for value in edges["partial_corr"]]
+            values = [
+                value + ", rests on the sources" * is_borrowed
+                for value, is_borrowed in zip(values, edges["borrowed"], strict=True)
+            ]
             values[0] = f"{'partial ' * (kind == DIRECT)}correlation {values[0]}"
             listed = joined(f"{name} ({value})" for name, value in zip(names, values, strict=True))
             partners = "direct partners" if kind == DIRECT else "co-expressed partners"
@@ -109,6 +114,13 @@ def _partners_sets(shown: Shown, target: str) -> Iterator[Finding]:
             for one in best.itertuples()
         )
         yield Finding("What the partners share", " ".join(sentences))
+
+
+def _asked_genes(shown: Shown, target: str) -> Iterator[Finding]:
+    network = shown.network(target, DIRECT)
+    notes = [] if network.around is None else gene_notes(network, shown.results.networks.genes, network.around)
+    if pressing := [note.text for note in notes if note.is_pressing]:
+        yield Finding("What the lists may lack", "", pressing)
 
 
 def _modules(shown: Shown, target: str) -> Iterator[Finding]:
@@ -135,7 +147,12 @@ def _factors(shown: Shown, target: str) -> Iterator[Finding]:
     if (factors := shown.rows("factors", target)).empty:
         return
     text = f"{counted(len(factors), 'hidden factor')}, with {factors['variance_share'].sum():.0%} of the variance, "
-    text += f"{were(factors)} taken out before the edges were tested."
+    text += f"{were(factors)} taken out for direct edges"
+    text += (
+        ", and turned down for co-expression."
+        if shown.network(target, DIRECT).has_plain_corr
+        else " and co-expression."
+    )
     clear, items = factors[(factors["over_noise"] >= FAINT) & (factors["genes"] != "")].head(_MOST_FACTORS), []
     for one in clear.itertuples():
         seems = [one.gene_set and f"enriched for {one.gene_set}", one.trait and f"going with {one.trait}"]
@@ -190,7 +207,7 @@ def _all_targets(shown: Shown) -> Iterator[Finding]:
 
 
 # In the order of the page.
-_OF_A_TARGET = (_data, _edges, _why_none, _strongest, _partners_sets, _modules, _factors)
+_OF_A_TARGET = (_data, _edges, _why_none, _strongest, _partners_sets, _asked_genes, _modules, _factors)
 _ACROSS_TARGETS = (_all_targets, _rewired)
 
 

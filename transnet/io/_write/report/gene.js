@@ -29,8 +29,9 @@ function partners(genes) {
     }
     const items = rows.slice(0, MOST_PARTNERS).map((row) => {
       const [a, b] = ["gene_a", "gene_b"].map((name) => position.get(table.value(name, row)));
-      const value = table.value("partial_corr", row), relation = table.value("relation", row);
-      return [geneButton(genes.includes(a) ? b : a), ` (${value > 0 ? "+" : ""}${value.toFixed(2)}${relation ? `, ${relation}` : ""})`];
+      const value = table.value("partial_corr", row), isBorrowed = table.value("borrowed", row) === "yes";
+      const marks = [table.value("relation", row), isBorrowed && "rests on the sources"].filter(Boolean);
+      return [geneButton(genes.includes(a) ? b : a), ` (${value > 0 ? "+" : ""}${[value.toFixed(2), ...marks].join(", ")})`];
     });
     const more = rows.length > items.length ? ` and ${(rows.length - items.length).toLocaleString("en")} more` : "";
     return [heading, ...listed(items), `${more}.${cut}`];

@@ -23,7 +23,7 @@ function chosenNetwork() {
   const edges = indices(table.data.n_rows).filter((row) => table.isChosen(row)).map((row) => ({
     ends: ["gene_a", "gene_b"].map((name) => position.get(table.value(name, row))),
     value: table.value("partial_corr", row),
-    borrowed: table.value("needed_sources", row) === "yes",
+    borrowed: table.value("borrowed", row) === "yes",
     marked: Boolean(table.value("relation", row)),
   }));
   const degree = nodes.gene.map(() => 0);
@@ -102,7 +102,7 @@ class Graph {
     return [
       { text: `positive ${measure}`, line: content.colours.positive, drawn: edges.some(({ value }) => value > 0) },
       { text: `negative ${measure}`, line: content.colours.negative, drawn: edges.some(({ value }) => value <= 0) },
-      { text: "needed the sources", line: PLAIN_GENE, dashed: true, drawn: edges.some(({ borrowed }) => borrowed) },
+      { text: "rests on the sources", line: PLAIN_GENE, dashed: true, drawn: edges.some(({ borrowed }) => borrowed) },
       { text: "marked: neighbouring or related genes", line: PLAIN_GENE, alpha: FAINT, drawn: edges.some(({ marked }) => marked) },
       ...dots,
       { text: colours.indexOf(colours.at(-1)) < modules.length ? "smaller modules, or none" : "no module", dot: colours.at(-1), drawn: rest },

@@ -51,7 +51,7 @@ function networkShapes(graph) {
   const font = { "font-size": 11, "font-style": "italic", "text-anchor": "middle" };
   return [
     shape("g", { id: "edges" }, each("solid", line)),
-    shape("g", { id: "edges-that-needed-the-sources", "stroke-dasharray": DASHES }, each("dashed", line)),
+    shape("g", { id: "edges-that-rest-on-the-sources", "stroke-dasharray": DASHES }, each("dashed", line)),
     shape("g", { id: "genes" }, each("genes", dot)),
     shape("g", { id: "halos", ...font, stroke: "white", "stroke-width": 4, "stroke-linejoin": "round" }, each("names", name)),
     shape("g", { id: "names", ...font }, each("names", name)),

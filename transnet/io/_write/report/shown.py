@@ -8,7 +8,6 @@ from transnet._genes.relations import RELATIONS
 from transnet.ggm import COEXPRESSION, pair_keys
 from transnet.io._write.report.privacy import group_pseudonyms, without_names
 from transnet.io._write.results import Results
-from transnet.pl._drawing.links import needed_sources
 
 # In the order of the page. The modules' scores are not among them, as their rows are samples.
 TABLES = (
@@ -58,10 +57,8 @@ class Shown:
             return table.drop(columns="genes")
         if name == "modules":
             return table[table["module"] != _store.UNASSIGNED]
-        if name == "edges":
-            # The page has the q-values to three digits, from which it could not tell this.
-            fdr = table["target"].map({label: self.fdr(label) for label in self.results.targets}).astype(float)
-            table = table.assign(needed_sources=needed_sources(table, fdr))
+        if name == "edges" and "borrowed" not in table:
+            table = table.assign(borrowed=_store.rests_on_sources(table))
         return self._with_relation(table) if "gene_a" in table and "relation" not in table else table
 
     def _with_relation(self, pairs: pd.DataFrame) -> pd.DataFrame:

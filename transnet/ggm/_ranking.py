@@ -1,0 +1,89 @@
+"""Stages 6 and 7 for the pairs of each kind, with the marked pairs apart from the others."""
+
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from transnet.ggm._check import GeneChecks, chance_of_losing_edges
+from transnet.ggm._coexpression import Coexpression
+from transnet.ggm._edges import Borrowing, Ranking, Tests, apart, families
+from transnet.ggm._group import Group
+from transnet.ggm._pairs import Scope, count_pairs
+from transnet.ggm._posterior import Mixture, Posterior, Scores
+from transnet.ggm._statistics import Scored
+
+# In the order of a list, the sources count by their samples, but for at most this share.
+_MOST_FOR_SOURCES = 0.8
+
+
+class Candidates(NamedTuple):
+    """The pairs that could be on a list, before their genes are checked."""
+
+    scored: Scored
+    marked: np.ndarray  # positions among the scored pairs
+    at: np.ndarray  # the same
+    qval: np.ndarray
+    unaided: np.ndarray | None  # with sources, their q-values if s were zero
+    mixture: Mixture  # that of the pairs that are not marked
+    n_pairs: int  # the pairs that it speaks for
+
+    @property
+    def ends(self) -> np.ndarray:
+        """2 x candidates: their genes."""
+        return np.array([genes[self.at] for genes in self.scored.pairs[:2]])
+
+    def tests(self, least_qvalues: np.ndarray) -> Tests:
+        qval, borrowing = np.maximum(self.qval, least_qvalues).astype(np.float32), None
+        if self.unaided is not None:
+            weight = min(1 / (1 + self.scored.ratio**2), _MOST_FOR_SOURCES)
+            borrowing = Borrowing(self.mixture.in_sources * self.n_pairs, self.mixture.borne_out, weight)
+        return self.scored.tests(self.marked, Ranking(self.at[qval < 1].astype(np.int32), qval[qval < 1]), borrowing)
+
+
+def rank_direct(scored: Scored, scope: Scope) -> Tests:
+    """The mixture is learnt from the pairs themselves, since what is held fixed depends on the genes that are there."""
+    if scored.source_corr is None:
+        return scored.tests(scope.marks(scored.pairs, scored.n_genes))
+    found = _candidates(scored, scored, scope, scored.pairs.total)
+    lost = chance_of_losing_edges(_scores(scored), found.mixture, scored.n_genes)
+    assert found.unaided is not None
+    return found.tests(np.minimum(lost[found.ends].max(axis=0), found.unaided))
+
+
+def rank_coexpression(coexpression: Coexpression, prepared: Group, scope: Scope) -> tuple[Tests, GeneChecks]:
+    """The genes that are checked are those that were asked for, and all that could be their partners."""
+    target, genes = coexpression.target, np.arange(prepared.n_genes)
+    is_sampled = np.isin(genes, coexpression.sampled)
+    found = _candidates(coexpression.score(scope), coexpression.sample, scope, count_pairs(len(genes)), is_sampled)
+    if scope.around is not None:
+        genes = np.flatnonzero(np.bincount(np.r_[scope.around, found.ends.ravel()]))
+    samples, spread = [prepared.rows, target.rows], coexpression.scale.null.spread
+    checks = GeneChecks.of(genes, coexpression.rows_of, samples, target.size, spread)
+    return found.tests(checks.least_qvalues(found.ends, found.unaided)), checks
+
+
+def _candidates(
+    scored: Scored, sample: Scored, scope: Scope, n_pairs: int, whole_lists: np.ndarray | None = None
+) -> Candidates:
+    """With a posterior for each family of pairs, learnt from that family in the `sample`."""
+    marked = scope.marks(scored.pairs, scored.n_genes)
+    in_sample = marked if sample is scored else scope.marks(sample.pairs, sample.n_genes)
+    each = families(in_sample, len(sample.t), sample.pairs.total, always=bool(len(marked)))
+    posteriors = [Posterior.fit(_scores(sample).subset(among), sample.ratio, n, whole_lists) for among, n in each]
+
+    def qvalues(s: np.ndarray, at: np.ndarray) -> np.ndarray:
+        return apart([partial(_qvalues, posterior, scored.t, s) for posterior in posteriors], at, marked)
+
+    qval = qvalues(scored.s, np.arange(len(scored.t)))
+    at = np.flatnonzero(qval < 1)
+    unaided = None if scored.source_corr is None else qvalues(np.zeros_like(scored.s), at)
+    return Candidates(scored, marked, at, qval[at], unaided, posteriors[0].mixture, n_pairs)
+
+
+def _scores(scored: Scored) -> Scores:
+    return Scores(scored.pairs.first, scored.pairs.second, scored.t, scored.s)
+
+
+def _qvalues(posterior: Posterior, t: np.ndarray, s: np.ndarray, at: np.ndarray) -> np.ndarray:
+    return posterior.qvalues(t[at], s[at])

@@ -1,0 +1,83 @@
+"""Stage 2, for co-expression. Turn the hidden factors down, and do not take them out: sphere the samples.
+
+    a leading principal component is multiplied by sqrt(the variance of a middling component / its own)
+
+No component then outweighs two dozen others. A factor that moves all genes adds little to any one correlation, while a
+programme of fifty genes in a genome keeps most of its own. The components are found twice, the second time with each
+gene weighted by one over what the first time left of it. That is a step of Tyler's (1987) estimator of scatter. Without
+it, genes that follow a factor closely would keep more of it than the others.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from transnet.ggm._arrays import dot_columns, standardise
+from transnet.ggm._donors import independent_size
+from transnet.ggm._factors import leading_eigenpairs, loadings_on, side_by_side
+from transnet.ggm._group import Group
+
+# The middling component is the one at half of the samples, or at an eighth of the genes if that comes first.
+_SAMPLES_PER_COMPONENT, _GENES_PER_COMPONENT = 2, 8
+# But it is at most that one, or more samples would turn a programme down further, and show less of it. A later one
+# serves where the variances fall by more than this power of their rank, as they do where the factors end.
+_USUAL_COMPONENTS, _STEEPEST_FALL = 24, 1.5
+# Among fewer genes, what sphering leaves of a factor is as strong as an edge, so the factors are taken out.
+_LEAST_GENES = 100
+# A gene counts as keeping this share of its variance, so that no single gene becomes a component.
+_LEAST_LEFT = 0.01
+# What is taken off a gene's squared length along a source's leading components, as a share of the median gene's.
+_ORDINARY_SHARE = 0.3
+
+
+def sphere(prepared: Sequence[Group], without_factors: Sequence[Group]) -> list[Group]:
+    """Sphere these groups together. Where they show no factor, or have too few genes, `without_factors` serve."""
+    if not (n_factors := without_factors[0].factors.number):
+        return list(without_factors)
+    rows, _ = side_by_side(prepared)
+    if rows.shape[1] < _LEAST_GENES:
+        return list(without_factors)
+    middling = min(independent_size(prepared) // _SAMPLES_PER_COMPONENT, rows.shape[1] // _GENES_PER_COMPONENT)
+    middling = max(middling, n_factors)
+
+    scores, kept = _components(rows, middling)
+    loadings, variance = scores.T @ rows, dot_columns(rows, rows)
+    left = np.maximum(variance - (1 - kept**2) @ loadings**2, _LEAST_LEFT * variance)
+    scores, kept = _components(rows / np.sqrt(left), middling)
+
+    parts = np.split(scores, np.cumsum([len(group.rows) for group in prepared])[:-1])
+    removed = (1 - kept)[:, None] * loadings_on(parts, prepared)
+    return [_without(group, part, removed) for group, part in zip(prepared, parts, strict=True)]
+
+
+def without_ordinary_loadings(source: Group) -> Group:
+    """Shrink each gene along the leading half of the sphered components, by what an ordinary gene has there.
+
+    Sphering leaves a little of every broad factor, and many sources together would see it. A gene of a programme lies
+    far along some component, and so loses next to nothing.
+    """
+    if source.components is None:
+        return source
+    scores, genome = source.components[:, : max(source.components.shape[1] // 2, 1)], source.genome
+    loadings = scores.T @ genome
+    length = dot_columns(loadings, loadings)
+    kept = np.sqrt(np.maximum(1 - _ORDINARY_SHARE * np.median(length[length > 0]) / np.maximum(length, 1e-12), 0))
+    return source.with_genome(standardise(genome - scores @ (loadings * (1 - kept)))[0])
+
+
+def _components(rows: np.ndarray, middling: int) -> tuple[np.ndarray, np.ndarray]:
+    """The orthonormal scores of the leading components, and the share of each one's standard deviation that stays."""
+    is_wide = len(rows) <= rows.shape[1]
+    variance, vectors = leading_eigenpairs(rows @ rows.T if is_wide else rows.T @ rows, middling + 1)
+    variance = np.maximum(variance, np.finfo(np.float32).eps * variance[0])
+    level = np.min(variance * np.maximum(np.arange(len(variance)) / _USUAL_COMPONENTS, 1) ** _STEEPEST_FALL)
+    variance, vectors = variance[variance > level], vectors[:, variance > level]
+    return vectors if is_wide else rows @ vectors / np.sqrt(variance), np.sqrt(level / variance)
+
+
+def _without(group: Group, scores: np.ndarray, removed: np.ndarray) -> Group:
+    """`removed` is components x genes. `scores` are the group's part of those of all groups."""
+    genome = group.genome
+    rows, left = standardise((genome - scores @ removed / group.row_scale) * genome.any(axis=0))
+    return replace(group.with_genome(rows), scale=group.scale * left[: group.n_genes], values=None, components=scores)
