@@ -212,3 +212,14 @@ def test_a_genes_own_p_value_is_its_least_q_value_by_scipy():
     np.testing.assert_allclose(
         _check._simes(corr, 58, 1), stats.false_discovery_control(pvalues, axis=1).min(axis=1), rtol=0.02
     )
+
+
+def test_a_plot_leads_with_each_genes_best_partners():
+    rng = np.random.default_rng(0)
+    values = rng.normal(size=(300, 200))
+    values[:, 1:61] += values[:, :1] * np.linspace(1.5, 0.5, 60)
+    tn.tl.network(adata := ad.AnnData(values), None, around="0", n_hidden=0, fdr=0.001)
+    ax = tn.pl.network(adata, kind="coexpression", show=False)
+    assert "strongest 30 of 60" in ax.get_title()
+    assert {text.get_text() for text in ax.texts} == {"0", *partners(adata, "0").index[:30]}
+    assert "strongest" not in tn.pl.network(adata, kind="coexpression", max_edges=60, show=False).get_title()

@@ -52,9 +52,9 @@ def _on_factors(network: StoredNetwork, genes: Genes, asked: np.ndarray) -> Iter
 def _on_borrowing(network: StoredNetwork, genes: Genes, asked: np.ndarray) -> Iterator[Note]:
     checked = network.checked_genes
     failed = checked[checked["gene"].isin(asked) & ~checked["borne_out"]]
-    for gene, partner in failed[["gene", "partner"]].head(_MOST_NOTES).to_numpy():
+    for gene in genes.labels[failed["gene"].head(_MOST_NOTES)]:
         text = (
-            f"These samples do not show that {genes.labels[gene]} goes with its partners in the sources, such as "
-            f"{genes.labels[partner]}, so it borrows no co-expression from them."
+            f"These samples do not show that {gene} goes with the partners that it has in the sources, so it borrows "
+            "no co-expression from them. Any partners that it has here rest on these samples alone."
         )
         yield Note(text, True)

@@ -54,8 +54,8 @@ def sources(
         default method removes by using the sources.
     `direct_edges`, `direct_borne_out`, `coexpression_edges`, `coexpression_borne_out`
         For each target and kind of edge: about how many edges the pooled sources have, and the share of those that
-        the target has too. An edge that is weaker in the target counts in part. Networks stored before format 4 have
-        none of these.
+        the target has too. An edge that is weaker in the target counts in part. With `around`, the direct
+        edges are those of its genes. Networks stored before format 4 have none of these.
 
     Examples
     --------

@@ -31,20 +31,7 @@ def clean_prepared(measured: Measured, prepared: Group, n_hidden: int | None) ->
     """After stage 1, which gives each sample its scores and its weight, and takes out the covariates."""
     without_factors = remove_factors([prepared], n_hidden)  # 2. take the hidden factors out, for direct edges,
     sphered = sphere([prepared], without_factors)  # or turn them down, for co-expression
-    return Cleaned(measured, prepared, without_factors[0], sphered[0])
-
-
-class Setting(NamedTuple):
-    """What the tests of a target work on. A kind of edge that is not wanted has None."""
-
-    target: Cleaned
-    scope: Scope
-    direct: Direct | None
-    pooled: list[Group] | None  # the sources of co-expression
-
-    def redone(self, target: Cleaned) -> "Setting":
-        """For other samples of the target."""
-        return self._replace(target=target, direct=self.direct and self.direct.redone(target.without_factors))
+    return Cleaned(measured, prepared.rows.astype(np.float32), without_factors[0], sphered[0])
 
 
 class Edges(NamedTuple):
@@ -52,31 +39,39 @@ class Edges(NamedTuple):
     checks: GeneChecks | None = None
 
 
-def set_up(
+def find_edges(
     target: Cleaned,
     sources: Sequence[Cleaned],
     scope: Scope = EVERY_PAIR,
     kinds: Sequence[str] = KINDS,
     *,
+    confounded: bool = True,
     guide: np.ndarray | None = None,
     weights: SourceWeights | None = None,
-) -> Setting:
-    """Without sources, `guide` has lists that the target's neighbours start from."""
+) -> Edges:
+    """Unless `confounded`, the hidden factors were left in on purpose.
+
+    Without sources, `guide` has lists that the target's neighbours start from.
+    """
     own, theirs = target.without_factors, [source.without_factors for source in sources]
-    weights = weights or weigh_sources(own, theirs)  # 3. how much each source counts,
-    pooled = pool_sources(target, sources, weights.weight) if COEXPRESSION in kinds else None  # and for which genes
-    direct = Direct.of(own, weights.apply(theirs), scope, guide) if DIRECT in kinds else None  # 4. what to hold fixed
-    return Setting(target, scope, direct, pooled)
-
-
-def find_edges(setting: Setting, *, confounded: bool = True) -> Edges:
-    """Unless `confounded`, the hidden factors were left in on purpose."""
-    target, scope, direct, pooled = setting
-    tests, checks = dict[str, Tests](), None
-    if direct is not None:
-        scored = direct.score(confounded=confounded)  # 5. z scores in the target and in the sources, and their null
-        tests[DIRECT] = rank_direct(scored, scope)  # 6. from those two to a q-value, 7. if the genes allow it
-    if pooled is not None:
-        coexpression = Coexpression.of(target.sphered, pooled, confounded=confounded)  # 5.
-        tests[COEXPRESSION], checks = rank_coexpression(coexpression, target.prepared, scope)  # 6. and 7.
+    weights, tests, checks = weights or weigh_sources(own, theirs), {}, None  # 3. how much each source counts
+    if DIRECT in kinds:
+        direct = Direct.of(own, weights.apply(theirs), scope, guide)  # 4. what to hold fixed
+        tests[DIRECT] = judge_direct(direct, scope, confounded)
+        del direct  # It holds two genes x genes matrices.
+    if COEXPRESSION in kinds:
+        pooled = pool_sources(target, sources, weights.weight)  # 3. and for which genes
+        tests[COEXPRESSION], checks = judge_coexpression(target, pooled, scope, confounded)
     return Edges(tests, checks)
+
+
+def judge_direct(direct: Direct, scope: Scope, confounded: bool) -> Tests:
+    scored = direct.score(confounded=confounded)  # 5. z scores in the target and in the sources, and their null
+    return rank_direct(scored, scope)  # 6. from those two to a q-value, 7. if the genes allow it
+
+
+def judge_coexpression(
+    target: Cleaned, pooled: list[Group], scope: Scope, confounded: bool
+) -> tuple[Tests, GeneChecks]:
+    coexpression = Coexpression.of(target.sphered, pooled, confounded=confounded)  # 5.
+    return rank_coexpression(coexpression, target.prepared, scope)  # 6. and 7.

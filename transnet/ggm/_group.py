@@ -174,7 +174,7 @@ class Cleaned:
     """A group at each stage of its cleaning."""
 
     measured: Measured
-    prepared: Group
+    prepared: np.ndarray  # the rows after stage 1
     without_factors: Group  # for direct edges, and for the precision matrix
     sphered: Group  # for co-expression
 

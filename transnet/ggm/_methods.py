@@ -4,7 +4,7 @@ import operator
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,17 +12,19 @@ from transnet._utils.checks import check_above, check_choice, check_whole
 from transnet._utils.parallel import map_tasks
 from transnet.ggm._arrays import GeneError
 from transnet.ggm._check import GeneChecks
+from transnet.ggm._coexpression import pool_sources
 from transnet.ggm._edges import COEXPRESSION, DIRECT, KINDS, Statistics, Tests
 from transnet.ggm._estimators.ant import ant
 from transnet.ggm._estimators.debias import debias, debiased_statistics
 from transnet.ggm._estimators.estimate import Estimate
 from transnet.ggm._estimators.table import ESTIMATORS, METHODS, Estimator
-from transnet.ggm._fit import Edges, Setting, clean, clean_prepared, find_edges, set_up
+from transnet.ggm._fit import Edges, clean, clean_prepared, find_edges, judge_coexpression, judge_direct
 from transnet.ggm._group import RANK_METHODS, Cleaned, Group, Measured, Samples, pearson
 from transnet.ggm._neighbours import strongest_entries
 from transnet.ggm._pairs import Scope, correlations, strongest_pairs, unscreened_genes
 from transnet.ggm._prepare import CORRELATIONS, prepare
 from transnet.ggm._sources import SourceWeights, weigh_sources
+from transnet.ggm._statistics import Direct
 
 # Independent samples, beyond one for each covariate.
 MIN_TARGET_SIZE = 20
@@ -138,10 +140,10 @@ def fit_network(recipe: Recipe, target: Cleaned, sources: Sequence[Cleaned], sco
     if recipe.tests_alone:
         weights = weigh_sources(own, theirs)
         parts: list[Callable] = [
-            partial(_calibrated, recipe, target, sources, scope, KINDS, weights=weights),
             partial(_estimate, recipe, own, weights.apply(theirs), seed),
+            partial(find_edges, target, sources, scope, confounded=recipe.n_hidden != 0, weights=weights),
         ]
-        edges, *estimates = map_tasks(operator.call, parts[: 1 + (scope.around is None)], genes=own.n_genes)
+        *estimates, edges = map_tasks(operator.call, parts[scope.around is not None :], genes=own.n_genes)
         estimate = next(iter(estimates), None)
     else:
         weights = _weights(recipe, own, theirs)
@@ -174,17 +176,17 @@ def refitter(
     """`fit_tests` for subsamples of the target. The default test keeps the sources' weights and statistics."""
     if recipe.edge_test != "calibrated":
         return partial(fit_tests, recipe, sources=sources, scope=scope, seed=seed, kinds=kinds)
-    return partial(_find_again, set_up(target, sources, scope, kinds), recipe.n_hidden != 0)
+    own, theirs = target.without_factors, [source.without_factors for source in sources]
+    weights = weigh_sources(own, theirs)
+    direct, pooled = Direct.of(own, weights.apply(theirs), scope), pool_sources(target, sources, weights.weight)
+    return partial(_judge_again, direct, pooled if COEXPRESSION in kinds else None, scope, recipe.n_hidden != 0)
 
 
-def _find_again(setting: Setting, confounded: bool, target: Cleaned) -> dict[str, Tests]:
-    return find_edges(setting.redone(target), confounded=confounded).tests
-
-
-def _calibrated(
-    recipe: Recipe, target: Cleaned, sources: Sequence[Cleaned], scope: Scope, kinds: Sequence[str], **known: Any
-) -> Edges:
-    return find_edges(set_up(target, sources, scope, kinds, **known), confounded=recipe.n_hidden != 0)
+def _judge_again(
+    direct: Direct, pooled: list[Group] | None, scope: Scope, confounded: bool, target: Cleaned
+) -> dict[str, Tests]:
+    tests = {DIRECT: judge_direct(direct.redone(target.without_factors), scope, confounded)}
+    return tests if pooled is None else tests | {COEXPRESSION: judge_coexpression(target, pooled, scope, confounded)[0]}
 
 
 def _with_plain_corr(tests: Tests, target: Measured, scope: Scope) -> Tests:
@@ -213,7 +215,11 @@ def _test(
     estimate: Callable[[], Estimate],
 ) -> Edges:
     """The methods differ in their direct edges only."""
-    name, own, find = recipe.edge_test, target.without_factors, partial(_calibrated, recipe, target)
+    name, own, find = (
+        recipe.edge_test,
+        target.without_factors,
+        partial(find_edges, target, confounded=recipe.n_hidden != 0),
+    )
     if name == "calibrated":
         return find(sources, scope, kinds)
     if name == "guided":

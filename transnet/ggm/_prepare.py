@@ -47,8 +47,8 @@ def prepare(
         correlation = "pearson" if _looks_gaussian(plain[:, :p], plain[:, p:], design) else "normal_scores"
     if correlation != "pearson":
         scores = normal_scores(values)
-        if design.shape[1] > 1:
-            scores -= Bend.of(values, scores, design).at(design)
+        if (bend := Bend.of(values, scores, design)) is not None:
+            scores -= bend.at(design)
         plain = adjusted(scores, design)[0] * (scale > 0)
     if weights is None:
         weights = sample_weights(plain[:, scale > 0], design) if weigh or correlation != "pearson" else np.ones(n)
@@ -107,7 +107,10 @@ class Bend(NamedTuple):
     multiples: np.ndarray
 
     @classmethod
-    def of(cls, values: np.ndarray, scores: np.ndarray, design: np.ndarray) -> Self:
+    def of(cls, values: np.ndarray, scores: np.ndarray, design: np.ndarray) -> Self | None:
+        """None if the covariates are the levels of one label, or absent: those fit any curve."""
+        if len(np.unique(design.round(_DIGITS), axis=0)) <= design.shape[1]:
+            return None
         slopes = np.linalg.lstsq(design, standardise(values - values.mean(axis=0))[0])[0]
         predicted, basis = np.round(design @ slopes, _DIGITS), design_matrix(design[:, 1:], len(design))
         curve, size = adjusted(normal_scores(predicted), basis)

@@ -8,7 +8,6 @@ import numpy as np
 from transnet.ggm._check import GeneChecks, chance_of_losing_edges
 from transnet.ggm._coexpression import Coexpression
 from transnet.ggm._edges import Borrowing, Ranking, Tests, apart, families
-from transnet.ggm._group import Group
 from transnet.ggm._pairs import Scope, count_pairs
 from transnet.ggm._posterior import Mixture, Posterior, Scores
 from transnet.ggm._statistics import Scored
@@ -51,14 +50,14 @@ def rank_direct(scored: Scored, scope: Scope) -> Tests:
     return found.tests(np.minimum(lost[found.ends].max(axis=0), found.unaided))
 
 
-def rank_coexpression(coexpression: Coexpression, prepared: Group, scope: Scope) -> tuple[Tests, GeneChecks]:
+def rank_coexpression(coexpression: Coexpression, prepared: np.ndarray, scope: Scope) -> tuple[Tests, GeneChecks]:
     """The genes that are checked are those that were asked for, and all that could be their partners."""
-    target, genes = coexpression.target, np.arange(prepared.n_genes)
+    target, genes = coexpression.target, np.arange(prepared.shape[1])
     is_sampled = np.isin(genes, coexpression.sampled)
     found = _candidates(coexpression.score(scope), coexpression.sample, scope, count_pairs(len(genes)), is_sampled)
     if scope.around is not None:
         genes = np.flatnonzero(np.bincount(np.r_[scope.around, found.ends.ravel()]))
-    samples, spread = [prepared.rows, target.rows], coexpression.scale.null.spread
+    samples, spread = [prepared, target.rows], coexpression.scale.null.spread
     checks = GeneChecks.of(genes, coexpression.rows_of, samples, target.size, spread)
     return found.tests(checks.least_qvalues(found.ends, found.unaided)), checks
 

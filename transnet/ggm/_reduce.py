@@ -23,8 +23,7 @@ def prepare_in_chunks(
     design = design_matrix(covariates, n)
     reference = None if pilot.correlation == "pearson" else np.sort(np.ascontiguousarray(values.T))
 
-    is_bent = reference is not None and design.shape[1] > 1
-    bend = Bend.of(values, normal_scores(values), design[positions]) if is_bent else None
+    bend = None if reference is None else Bend.of(values, normal_scores(values), design[positions])
 
     def scores(samples: np.ndarray, their_design: np.ndarray) -> np.ndarray:
         ranked = samples if reference is None else normal_scores(samples, reference)

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
+import pandas as pd
 from anndata import AnnData
 from numpy.typing import ArrayLike
 
@@ -29,6 +30,8 @@ if TYPE_CHECKING:
 
 # More edges than this cover the page.
 MAX_EDGES = 5000
+# So many partners of one gene can be read at the size of a page.
+_PARTNERS = 30
 # More names than this do not fit in a title.
 _NAMED_IN_TITLE = 5
 # Among more genes than this, only those that the network is around are named.
@@ -46,7 +49,7 @@ def network(
     labels: int | str | Iterable[str] | None = None,
     isolated: bool = False,
     pos: Mapping[str, ArrayLike] | None = None,
-    max_edges: int = MAX_EDGES,
+    max_edges: int | None = None,
     kind: str = "direct",
     fdr: float | None = None,
     key: str = "transnet",
@@ -79,7 +82,8 @@ def network(
     pos
         Coordinates by gene name, as from :func:`layout`, so that separate figures agree.
     max_edges
-        Draw at most this many of a target's edges, the strongest. The title says if some are left out.
+        Draw at most this many of a target's edges, the strongest. The title says if some are left out. `None` is
+        5,000, and the best 30 partners of each gene that is named in `gene` or in the fit's `around`.
     $kind
     $fdr
     $key
@@ -94,18 +98,22 @@ def network(
     entry = _store.read_networks(adata, key, kind)
     genes, p = entry.genes, len(entry.genes.names)
     depth = check_whole(depth, "depth", 1)
-    max_edges = check_whole(max_edges, "max_edges", 1)
+    most = MAX_EDGES if max_edges is None else check_whole(max_edges, "max_edges", 1)
     named = find_genes(genes, labels) if isinstance(labels, Iterable) else labels
     if labels is not None and not isinstance(labels, Iterable):
         labels = check_whole(labels, "labels", 0)
 
     found = stored_links(entry, target, fdr)
     focus = find_genes(genes, [] if gene is None else gene)
+    around, partners = next(iter(entry.select(target).values())).around, _PARTNERS if max_edges is None else p
     if gene is not None:
-        found = {label: _neighbourhood(links, focus, depth) for label, links in found.items()}
-    drawn = [links.take(slice(max_edges)) for links in found.values()]
+        drawn = [_neighbourhood(links, focus, depth, partners) for links in found.values()]
+        found = {label: _neighbourhood(links, focus, depth, p) for label, links in found.items()}
+    else:
+        drawn = [links if around is None else _leading(links, around, partners) for links in found.values()]
+    drawn = [links.take(slice(most)) for links in drawn]
     title = "" if gene is None else _around(genes.labels[focus])
-    if gene is None and (around := next(iter(entry.select(target).values())).around) is not None:
+    if gene is None and around is not None:
         focus, title = np.intersect1d(around, _linked(drawn)), _around(genes.labels[around])
     shown = np.arange(p) if isolated else np.union1d(_linked(drawn), focus)
     named = focus if named is None and len(focus) > 1 and len(shown) > _MOST_NAMED else named
@@ -114,7 +122,7 @@ def network(
     panels = []
     for (label, links), kept in zip(found.items(), drawn, strict=True):
         edges = counted(len(links.value), "edge" if kind == DIRECT else "co-expression edge")
-        edges = edges if len(links.value) <= max_edges else f"strongest {max_edges:,} of {edges}"
+        edges = edges if len(links.value) == len(kept.value) else f"strongest {len(kept.value):,} of {edges}"
         summary = f"{edges} {at_level(entry, fdr, label)}, on {len(_linked([kept])):,} of {p:,} genes"
         heading = f"{label}{title}"
         panels.append(Panel(f"{wrapped(heading, 45)}\n{summary}", kept, colouring(adata, entry, key, label, color)))
@@ -165,9 +173,16 @@ def _linked(networks: Sequence[Links]) -> np.ndarray:
     return np.unique(np.vstack([links.ends for links in networks]))
 
 
-def _neighbourhood(links: Links, genes: np.ndarray, depth: int) -> Links:
+def _leading(links: Links, genes: np.ndarray, partners: int) -> Links:
+    """The edges that are among the first so many of any of these genes."""
+    ends = pd.Series(links.ends.ravel())
+    ends = ends[ends.isin(genes)]
+    return links.take(np.unique(ends.index[ends.groupby(ends).cumcount() < partners] // 2))
+
+
+def _neighbourhood(links: Links, genes: np.ndarray, depth: int, partners: int) -> Links:
     for _ in range(depth):
-        genes = np.union1d(genes, links.ends[np.isin(links.ends, genes).any(axis=1)])
+        genes = np.union1d(genes, _leading(links, genes, partners).ends)
     return links.within(genes)
 
 
