@@ -31,7 +31,7 @@ def report(name: str, adata: AnnData, target: str, code: str, repeats: int) -> N
     theirs = min([check.seconds["authors"], *again])
     print(f"\n## {name}: {adata.n_vars} genes, {adata.n_obs} samples\n\n{check}\n")
     print(f"| fit and test | one thread | every core |\n|---|---|---|\n| the authors' code | {theirs:.3g} s | |")
-    for method in ("trans_clime_authors", "trans_clime"):
+    for method in ("trans_clime_authors", "trans_clime", "empirical_bayes"):
         times = (our_seconds(adata, repeats, target=target, method=method, n_jobs=n_jobs) for n_jobs in (1, None))
         print(f'| `method="{method}"` |', *(f"{ours:.2g} s ({theirs / ours:.3g}x) |" for ours in times), flush=True)
 

@@ -20,7 +20,7 @@ COMPARED = (
     "block, t5 tails",
     "signed, shared donors",
 )
-COMPARATORS = ("trans_clime_paper", "trans_clime_authors", "clime")
+COMPARATORS = ("trans_clime", "trans_clime_paper", "trans_clime_authors", "clime")
 
 
 def run(name: str, seed: int) -> dict[str, dict[str, float]]:

@@ -39,10 +39,19 @@ def less_components(values: np.ndarray) -> np.ndarray:
     return standardised(rows - scores @ (scores.T @ rows))
 
 
+def sphered(values: np.ndarray) -> np.ndarray:
+    """With no principal component larger than the one at half of the samples, or at an eighth of the genes."""
+    scores, sizes, loadings = np.linalg.svd(rows := standardised(values), full_matrices=False)
+    return standardised(scores * np.minimum(sizes, sizes[min(len(rows) // 2, rows.shape[1] // 8)]) @ loadings)
+
+
+YARDSTICKS = {"direct": less_components, "coexpression": sphered}
+
+
 def lists(adata: ad.AnnData, target: str, genes: list[str]) -> Iterator[tuple[str, dict[str, np.ndarray]]]:
     """For each kind of edge and each method, an upper triangle with the sign of each pair that it lists."""
     names, products = pd.Index(genes), {}
-    for label, prepare in {"": standardised, " less components": less_components}.items():
+    for label, prepare in {"": standardised, " less components": less_components, " sphered": sphered}.items():
         groups = adata.obs.groupby("tissue", observed=True).indices
         rows = {tissue: prepare(adata.X[at])[:, adata.var_names.get_indexer(names)] for tissue, at in groups.items()}
         for name, values in {"target": rows[target], "pooled": np.vstack(list(rows.values()))}.items():
@@ -59,7 +68,7 @@ def lists(adata: ad.AnnData, target: str, genes: list[str]) -> Iterator[tuple[st
 
 
 def confirmed(path: Path, target: str, rng: np.random.Generator) -> Iterator[dict]:
-    """Pairs whose correlation, less components, is significant in unseen donors, less those with the other sign."""
+    """Pairs whose cleaned correlation is significant in unseen donors, less those with the other sign."""
     adata = ad.read_h5ad(path)
     if "min_tissue_median_tpm" in adata.var:
         adata = adata[:, adata.var["min_tissue_median_tpm"] > 1]
@@ -67,9 +76,9 @@ def confirmed(path: Path, target: str, rng: np.random.Generator) -> Iterator[dic
     order = rng.permutation(donor[own].unique())
     unseen, unused = order[max(len(order) // 2, SEEN_SAMPLES) :], order[SEEN_SAMPLES:]
     seen = adata[~donor.isin(unseen) & ~(own & donor.isin(unused))].copy()
-    z = np.arctanh(np.corrcoef(less_components(adata[own & donor.isin(unseen)].X).T).clip(-0.999, 0.999))
-    z /= stats.median_abs_deviation(z, axis=None, scale="normal")
     for kind, found in lists(seen, target, list(seen.var_names)):
+        z = np.arctanh(np.corrcoef(YARDSTICKS[kind](adata[own & donor.isin(unseen)].X).T).clip(-0.999, 0.999))
+        z /= stats.median_abs_deviation(z, axis=None, scale="normal")
         agreeing, opposed = (
             {name: (z * one * sign > CONFIRMING_Z).sum() for name, one in found.items()} for sign in (1, -1)
         )

@@ -169,7 +169,7 @@ def test_a_file_of_format_2_opens_whole_and_still_belongs_to_its_data(reference_
     tn.tl.stability(adata, "target", n_subsamples=1)
 
 
-@pytest.mark.parametrize("version", [1, 2, 3])
+@pytest.mark.parametrize("version", [1, 2, 3, 4])
 def test_a_stored_file_gives_the_tables_that_its_own_release_gave(version, reference_folder, tmp_path):
     adata = ad.read_h5ad(reference_folder / f"format_{version}.h5ad")
     for name, table in {"pairs": tn.get.edges(adata, fdr=1), "sources": tn.get.sources(adata)}.items():
@@ -182,7 +182,7 @@ def test_a_stored_file_gives_the_tables_that_its_own_release_gave(version, refer
     pd.testing.assert_frame_equal(tn.get.edges(adata, fdr=0.3)[columns], listed[columns])
 
 
-@pytest.mark.parametrize("version", [1, 2, 3])
+@pytest.mark.parametrize("version", [1, 2, 3, 4])
 def test_a_stored_pair_has_the_numbers_of_its_edge(version, reference_folder):
     adata = ad.read_h5ad(reference_folder / f"format_{version}.h5ad")
     network = next(iter(_store.read_networks(adata, "transnet").networks.values()))
@@ -205,10 +205,34 @@ def test_a_network_of_format_2_keeps_its_numbers_and_its_method_beside_a_new_one
     assert ("Ignatiadis" in page, "Stephens" in page) == (True, False)
 
 
-def test_format_3_keeps_coexpression_and_a_network_around_a_gene(reference_folder):
+@pytest.mark.parametrize("version", [1, 2, 3])
+def test_a_stored_default_is_still_the_default_and_is_not_called_trans_clime(version, reference_folder, tmp_path):
+    adata = ad.read_h5ad(reference_folder / f"format_{version}.h5ad")
+    assert adata.uns["transnet"]["params"]["method"] == "trans_clime"
+    tn.io.write_network(adata, tmp_path / "a.xlsx")
+    book = pd.read_excel(tmp_path / "a.xlsx", sheet_name=None)
+    assert book["parameters"].set_index(["result", "parameter"])["value"]["networks", "method"] == "empirical_bayes"
+    assert "Trans-CLIME" not in " ".join(book["methods"]["methods"])
+    if version > 1:
+        assert {"modules", "sharing"} <= set(book)
+        tn.tl.stability(adata, "target", n_subsamples=1)
+        assert adata.uns["transnet"]["params"]["method"] == "empirical_bayes"
+        tn.io.write_network(adata, tmp_path / "a.csv", table="modules")
+
+
+@pytest.mark.parametrize("kind", ["direct", "coexpression"])
+def test_the_steps_of_a_pair_of_format_3_end_at_its_stored_value(kind, reference_folder):
     adata = ad.read_h5ad(reference_folder / "format_3.h5ad")
+    edge = tn.get.edges(adata, "target", kind=kind).iloc[0]
+    steps = tn.get.pair(adata, edge["gene_a"], edge["gene_b"], "target", kind=kind, steps=True)
+    assert steps["corr"].iloc[-1] == pytest.approx(edge["partial_corr"], abs=1e-4)
+
+
+@pytest.mark.parametrize("version", [3, 4])
+def test_a_stored_file_keeps_coexpression_and_a_network_around_a_gene(version, reference_folder):
+    adata = ad.read_h5ad(reference_folder / f"format_{version}.h5ad")
     tables = [tn.get.edges(adata, kind="coexpression", fdr=0.5, key=key) for key in ("transnet", "around")]
-    expected = pd.read_csv(reference_folder / "format_3_coexpression.csv.gz").fillna({"relation": ""})
+    expected = pd.read_csv(reference_folder / f"format_{version}_coexpression.csv.gz").fillna({"relation": ""})
     pd.testing.assert_frame_equal(pd.concat(tables, ignore_index=True), expected, check_dtype=False)
 
 

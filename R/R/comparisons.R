@@ -153,7 +153,8 @@ network_rewiring <- function(differences, gene_sets = NULL, fdr = NULL) {
 #'   and options are then used.
 #' @param target A label or several. `NULL` is the targets of the fit, or each
 #'   group that is large enough.
-#' @param ... Options by name: `methods` (by default `"trans_clime"`, `"clime"`
+#' @param ... Options by name: `methods` (by default `"empirical_bayes"`,
+#'   `"clime"`
 #'   and `"pooled_clime"`), `n_folds` (5), `sources`, `rng`, and those of
 #'   [network_differences()].
 #' @return A data frame of `target`, `method`, `loss` (lower is better), its

@@ -26,7 +26,8 @@
 #' @param around Test only the pairs with one of these genes, and seek their
 #'   partners among all genes: a vector of genes, a GO id or name, or a file
 #'   that lists genes. Such a fit has no precision matrix.
-#' @param method The estimator: `"trans_clime"`, `"trans_clime_paper"`,
+#' @param method The estimator: `"empirical_bayes"`, which is transnet's own,
+#'   `"trans_clime"` (Li, Cai & Li 2023), `"trans_clime_paper"`,
 #'   `"trans_clime_authors"`, `"clime"`, `"pooled_clime"`, `"scaled_lasso"`,
 #'   `"glasso"`, `"scad"` or `"multitask_glasso"`.
 #' @param test `"auto"` (the method's own), `"calibrated"`, `"debiased"` or
@@ -99,11 +100,12 @@
 #' @export
 transnet <- function(
     x, groups, target = NULL, ..., sources = NULL, around = NULL,
-    method = "trans_clime", test = "auto", correlation = "auto", fdr = 0.1,
-    penalty = NULL, n_hidden = NULL, donor_key = NULL, covariates = NULL,
-    assay = NULL, mask_var = NULL, normalize = NULL, size_factors = NULL,
-    gene_set = NULL, gene_set_source = NULL, drop_missing = FALSE,
-    filter_genes = FALSE, keep_data = TRUE, rng = 0, n_jobs = NULL
+    method = "empirical_bayes", test = "auto", correlation = "auto",
+    fdr = 0.1, penalty = NULL, n_hidden = NULL, donor_key = NULL,
+    covariates = NULL, assay = NULL, mask_var = NULL, normalize = NULL,
+    size_factors = NULL, gene_set = NULL, gene_set_source = NULL,
+    drop_missing = FALSE, filter_genes = FALSE, keep_data = TRUE, rng = 0,
+    n_jobs = NULL
 ) {
     if (...length()) {
         abort(

@@ -23,7 +23,7 @@ network_edges(
 
 network_hubs(fit, target = NULL, fdr = NULL, kind = "direct", related = FALSE)
 
-network_sources(fit, target = NULL)
+network_sources(fit, target = NULL, genes = FALSE)
 
 network_hidden_factors(fit, target = NULL)
 
@@ -67,9 +67,13 @@ pair, for up to 2,000 genes.}
 as STRING's or BioGRID's.}
 
 \item{kind}{\code{"direct"} edges, which hold the other genes fixed, or
-\code{"coexpression"}, which holds only covariates and hidden factors fixed.}
+\code{"coexpression"}, which holds only covariates fixed and turns the hidden
+factors down.}
 
 \item{related}{Also count the edges between neighbouring or related genes.}
+
+\item{genes}{List the genes that have partners in the sources, instead of
+the sources.}
 
 \item{sparse}{Return a sparse symmetric \code{Matrix} instead of a dense matrix.}
 
@@ -79,12 +83,15 @@ as STRING's or BioGRID's.}
 }
 \value{
 \code{network_edges()} and \code{as.data.frame()}: a data frame with a row for each
-detected pair, strongest first: \code{target}, \code{gene_a}, \code{gene_b}, any symbols;
+detected pair, best first: \code{target}, \code{gene_a}, \code{gene_b}, any symbols;
 \code{partial_corr} with its 95\% interval \code{ci_low} to \code{ci_high}, \code{z} and \code{pval},
 all from the target's own samples; \code{qval}, the least FDR at which the pair is
 an edge with the help of the sources; \code{qval_target}, the same from the target
-alone; \code{relation}, which marks genes that are \code{"overlapping"}, \code{"nearby"} or
-of the \code{"same family"}, and whose edges have their FDR apart; \code{in_both},
+alone; \code{plain_corr}, the ordinary correlation in the target; \code{source_corr},
+what the sources show; \code{borrowed}, whether the edge rests almost wholly on
+them; \code{relation}, which marks genes that are \code{"overlapping"}, \code{"nearby"}, of
+the \code{"same family"} or in the \code{"same stretch"} of a chromosome that moves
+together, and whose edges have their FDR apart; \code{in_both},
 whether the pair is also an edge of the other \code{kind}; and with \code{known},
 whether the pair is among them.
 
@@ -97,6 +104,9 @@ the most helpful first: \code{n_samples}, \code{shared_donors}, \code{weight} (h
 of its samples counts), \code{similarity} (-1 to 1),
 \code{contribution} (the rise in prediction error without it), \code{used}, \code{note}, and
 \code{transfer_gain} (the fall in held-out loss that the sources bring together).
+For each kind of edge it also says how many the sources have, and the share
+of those that is \code{borne_out} by the target. With \code{genes = TRUE} it has a row
+for each gene with partners in the sources, and whether it is \code{borne_out}.
 
 \code{network_hidden_factors()}: a data frame with a row for each group:
 \code{n_hidden}, and the \code{variance_share} that those factors account for.
@@ -113,7 +123,7 @@ Its edges have the numbers of \code{network_edges()} and a \code{weight}, the ab
 partial correlation.
 }
 \description{
-These need Python only for \code{gene}, \code{known}, \code{related}, the hubs of
+These need Python only for \code{gene}, \code{genes}, \code{known}, \code{related}, the hubs of
 co-expression, or an \code{fdr} other than that of the fit.
 }
 \examples{

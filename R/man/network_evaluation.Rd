@@ -16,7 +16,8 @@ network_evaluation(x, ...)
 \item{x}{Expression, as for \code{\link[=transnet]{transnet()}}. Or a fit, whose data, groups, genes
 and options are then used.}
 
-\item{...}{Options by name: \code{methods} (by default \code{"trans_clime"}, \code{"clime"}
+\item{...}{Options by name: \code{methods} (by default \code{"empirical_bayes"},
+\code{"clime"}
 and \code{"pooled_clime"}), \code{n_folds} (5), \code{sources}, \code{rng}, and those of
 \code{\link[=network_differences]{network_differences()}}.}
 

@@ -41,7 +41,7 @@ Samples that were averaged have one row, under the name of the first.
 }
 \description{
 A hidden factor is an unrecorded cause that moves many genes at once. The fit
-takes the factors out, but they often hold biology of their own, such as the
+takes the factors out or turns them down, but they often hold biology of their own, such as the
 mix of cell types. Only genes of the fit can name a factor, so fit many.
 }
 \details{

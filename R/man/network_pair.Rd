@@ -4,7 +4,15 @@
 \alias{network_pair}
 \title{Why two genes have an edge, or none}
 \usage{
-network_pair(fit, gene_a, gene_b, target = NULL, steps = FALSE, fdr = NULL)
+network_pair(
+  fit,
+  gene_a,
+  gene_b,
+  target = NULL,
+  steps = FALSE,
+  fdr = NULL,
+  kind = "direct"
+)
 }
 \arguments{
 \item{fit}{The result of \code{\link[=transnet]{transnet()}}, or of \code{\link[=read_networks]{read_networks()}} with
@@ -19,10 +27,13 @@ taken out, with the \code{change} in the correlation and the \code{corr} that is
 left.}
 
 \item{fdr}{\code{NULL} is that of the fit.}
+
+\item{kind}{The kind of edge to explain: \code{"direct"} or \code{"coexpression"}.}
 }
 \value{
 A data frame with a row for each target: the plain \code{corr}; how much
-of it goes \code{by_covariates}, \code{by_factors} and \code{by_genes}; the test, as in
+of it goes \code{by_covariates}, \code{by_ranks} (normal scores and less weight for
+outliers), \code{by_factors} and \code{by_genes}; the test, as in
 \code{\link[=network_edges]{network_edges()}}; whether the pair is an \code{edge}; the \code{main_factor}, which
 is the one of \code{\link[=network_factors]{network_factors()}} that accounts for most, with its leading
 genes; and the genes that were conditioned on, in \code{given}.

@@ -63,7 +63,7 @@ letters are outlines there; for text that can be edited, pass
    \code{"sources"} \tab how much each helps \tab \code{value} \cr
    \code{"calibration"} \tab z scores against the null \tab  \cr
    \code{"hidden_factors"} \tab what each is \tab \code{n_factors}, \code{gene_sets}, \code{traits} \cr
-   \code{"pair"} \tab why two genes are linked \tab \code{gene_a}, \code{gene_b} \cr
+   \code{"pair"} \tab why two genes are linked \tab \code{gene_a}, \code{gene_b}, \code{kind} \cr
    \code{"modules"} \tab sizes and central genes \tab \code{kind}, \code{n_genes} \cr
    \code{"enrichment"} \tab the modules' gene sets \tab \code{gene_sets}, \code{n_sets}, \code{of} \cr
    \code{"traits"} \tab modules against traits \tab \code{traits} \cr

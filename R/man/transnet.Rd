@@ -11,7 +11,7 @@ transnet(
   ...,
   sources = NULL,
   around = NULL,
-  method = "trans_clime",
+  method = "empirical_bayes",
   test = "auto",
   correlation = "auto",
   fdr = 0.1,
@@ -56,7 +56,8 @@ method weighs them.}
 partners among all genes: a vector of genes, a GO id or name, or a file
 that lists genes. Such a fit has no precision matrix.}
 
-\item{method}{The estimator: \code{"trans_clime"}, \code{"trans_clime_paper"},
+\item{method}{The estimator: \code{"empirical_bayes"}, which is transnet's own,
+\code{"trans_clime"} (Li, Cai & Li 2023), \code{"trans_clime_paper"},
 \code{"trans_clime_authors"}, \code{"clime"}, \code{"pooled_clime"}, \code{"scaled_lasso"},
 \code{"glasso"}, \code{"scad"} or \code{"multitask_glasso"}.}
 

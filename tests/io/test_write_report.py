@@ -360,10 +360,10 @@ def test_the_workbook_has_every_result_and_explains_every_column(adata, tmp_path
     assert set(book["differences"]["group_a"]) == set(TARGETS)
     explained = set(map(tuple, book["legend"].dropna()[["table", "column"]].to_numpy()))
     assert explained == {(name, column) for name in list(book)[:-2] for column in book[name]}
-    assert book["parameters"].set_index(["result", "parameter"])["value"]["networks", "method"] == "trans_clime"
+    assert book["parameters"].set_index(["result", "parameter"])["value"]["networks", "method"] == "empirical_bayes"
 
 
-@pytest.mark.parametrize(("method", "change"), [("scaled_lasso", 0), ("trans_clime", 1)])
+@pytest.mark.parametrize(("method", "change"), [("scaled_lasso", 0), ("empirical_bayes", 1)])
 def test_results_of_an_earlier_fit_are_left_out(adata, tmp_path, caplog, method, change):
     refitted = adata.copy()
     refitted.X[0, 0] += change

@@ -73,3 +73,14 @@ def test_a_fallback_is_a_verdict_and_not_an_agreement(study, equations):
     assert "ridge inverse" in found.table.loc["clime", "note"]
     assert "transnet refused" in found.table.loc["transfer", "note"]
     assert not found.agrees
+
+
+def test_the_default_is_the_users_own_fit_with_the_other_genes(study, equations):
+    rng = np.random.default_rng(0)
+    factor = rng.normal(size=(study.n_obs, 1))
+    study.X = study.X + 2 * factor
+    study.obsm["other_genes"] = rng.normal(size=(study.n_obs, 300)) + factor * rng.normal(size=300)
+    found = check(study, equations).edges
+    tn.tl.network(study, "tissue", target="target")
+    assert tn.get.hidden_factors(study)["n_hidden"].min() > 0
+    assert pairs(found[found["found_by"] != "authors"]) == pairs(tn.get.edges(study))

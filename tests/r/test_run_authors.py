@@ -106,6 +106,10 @@ def test_missing_r_is_named(real_r, tmp_path):
     assert "tn.r needs R, " in last_error(f"import os; del os.environ['R_HOME']; {RUN}", PATH=str(tmp_path), R_HOME="")
 
 
+def test_an_r_that_cannot_be_loaded_is_named_with_the_remedy(real_r, tmp_path):
+    assert "rpy2 cannot load the R in" in last_error(RUN, R_HOME=str(tmp_path), RPY2_CFFI_MODE="ABI")
+
+
 def test_importing_transnet_needs_no_rpy2_until_it_is_used():
     assert "tn.r needs the Python package rpy2" in last_error(f"import sys; sys.modules['rpy2'] = None; {RUN}")
 

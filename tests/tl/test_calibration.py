@@ -59,7 +59,7 @@ def test_ignored_batches_break_the_fdr_unless_they_are_found_as_factors():
 def test_the_default_loses_neither_to_the_target_alone_nor_to_pooling(name):
     default, alone, pooled = (
         studies.repeat(studies.small(name), range(3), method=method).mean()
-        for method in ("trans_clime", "clime", "pooled_clime")
+        for method in ("empirical_bayes", "clime", "pooled_clime")
     )
     assert default["error"] < min(alone["error"], pooled["error"])
     assert default["power"] > alone["power"] - 0.02

@@ -197,7 +197,7 @@ def test_one_close_source_does_not_push_out_the_others():
 def test_each_method_has_its_own_edges_and_lists_the_sources_that_it_used(tissues):
     fits = [
         fit(tissues.copy(), method=m, penalty=None)
-        for m in ("trans_clime", "pooled_clime", "multitask_glasso", "clime")
+        for m in ("empirical_bayes", "pooled_clime", "multitask_glasso", "clime")
     ]
     assert len({tuple(tn.get.edges(one, fdr=1)["qval"]) for one in fits}) == 4
     assert tn.get.sources(fits[1])["used"].all()
@@ -205,7 +205,7 @@ def test_each_method_has_its_own_edges_and_lists_the_sources_that_it_used(tissue
 
 def test_one_group_is_evaluated_with_the_methods_that_need_no_source(genome):
     tn.tl.evaluate(target := genome[:80].copy(), None, mask_var="in_set", n_folds=2)
-    assert tn.get.evaluation(target)["method"].tolist() == ["trans_clime", "clime"]
+    assert tn.get.evaluation(target)["method"].tolist() == ["empirical_bayes", "clime"]
 
 
 def test_factors_do_not_flatter_the_held_out_loss():

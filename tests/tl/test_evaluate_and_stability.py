@@ -6,15 +6,15 @@ import transnet as tn
 
 
 def test_the_loss_lies_above_the_truths_and_falls_with_transfer(tissues, tmp_path):
-    methods = ["trans_clime", "clime", "trans_clime_authors"]
+    methods = ["empirical_bayes", "clime", "trans_clime_authors"]
     tn.tl.evaluate(tissues, "tissue", target="target", methods=methods)
     tissues.write_h5ad(tmp_path / "a.h5ad")
     table = tn.get.evaluation(ad.read_h5ad(tmp_path / "a.h5ad")).set_index("method")
     target = tissues.X[:80]
     spread = target.std(axis=0)
     floor = tn.ggm.prediction_loss(tissues.varp["precision"] * np.outer(spread, spread), np.corrcoef(target.T))
-    assert floor < table.loc["trans_clime", "loss"] < floor + 0.06
-    assert table["loss"].idxmin() == "trans_clime"
+    assert floor < table.loc["empirical_bayes", "loss"] < floor + 0.06
+    assert table["loss"].idxmin() == "empirical_bayes"
     for method in methods:
         tn.tl.network(tissues, "tissue", target="target", method=method)
         assert table.loc[method, "n_edges"] == len(tn.get.edges(tissues))

@@ -46,7 +46,7 @@ CHANGES = {
 }
 
 
-@pytest.mark.parametrize("method", ["trans_clime", "trans_clime_paper"])
+@pytest.mark.parametrize("method", ["empirical_bayes", "trans_clime", "trans_clime_paper"])
 @pytest.mark.parametrize("change", CHANGES)
 def test_units_storage_and_order_change_nothing(change, method, tissues, edge_set):
     changed = fit(CHANGES[change](tissues), method=method)

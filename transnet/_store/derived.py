@@ -9,6 +9,7 @@ from anndata import AnnData
 
 from transnet._data.samples import Label
 from transnet._store.entries import holds, read_entry
+from transnet._store.migrations import METHODS_IN_DIGESTS
 from transnet._store.networks import StoredNetworks
 from transnet._utils.messages import logger
 from transnet._utils.terms import code, record
@@ -32,7 +33,8 @@ def fdr_levels(
 
 def origin(networks: StoredNetworks, key: str) -> dict[str, Any]:
     """The parameters that tie a result to its fit: the key, and digests of the options and of each group's data."""
-    options = sorted((name, value) for name, value in networks.params.items() if name != "fdr")
+    params = networks.params | {"method": METHODS_IN_DIGESTS.get(method := networks.params["method"], method)}
+    options = sorted((name, value) for name, value in params.items() if name != "fdr")
     data = {_digest(group) for network in networks.networks.values() for group in network.fingerprints.items()}
     return {"networks": key, "fit": _digest([*options, *networks.genes.names]), "data": sorted(data)}
 

@@ -7,14 +7,20 @@ import numpy as np
 
 from transnet._data import plain
 from transnet._store.pairs import decode_tests, edge_columns
-from transnet.ggm import count_pairs
+from transnet.ggm import DEFAULT_METHOD, count_pairs
 
 _STATISTICS = ("partial_corr", "ci_low", "ci_high", "z")
+# Before format 4, this was the name of the default.
+_FORMER_DEFAULT = "trans_clime"
+#: Modules and sharing hold a digest of their fit's options, which must not change with a method's name.
+METHODS_IN_DIGESTS = {DEFAULT_METHOD: _FORMER_DEFAULT, _FORMER_DEFAULT: "trans_clime of format 4"}
 
 
 def migrated(stored: Mapping[str, Any]) -> Mapping[str, Any]:
     version = stored["format_version"]
     stored = _from_format_1(stored) if version == 1 else stored
+    if version < 4 and stored["params"].get("method") == _FORMER_DEFAULT:
+        stored = {**stored, "params": {**stored["params"], "method": DEFAULT_METHOD}}
     if version == 2 and "networks" in stored:
         networks = {
             at: {**one, "tests": _tests(one["tests"], len(one["scale"]))} for at, one in stored["networks"].items()

@@ -129,7 +129,7 @@ def evaluate(
 ) -> None:
     """Compare methods by how well they predict held-out samples.
 
-    By default they are trans_clime, clime and, if there are sources, pooled_clime.
+    By default they are empirical_bayes, clime and, if there are sources, pooled_clime.
     """
     with updating(options, ("evaluation",)) as saved:
         entry = saved.networks

@@ -11,7 +11,7 @@ from click import option
 from transnet._data.decide_units import KINDS
 from transnet.cli._presentation import OPTIONS, Presentation, adding
 from transnet.datasets._gtex_tissues import chosen_tissues
-from transnet.ggm import CORRELATIONS, METHODS, TESTS
+from transnet.ggm import CORRELATIONS, DEFAULT_METHOD, METHODS, TESTS
 
 _INPUT = click.Path(exists=True, path_type=Path)
 _UNITS = click.Choice(["auto", *KINDS])
@@ -101,7 +101,7 @@ _FITTING = (
         "--n-hidden", callback=auto_or_number, help="Hidden factors in each group: 'auto', or a number; 0 for none."
     ),
     option("--covariate", "covariates", multiple=True, help="A column of the samples to regress out; repeat."),
-    option("--method", type=click.Choice(METHODS), default="trans_clime", help="The estimator."),
+    option("--method", type=click.Choice(METHODS), default=DEFAULT_METHOD, help="The estimator and its test."),
     option("--test", type=click.Choice(TESTS), default="auto", help="The test of the edges."),
     option("--correlation", type=click.Choice(CORRELATIONS), default="auto", help="The kind to fit."),
     option("--fdr", type=FDR_RANGE, default=0.1, help="The false discovery rate."),

@@ -53,7 +53,7 @@ def differences(
     $compared
     $comparison
     kind
-        ``"direct"`` edges, or ``"coexpression"``, which holds only the covariates and the hidden factors fixed.
+        ``"direct"`` edges, or ``"coexpression"``, which holds no gene fixed and turns the hidden factors down.
     $fdr
     $key
 

@@ -62,7 +62,7 @@ def edges(
         The test in the target's own samples. `z` has the sign of `partial_corr`, and `pval` is two-sided.
     `qval`
         The lowest FDR at which the pair is an edge. It draws on the sources as far as this target bears them out. With
-        the debiased tests it is Benjamini-Hochberg's, and the paper's Algorithm 2 decides which pairs are edges.
+        the debiased tests it is Benjamini-Hochberg's, but the published methods choose edges by their Algorithm 2.
     `qval_target`
         The same from the target's `pval` alone, by Benjamini and Hochberg's procedure.
     `plain_corr`, `source_corr`

@@ -30,7 +30,7 @@ from transnet.ggm._estimators.estimate import Estimate, prediction_loss
 from transnet.ggm._estimators.glasso import PenalisedFit, glasso, multitask_glasso, scad, tune_glasso
 from transnet.ggm._estimators.published import AUTHORS_CONSTANT, aggregate, authors_stages
 from transnet.ggm._estimators.scaled_lasso import neighbourhoods, scaled_lasso
-from transnet.ggm._estimators.table import METHODS
+from transnet.ggm._estimators.table import DEFAULT_METHOD, METHODS
 from transnet.ggm._estimators.validation import independent
 from transnet.ggm._explain import (
     Steps,

@@ -10,6 +10,8 @@ _ENOUGH_GENES = 300
 _ROUNDING = 1e-12
 # Relative to the largest, a singular value that marks a covariate as a combination of the others.
 _DEPENDENT = 1e-6
+# That of a gene with about 90% zeros.
+_MOST_KURTOSIS = 10.0
 
 
 class GeneError(ValueError):
@@ -75,6 +77,12 @@ def standardise(centred: np.ndarray, floor: np.ndarray | float = 0.0) -> tuple[n
 
 def dot_columns(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     return np.einsum("ij,ij->j", a, b)
+
+
+def are_rare(rows: np.ndarray) -> np.ndarray:
+    """The mask of the centred columns that a few samples make, or that are zero."""
+    squares = rows**2
+    return len(rows) * dot_columns(squares, squares) >= _MOST_KURTOSIS * squares.sum(axis=0) ** 2
 
 
 def gene_order(values: np.ndarray) -> np.ndarray:

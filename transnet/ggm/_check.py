@@ -30,8 +30,9 @@ _PARTNERS = 20
 _SHARE_FOR_SOURCES = 0.8
 # Simes's rule looks at so many of a gene's largest correlations. Leaving out the others errs on the safe side.
 _LARGEST = 200
-# The share of the genes that have lost their direct edges is taken to be the likeliest of these.
-_SHARES_LOST = 0.01 * 2.0 ** np.arange(7)
+# The share of the genes that have lost their direct edges is the least of these whose log-likelihood is within that of
+# the best. Where genes have one edge each, any share fits about as well, and a large one would cost true edges.
+_SHARES_LOST, _AS_LIKELY = 0.01 * 2.0 ** np.arange(7), 3.0
 # From this s, a pair is surely an edge of the sources.
 _EDGE_IN_SOURCES = 5.0
 
@@ -83,7 +84,8 @@ def chance_of_losing_edges(scores: Scores, mixture: Mixture, n_genes: int) -> np
     evidence = np.tile(mixture.log_likelihood_ratio(edges.t, edges.s), 2)
     for_keeping = np.bincount(np.r_[edges.first, edges.second], evidence, n_genes)
     likelihoods = [np.logaddexp(np.log(share), np.log1p(-share) + for_keeping).sum() for share in _SHARES_LOST]
-    return special.expit(special.logit(_SHARES_LOST[np.argmax(likelihoods)]) - for_keeping)
+    share = _SHARES_LOST[np.argmax(np.array(likelihoods) > max(likelihoods) - _AS_LIKELY)]
+    return special.expit(special.logit(share) - for_keeping)
 
 
 def _check(genes: np.ndarray, rows: Rows, samples: list[np.ndarray], dof: int, spread: float) -> tuple[np.ndarray, ...]:

@@ -14,7 +14,7 @@ from functools import partial
 import numpy as np
 from scipy import linalg
 
-from transnet.ggm._arrays import design_matrix, dot_columns, residuals, standardise
+from transnet.ggm._arrays import are_rare, design_matrix, dot_columns, residuals, standardise
 from transnet.ggm._donors import independent_size
 from transnet.ggm._group import Factors, Group, gram
 from transnet.ggm._solvers.forward import regression, select_forward, significant_gains
@@ -36,8 +36,6 @@ _LIKELY_EDGES, _SURE_EDGES = 0.15, 3e-4
 _SETTLED, _MOST_ROUNDS, _FEW_ROUNDS = 0.03, 12, 4
 # A gene counts as keeping this share of its variance, so that no single gene becomes a factor.
 _LEAST_NOISE = 0.01
-# A gene that is seen in few samples would make those samples a factor. This is its kurtosis at about 90% zeros.
-_MOST_KURTOSIS = 10.0
 # A hub holds this share of what is known about some factor, genes follow it with this z score, and given the hub they
 # share less than this, in units of one gene's noise.
 _HUB_LEVERAGE, _FOLLOWING_Z, _SHARED_BESIDE_HUB = 0.15, 3.5, 0.6
@@ -84,8 +82,9 @@ def side_by_side(groups: Sequence[Group]) -> tuple[np.ndarray, np.ndarray]:
     """The rows of all groups, in the genes that can show a factor, and those genes' positions in the genome."""
     in_all = np.all([group.others.any(axis=0) for group in groups], axis=0)
     rows = np.vstack([group.genome * group.row_scale for group in groups])
-    # Among normal scores only ties make long tails. Otherwise a rare factor may.
-    is_telling = rows.any(axis=0) if groups[0].correlation == "pearson" else ~_are_rare(rows)
+    # A gene that is mostly zero would make its few samples a factor. Among normal scores, only such ties make long
+    # tails. Among other values a rare factor may.
+    is_telling = rows.any(axis=0) if groups[0].correlation == "pearson" else ~are_rare(rows)
     genes = np.flatnonzero(is_telling & np.r_[np.ones(groups[0].n_genes, bool), in_all])
     return rows[:, genes], genes
 
@@ -93,11 +92,6 @@ def side_by_side(groups: Sequence[Group]) -> tuple[np.ndarray, np.ndarray]:
 def loadings_on(scores: Sequence[np.ndarray], groups: Sequence[Group]) -> np.ndarray:
     """Factors x all genes, from each group's part of the orthonormal scores."""
     return np.sum([part.T @ group.genome * group.row_scale for part, group in zip(scores, groups, strict=True)], axis=0)
-
-
-def _are_rare(rows: np.ndarray) -> np.ndarray:
-    squares = rows**2
-    return len(rows) * dot_columns(squares, squares) >= _MOST_KURTOSIS * squares.sum(axis=0) ** 2
 
 
 def _beyond_noise(scores: np.ndarray, kept: np.ndarray) -> np.ndarray:
@@ -283,6 +277,7 @@ def _without(group: Group, scores: np.ndarray, removed: np.ndarray, kept: np.nda
     factors, values = Factors(scores, loadings), group.values
     if values is not None:
         unweighted = standardise(rows / group.root_weights)[0]
-        values = unweighted * values.std(axis=0) * left + values.mean(axis=0)
+        # Normal scores have no units of their own to keep.
+        values = unweighted * values.std(axis=0) * (left if group.correlation == "pearson" else 1) + values.mean(axis=0)
     size, basis = group.size - round((scores**2).sum()), np.linalg.qr(np.hstack([group.basis, scores]))[0]
     return replace(group, size=size, scale=group.scale * left, basis=basis, factors=factors, values=values)

@@ -15,16 +15,16 @@ from transnet.ggm._check import GeneChecks
 from transnet.ggm._coexpression import pool_sources
 from transnet.ggm._edges import COEXPRESSION, DIRECT, KINDS, Statistics, Tests
 from transnet.ggm._estimators.ant import ant
-from transnet.ggm._estimators.debias import debias, debiased_statistics
+from transnet.ggm._estimators.debias import debias, debiased_statistics, with_sandwich_variance
 from transnet.ggm._estimators.estimate import Estimate
-from transnet.ggm._estimators.table import ESTIMATORS, METHODS, Estimator
+from transnet.ggm._estimators.table import DEFAULT_METHOD, ESTIMATORS, METHODS, Estimator
 from transnet.ggm._fit import Edges, clean, clean_prepared, find_edges, judge_coexpression, judge_direct
 from transnet.ggm._group import RANK_METHODS, Cleaned, Group, Measured, Samples, pearson
 from transnet.ggm._neighbours import strongest_entries
 from transnet.ggm._pairs import Scope, correlations, strongest_pairs, unscreened_genes
 from transnet.ggm._prepare import CORRELATIONS, prepare
 from transnet.ggm._sources import SourceWeights, weigh_sources
-from transnet.ggm._statistics import Direct
+from transnet.ggm._statistics import Direct, calibrated_z
 
 # Independent samples, beyond one for each covariate.
 MIN_TARGET_SIZE = 20
@@ -43,6 +43,7 @@ EDGE_TESTS = {
     "guided": EdgeTest(2.2),  # the calibrated test, which the sources reach through the estimate alone
     "debiased": EdgeTest(12, 0.0),
     "authors": EdgeTest(12, 0.01),
+    "debiased_bh": EdgeTest(12),  # the same statistic, with Benjamini and Hochberg's threshold in place of Algorithm 2
     "ant": EdgeTest(20),
 }
 #: What users choose from. "auto" is the estimator's own.
@@ -53,7 +54,7 @@ TESTS = ("auto", "calibrated", "debiased", "ant")
 class Recipe:
     """The options of a fit."""
 
-    method: str = "trans_clime"
+    method: str = DEFAULT_METHOD
     test: str = "auto"
     correlation: str = "auto"
     penalty: float | None = None
@@ -80,7 +81,14 @@ class Recipe:
 
     @property
     def edge_test(self) -> str:
-        return self.estimator.test if self.test == "auto" else self.test
+        """Algorithm 2 lists edges at any FDR, so it serves only to reproduce what was published."""
+        name = self.estimator.test if self.test == "auto" else self.test
+        return "debiased_bh" if EDGE_TESTS[name].threshold_step is not None and not self.is_as_published else name
+
+    @property
+    def is_as_published(self) -> bool:
+        own = self.estimator
+        return not own.weighs_samples and self.n_hidden == 0 and self.correlation_used == "pearson"
 
     @property
     def correlation_used(self) -> str:
@@ -99,7 +107,7 @@ class Recipe:
     @property
     def allows_for_ties(self) -> bool:
         """Whether the test holds for a gene that is zero in nearly all samples."""
-        return self.edge_test in ("calibrated", "guided")
+        return self.edge_test in ("calibrated", "guided", "debiased_bh") and self.estimator.tolerates_gaps
 
     @property
     def cleaning(self) -> tuple:
@@ -225,12 +233,14 @@ def _test(
     if name == "guided":
         direct = find([], scope, [DIRECT], guide=strongest_entries(estimate().standardised, own.size)).tests
     else:
-        direct = {DIRECT: _published_test(name, own, scope, estimate)}
+        direct = {DIRECT: _published_test(name, own, scope, estimate, recipe.n_hidden != 0)}
     rest = find(sources, scope, [COEXPRESSION]) if COEXPRESSION in kinds else Edges({})
     return rest._replace(tests=direct | rest.tests)
 
 
-def _published_test(name: str, target: Group, scope: Scope, estimate: Callable[[], Estimate]) -> Tests:
+def _published_test(
+    name: str, target: Group, scope: Scope, estimate: Callable[[], Estimate], confounded: bool
+) -> Tests:
     n, p, step = target.size, target.n_genes, EDGE_TESTS[name].threshold_step
     # With ranks this is the covariance of the normal scores, whose variance is the Gaussian one. Kendall's is not.
     cov = pearson([target])
@@ -240,9 +250,13 @@ def _published_test(name: str, target: Group, scope: Scope, estimate: Callable[[
     else:
         initial, as_authors = estimate().standardised.toarray(), name == "authors"
         cov *= n / (n - 1) if as_authors else 1
-        statistics = debiased_statistics(debias(initial, cov, n, upper_variance=as_authors), np.diag(initial))
+        debiased = debias(initial, cov, n, upper_variance=as_authors)
+        debiased = with_sandwich_variance(debiased, initial, cov) if name == "debiased_bh" else debiased
+        statistics = debiased_statistics(debiased, np.diag(initial))
     pairs, at = strongest_pairs(statistics.z, target.rows, scope)
     kept = replace(statistics, **{name: values[at].astype(np.float32) for name, values in vars(statistics).items()})
+    if name == "debiased_bh":
+        kept = replace(kept, z=calibrated_z(kept.z, target, pairs, confounded=confounded))
     # Algorithm 2 has one threshold for all pairs, and stays as it was published.
     marked = (scope if step is None else Scope()).marks(pairs, p)
     return Tests(p, pairs.listed(p), pairs.total, kept, threshold_step=step, marked=marked)

@@ -11,18 +11,24 @@ from transnet._utils.parallel import threads
 from transnet.ggm._arrays import GeneError, as_matrix
 from transnet.ggm._edges import DIRECT, TestedPairs
 from transnet.ggm._estimators.estimate import Estimate
+from transnet.ggm._estimators.table import DEFAULT_METHOD
 from transnet.ggm._group import Samples
 from transnet.ggm._methods import MIN_SOURCE_SIZE, MIN_TARGET_SIZE, Recipe, fit_estimate, fit_tests
 from transnet.ggm._pairs import EVERY_PAIR
 
-_METHODS = {"default": "trans_clime", "paper": "trans_clime_paper", "authors": "trans_clime_authors"}
+_METHODS = {
+    "default": DEFAULT_METHOD,
+    "prepared": "trans_clime",
+    "paper": "trans_clime_paper",
+    "authors": "trans_clime_authors",
+}
 
 
 def trans_clime(
     target: ArrayLike,
     sources: Sequence[ArrayLike],
     *,
-    variant: Literal["default", "paper", "authors"] = "default",
+    variant: Literal["default", "prepared", "paper", "authors"] = "default",
     penalty: float | None = None,
     correlation: str = "auto",
     rng: int = 0,
@@ -37,7 +43,9 @@ def trans_clime(
     sources
         A samples x genes array for each source.
     variant
-        transnet's default, the paper's equations 9 to 12, or the steps of the authors' R code.
+        ``"default"`` is the estimate of transnet's default method, which only follows the paper's plan. The paper's
+        equations 9 to 12 are ``"prepared"``, as in ``method="trans_clime"``, or ``"paper"``, on the values as they
+        are. ``"authors"`` has the steps of their R code.
     penalty, correlation, rng, n_jobs
         As in :func:`transnet.tl.network`.
 

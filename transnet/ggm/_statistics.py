@@ -260,6 +260,15 @@ class Direct(NamedTuple):
         return scored._replace(n_genes=self.n_genes, pairs=self.pairs, held_fixed=self.target.held_fixed())
 
 
+def calibrated_z(z: np.ndarray, group: Group, pairs: Pairs, *, confounded: bool) -> np.ndarray:
+    """The z scores of another test, with the default's allowance for ties and for what is left of the factors."""
+    dof = group.size - 2
+    found = Partials.given_nothing(np.sign(z) * np.sqrt(-np.expm1(-(z.astype(float) ** 2) / (dof - 0.5))), group.size)
+    bounded, z = bound_for_ties(found, group, Given.nothing(pairs)), z.copy()
+    z[bounded.tied] = bounded.tied_z
+    return z / np.float32(Null.of(z[pairs.fair], None, 0, group, confounded=confounded).spread)
+
+
 def bound_for_ties(found: Partials, group: Group, given: Given) -> Partials:
     """Lower the z of two skewed genes to that of a Poisson tail with the moments of their permutation distribution.
 

@@ -8,11 +8,21 @@ from typing import TYPE_CHECKING, Literal
 import numpy as np
 from anndata import AnnData
 
-from transnet import get
+from transnet import _store, get
 from transnet._utils.docs import shared_parameters
 from transnet._utils.files import FilePath
-from transnet._utils.messages import unknown
-from transnet.pl._drawing.figure import MARKERS, PALETTE, Canvas, Panels, describe, name_rows, room_for, stripe_rows
+from transnet._utils.messages import joined, unknown
+from transnet.pl._drawing.figure import (
+    MARKERS,
+    PALETTE,
+    Canvas,
+    Panels,
+    describe,
+    name_rows,
+    room_for,
+    stripe_rows,
+    wrapped,
+)
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -32,6 +42,8 @@ def evaluation(
     save: FilePath | None = None,
 ) -> Axes | np.ndarray:
     """Draw each method's held-out loss and its share of pairs that are edges, as in figure 4 of Li, Cai & Li.
+
+    Each panel says for which methods the hidden factors were left in, since they then make most of the edges.
 
     Parameters
     ----------
@@ -60,7 +72,13 @@ def evaluation(
     values = [value] if value else _VALUES[: None if ax is None else np.size(np.asarray(ax, object))]
     by_method = {method: rows.set_index("target").loc[targets] for method, rows in table.groupby("method")}
 
-    height = 1.3 + len(targets) * max(0.25, 0.08 * len(methods))
+    params = _store.read_table(adata, key, "evaluation").params
+    with_factors = params.get("edges_with_factors", [])
+    notes = {"loss": f"hidden factors {'left in' if params['n_hidden'] == 0 else 'taken out'} for all methods"}
+    if 0 < len(with_factors) < len(methods):
+        notes["edges"] = wrapped(f"hidden factors left in for {joined(with_factors)}, and taken out for the others", 45)
+
+    height = 1.7 + len(targets) * max(0.25, 0.08 * len(methods))
     canvas = Canvas(ax, (3.2 + room_for(targets) / len(values), height), len(values))
     shifts = 0.6 * ((np.arange(len(methods)) + 0.5) / len(methods) - 0.5)
     for panel, shown in zip(canvas.axes, values, strict=True):
@@ -77,10 +95,10 @@ def evaluation(
             handles.append(panel.errorbar(x, y, xerr=errors, fmt=marker, color=colour, ms=4, lw=1, label=method))
         stripe_rows(panel, len(targets))
         if shown == "edges":
-            panel.set_xlim(left=0, right=108 * table["edge_share"].max() or 1)
+            panel.set_xlim(left=0, right=108 * table["edge_share"].fillna(0).max() or 1)
         panel.locator_params(axis="x", nbins=5)
         name_rows(panel, targets)
         panel.tick_params(labelleft=panel is canvas.ax)
-        describe(panel, x=meaning)
+        describe(panel, x="\n".join(filter(None, [meaning, notes.get(shown)])))
     canvas.legend(handles, min(len(methods), 4), drop=30)
     return canvas.finish(show, save)

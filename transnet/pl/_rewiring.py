@@ -72,7 +72,7 @@ def rewiring(
     source
         `None` for genes, or the sets as :func:`transnet.get.rewiring` takes them.
     gene
-        Draw this gene and its partners in each group, on one layout, with the hidden factors out.
+        Draw this gene and its partners in each group, on one layout, with the hidden factors turned down.
     gene_set
         Draw the genes of this set of `source` in each group, on one layout, with the hidden factors in.
     n_top

@@ -20,6 +20,7 @@ from transnet.r._run_authors import METHOD, AuthorsFit, Rows, describe_fallbacks
 
 _STAGES = ("clime", "transfer", "aggregation", "z", "edges")
 _PAIR = ["gene_a", "gene_b"]
+_KEY = "transnet_cross_check"
 
 
 @dataclass(frozen=True, repr=False)
@@ -74,8 +75,8 @@ def cross_check(
 ) -> CrossCheck:
     """Give the same rows and constants to the authors' code and to ``method="trans_clime_authors"``, and compare.
 
-    It also compares their edges with those of the default method, which chooses its own penalty. `adata` is
-    not changed.
+    It also compares their edges with those that :func:`transnet.tl.network` finds in the same data by default.
+    `adata` is not changed.
 
     Parameters
     ----------
@@ -114,9 +115,11 @@ def cross_check(
     same = rows.to_anndata()
     options: dict[str, Any] = {"target": rows.label, "fdr": fdr, "donor_key": donor_key and "donor"}
     # The default goes first, so that loading the compiled kernels is not timed.
-    tl.network(same, "group", key_added="default", **options)
+    given: dict[str, Any] = {"sources": sources, "donor_key": donor_key, "layer": layer, "mask_var": mask_var}
+    default = tl.network(adata, groupby, target=target, fdr=fdr, key_added=_KEY, copy=True, **given)
+    assert default is not None
     ours = _fit_ours(rows, same, authors, penalty, options)
-    z, selected = _on_their_pairs(same, "default", authors)
+    z, selected = _on_their_pairs(default, _KEY, authors)
     seconds = {"authors": authors.seconds, "transnet": ours.seconds}
     return CrossCheck(_judge(rows, authors, ours, fdr, tolerance), _either(authors, z, selected), seconds, authors)
 

@@ -28,10 +28,17 @@ def _driver() -> Any:
         raise ImportError("tn.r needs the Python package rpy2: pip install rpy2") from error
     if not get_r_home():
         raise RuntimeError("tn.r needs R, which is not on the PATH. Install R, or set R_HOME to its folder.")
-    from rpy2 import rinterface
+    try:
+        from rpy2 import rinterface
 
-    if not rinterface.embedded.isinitialized():
-        rinterface.initr()
+        if not rinterface.embedded.isinitialized():
+            rinterface.initr()
+    except Exception as error:  # rpy2 passes on whatever the system's loader raised
+        raise RuntimeError(
+            f"rpy2 cannot load the R in {get_r_home()}: {error}. With R 4.2 or older, run pip install 'rpy2<3.6'. "
+            "Otherwise install rpy2 again for this R, with pip install --force-reinstall --no-cache-dir --no-binary "
+            "rpy2-rinterface rpy2, or take both from conda-forge."
+        ) from error
     source = rinterface.parse(files(__package__).joinpath("driver.R").read_text())
     return rinterface.baseenv["eval"](source, rinterface.baseenv["new.env"](parent=rinterface.baseenv))
 

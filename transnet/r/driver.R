@@ -80,7 +80,7 @@ function(path, ...) {
     packageNotFoundError = function(e) {
       hint <- switch(e$package,
         TransCLIME = " Install it, or pass as code the path of CLIME-opt.R from github.com/saili0103/TransCLIME.",
-        fastclime = " Install it from CRAN's archive: https://cran.r-project.org/src/contrib/Archive/fastclime/"
+        fastclime = ' CRAN has archived it, so run remotes::install_version("fastclime", "1.4.1.1") in R.'
       )
       list(failure = c("package", paste0("The R package '", e$package, "' is needed, and R cannot find it.", hint)))
     },

@@ -62,8 +62,9 @@ def compare(
     correlation
         ``"auto"`` takes normal scores, which are ranks on a bell curve, unless all groups look Gaussian.
     n_hidden
-        The number of hidden factors, which are learnt from the groups together and taken out of all. ``"auto"`` lets
-        the data decide, and 0 turns this off, so that co-expression is the plain correlation.
+        The number of hidden factors, which are learnt from the groups together and taken out of all or, for
+        co-expression, turned down. ``"auto"`` lets the data decide, and 0 turns this off, so that co-expression is the
+        plain correlation.
     $donor_key
     $covariates
     $layer

@@ -1,6 +1,5 @@
 """Compare methods by how well they predict held-out samples."""
 
-import operator
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import partial
@@ -24,10 +23,14 @@ from transnet._study import (
 )
 from transnet._utils.checks import as_seed, check_fraction, check_whole
 from transnet._utils.docs import shared_parameters
+from transnet._utils.messages import logger
 from transnet._utils.parallel import map_tasks, map_threads, threads
+from transnet._utils.terms import option
 from transnet.ggm import (
+    DEFAULT_METHOD,
     DIRECT,
     Cleaned,
+    GeneError,
     Group,
     Recipe,
     Samples,
@@ -42,7 +45,7 @@ from transnet.ggm import (
 
 # The estimate, the held-out covariance, and the eigenvectors with their workspace.
 _MATRICES_FOR_LOSS = 6
-_USUAL_METHODS = ["trans_clime", "clime", "pooled_clime"]
+_USUAL_METHODS = [DEFAULT_METHOD, "clime", "pooled_clime"]
 
 
 @shared_parameters
@@ -78,7 +81,8 @@ def evaluate(
     $new_targets
     $sources
     methods
-        The methods to compare. `None` is ``"trans_clime"``, ``"clime"`` and, if there are sources, ``"pooled_clime"``.
+        The methods to compare. `None` is ``"empirical_bayes"``, ``"clime"`` and, if there are sources,
+        ``"pooled_clime"``. One that cannot be fitted to a target is named in a warning, and its figures are missing.
     n_folds
         The number of parts into which the target's samples are split.
     correlation
@@ -110,7 +114,7 @@ def evaluate(
     >>> adata = tn.datasets.simulate("block", n_genes=20)
     >>> tn.tl.evaluate(adata, "tissue", target="target", n_folds=2)
     >>> tn.get.evaluation(adata)["method"].tolist()
-    ['trans_clime', 'clime', 'pooled_clime']
+    ['empirical_bayes', 'clime', 'pooled_clime']
     """
     names, seed = _USUAL_METHODS if methods is None else as_labels(methods), as_seed(rng)
     if not names:
@@ -150,17 +154,36 @@ def evaluate(
                 groups = [loaded.cleaned[s] for s in (label, *others)]
                 scope = related.in_groups([groups[0].sphered]).scope()
                 tasks.insert(0, partial(_count_edges, as_fitted, groups, scope, seed, fdr))
-                n_edges, *losses = map_tasks(operator.call, tasks, genes=len(study.columns), label=recipe.method)
+                n_edges, *losses = _run(tasks, study, recipe.method, label)
                 error = np.std(losses, ddof=1) / np.sqrt(n_folds)
                 rows.append((label, recipe.method, np.mean(losses), error, n_edges))
 
     table = pd.DataFrame(rows, columns=["target", "method", "loss", "loss_se", "n_edges"])
     params = {**study.params, "correlation": correlation, "n_folds": int(n_folds), "fdr": float(fdr), "rng": seed}
+    params["edges_with_factors"] = [recipe.method for recipe in fitted if recipe.n_hidden == 0]
     params |= {"n_hidden": common} | origin_of(study, roles.labels)
     params["sources"] = None if sources is None else sorted(as_labels(sources))
     adata = writable(adata, copy)
     _store.write_table(adata, key_added, "evaluation", params, study.genes, table)
     return adata if copy else None
+
+
+def _run(tasks: list[Callable], study: Study, method: str, target: str) -> list[float]:
+    """A figure that the method cannot give is missing, so that the other methods are still compared."""
+    found = map_tasks(_attempt, tasks, genes=len(study.columns), label=method)
+    if errors := [one for one in found if isinstance(one, GeneError)]:
+        logger.warning(
+            f"{option('method', method)} failed in {len(errors)} of its {len(tasks)} fits of {target!r}, so it lacks "
+            f"figures there. The gene {study.names([errors[0].column])} {errors[0].problem}."
+        )
+    return [np.nan if isinstance(one, GeneError) else one for one in found]
+
+
+def _attempt(task: Callable[[], float]) -> float | GeneError:
+    try:
+        return task()
+    except GeneError as error:
+        return error
 
 
 def _count_edges(recipe: Recipe, groups: list[Cleaned], scope: Scope, seed: int, fdr: float) -> int:

@@ -42,7 +42,7 @@ def network(
     target: Label | Iterable[Label] | None = None,
     sources: Label | Iterable[Label] | None = None,
     around: Query | None = None,
-    method: str = "trans_clime",
+    method: str = "empirical_bayes",
     test: str = "auto",
     correlation: str = "auto",
     fdr: float = 0.1,
@@ -76,10 +76,11 @@ def network(
         a list, a file or a GO term, as :func:`transnet.pp.select_gene_set` takes them. A gene's co-expressed partners
         are the same whichever others are named. Such a fit is far quicker, and has no precision matrix.
     method
-        The estimator of the precision matrix: see :doc:`/choosing`.
+        ``"empirical_bayes"`` is transnet's own. ``"trans_clime"`` is the estimator and the test of Li, Cai & Li
+        (2023), on groups that are prepared as for the default. :doc:`/choosing` has the others.
     test
         ``"auto"`` is the method's own. ``"calibrated"`` is the default method's, ``"debiased"`` is the paper's
-        equations 18 and 21 with Algorithm 2, and ``"ant"`` that of Ren et al. (2015).
+        equations 18 and 21, and ``"ant"`` that of Ren et al. (2015).
     correlation
         ``"pearson"``, ``"normal_scores"`` (ranks on a bell curve), ``"spearman"`` or ``"kendall"``. ``"auto"`` takes
         each group's normal scores unless it looks Gaussian, and is Pearson's for the published methods.

@@ -70,7 +70,7 @@ test_that("print and summary count each target's edges and sources", {
   expect_identical(row$n_edges, nrow(network_edges(fit, "target")))
   expect_identical(row$n_sources, sum(network_sources(fit, "target")$used))
   expect_identical(row$top_hub, network_hubs(fit, "target")$gene[1])
-  expect_output(print(fit), paste0("12 genes by trans_clime, at FDR 0.1.*target +60 +", row$n_edges))
+  expect_output(print(fit), paste0("12 genes by empirical_bayes, at FDR 0.1.*target +60 +", row$n_edges))
   expect_refusal(network_precision(fit), "There are 3 networks")
   expect_refusal(network_edges(fit, "liver"), "Unknown target 'liver'")
   expect_refusal(network_edges(fit, fdr = 2), "fdr must be above 0")

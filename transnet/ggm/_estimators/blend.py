@@ -1,8 +1,8 @@
 """The default estimator, and the two that it must not lose to: CLIME on the target alone, and on everything pooled.
 
-As in Trans-CLIME, each column is fitted to all groups pooled, corrected by the target, and blended with fits to the
-target alone by held-out loss. A column's genes are found by forward selection, which is as accurate as CLIME's linear
-programme here, and quicker.
+After the plan of Trans-CLIME, each column is fitted to all groups pooled, corrected by the target, and blended with
+fits to the target alone by held-out loss. A column's genes are found by forward selection, which is as accurate as
+CLIME's linear programme here, and quicker.
 """
 
 from collections.abc import Sequence
@@ -41,9 +41,7 @@ _LARGEST_PENALTY = 0.95
 _NEGLIGIBLE = 1e-3
 
 
-def fit_trans_clime(
-    target: Group, sources: Sequence[Group], penalty: float | None, rng: np.random.Generator
-) -> Estimate:
+def fit_blend(target: Group, sources: Sequence[Group], penalty: float | None, rng: np.random.Generator) -> Estimate:
     """The blend of target-only and transferred fits that predicts held-out samples of the target best."""
     p = target.n_genes
     own, transferred = (

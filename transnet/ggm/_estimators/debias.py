@@ -1,13 +1,13 @@
 """The universal debiasing of Li, Cai & Li (section 3), for any initial estimate."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse, special
 
 from transnet._utils.checks import check_fraction
-from transnet.ggm._arrays import GeneError, as_square
+from transnet.ggm._arrays import GeneError, as_square, dot_columns
 from transnet.ggm._edges import Z_95, Statistics
 
 
@@ -67,6 +67,15 @@ def debias(estimate: ArrayLike, cov: ArrayLike, n: int, *, upper_variance: bool 
     # An estimate far from symmetric could otherwise have a negative variance.
     variance = np.maximum(independent + cross, independent / 2) / n
     return Debiased(initial + initial.T - (quadratic + quadratic.T) / 2, np.sqrt(variance))
+
+
+def with_sandwich_variance(debiased: Debiased, estimate: np.ndarray, cov: np.ndarray) -> Debiased:
+    """With ``(O' S O)_ii (O' S O)_jj`` for ``O_ii O_jj`` in the variance, for the pairs where that is larger.
+
+    The two agree if O inverts S. A column that took over edges which the target lacks does not, and varies more.
+    """
+    ratio = dot_columns(estimate, cov @ estimate) / np.diag(estimate)
+    return replace(debiased, standard_error=debiased.standard_error * np.sqrt(np.maximum(np.outer(ratio, ratio), 1)))
 
 
 def debiased_statistics(debiased: Debiased, initial_diagonal: np.ndarray) -> Statistics:

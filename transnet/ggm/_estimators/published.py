@@ -7,9 +7,11 @@ import numpy as np
 from scipy import sparse
 
 from transnet._utils.parallel import map_threads
-from transnet.ggm._arrays import GeneError
+from transnet.ggm._arrays import GeneError, are_rare
+from transnet.ggm._donors import independent_size
 from transnet.ggm._estimators.estimate import Estimate, prediction_loss
-from transnet.ggm._group import RANK_METHODS, Group
+from transnet.ggm._estimators.validation import independent
+from transnet.ggm._group import RANK_METHODS, Group, pearson
 from transnet.ggm._matrices.correlation import repair_correlation
 from transnet.ggm._matrices.rank_correlation import rank_correlation
 from transnet.ggm._solvers.dantzig import clime, dantzig
@@ -29,15 +31,24 @@ class Stages(NamedTuple):
 
 
 def fit_paper(target: Group, sources: Sequence[Group], penalty: float | None, rng: np.random.Generator) -> Estimate:
-    """Equations 9 to 12, with every group in units of the target's standard deviations."""
-    kind, p, spread = target.correlation, target.n_genes, _spread(target)
-    samples = _values(target) / spread
-    folds = target.folds(_FOLDS, rng)
-    constant = _validated_constant(samples, folds, kind) if penalty is None else penalty
+    """Equations 9 to 12. Values as they were given are put in units of the target's standard deviations.
+
+    Prepared groups, which keep no values, are each in their own.
+    """
+    target = independent(target)
+    kind, p, folds = target.correlation, target.n_genes, target.folds(_FOLDS, rng)
+    if target.values is None:
+        samples, source_cov, source_n = target.rows, pearson(sources), independent_size(sources)
+    else:
+        samples, sizes = target.values / _spread(target), [len(source.rows) for source in sources]
+        covs = [_covariance(_values(source) / _spread(target), kind, ddof=0) for source in sources]
+        source_cov, source_n = np.average(covs, axis=0, weights=sizes), sum(sizes)
+    # The loss of a rare gene is that of one or two samples, and would decide the constant for all.
+    usual = ~are_rare(samples) | (target.values is not None and kind == "pearson")
+    judged = samples[:, usual] if usual.sum() > 1 else samples
+    constant = _validated_constant(judged, folds, kind) if penalty is None else penalty
     training, held_out = samples[folds > 0], samples[folds == 0]
-    n, source_n = len(training), sum(len(source.rows) for source in sources)
-    covs = [_covariance(_values(source) / spread, kind, ddof=0) for source in sources]
-    source_cov = np.average(covs, axis=0, weights=[len(source.rows) for source in sources])
+    n = len(training)
 
     own = _paper_clime(training, constant, kind)
     rhs = _rhs(own, source_cov, 2 * _mean_l1_norm(own) * np.sqrt(np.log(p) / n))

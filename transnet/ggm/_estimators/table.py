@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from transnet.ggm._estimators.blend import fit_clime, fit_trans_clime
+from transnet.ggm._estimators.blend import fit_blend, fit_clime
 from transnet.ggm._estimators.estimate import Estimate
 from transnet.ggm._estimators.glasso import glasso, multitask_glasso, scad, tune_glasso
 from transnet.ggm._estimators.published import fit_authors, fit_paper
@@ -15,6 +15,7 @@ from transnet.ggm._estimators.scaled_lasso import scaled_lasso
 from transnet.ggm._group import Group, correlation
 from transnet.ggm._solvers.refit import penalty_level
 
+DEFAULT_METHOD = "empirical_bayes"
 # It makes the penalty Sun and Zhang's sqrt(2 log p / n).
 _UNIVERSAL_CONSTANT = 2**-0.5
 
@@ -78,7 +79,8 @@ def _fit_multitask(
 
 
 ESTIMATORS = {
-    "trans_clime": Estimator(fit_trans_clime, "chosen", (2.2, 0)),
+    DEFAULT_METHOD: Estimator(fit_blend, "chosen", (2.2, 0)),
+    "trans_clime": Estimator(fit_paper, "all", (36, 3), "debiased"),
     "trans_clime_paper": _published(fit_paper, "all", (36, 3), "debiased"),
     "trans_clime_authors": _published(fit_authors, "all", (24, 0), "authors"),
     "clime": Estimator(fit_clime, "none", (1.2, 0)),

@@ -8,7 +8,7 @@ from typing import Any
 from transnet import _store
 from transnet._genes.ontology import human_ontology
 from transnet._utils.messages import joined, span, were
-from transnet.ggm import COEXPRESSION, DIRECT, EDGE_TESTS
+from transnet.ggm import COEXPRESSION, DEFAULT_METHOD, DIRECT, EDGE_TESTS
 from transnet.io._write.preparation import as_fitted, normalisation, selection
 from transnet.io._write.results import Results
 
@@ -38,9 +38,9 @@ _REFERENCES = {
     "Reports 9, 5233.",
 }
 _ESTIMATORS = {
-    "trans_clime": "a variant of Trans-CLIME (Li, Cai & Li 2023) that mixes least-squares fits by forward selection "
-    "by their held-out loss",
-    "trans_clime_paper": "Trans-CLIME as published (Li, Cai & Li 2023)",
+    DEFAULT_METHOD: "a mixture of least-squares fits by forward selection, weighted by their held-out loss",
+    "trans_clime": "Trans-CLIME (Li, Cai & Li 2023) on these prepared values",
+    "trans_clime_paper": "the published equations of Trans-CLIME (Li, Cai & Li 2023)",
     "trans_clime_authors": "a port of the R code for Trans-CLIME (Li, Cai & Li 2023)",
     "clime": "CLIME (Cai, Liu & Luo 2011) on the target alone",
     "pooled_clime": "CLIME (Cai, Liu & Luo 2011) on the pooled groups",
@@ -60,6 +60,8 @@ _TESTS = {
     "ant": "Each pair of genes was tested in the target's own samples by scaled-lasso regressions on all other genes "
     "(Ren et al. 2015). " + _BY_BH,
     "debiased": "Each entry of that estimate was debiased and tested (Li, Cai & Li 2023). " + _ALGORITHM_2,
+    "debiased_bh": "Each entry of that estimate was debiased and tested (Li, Cai & Li 2023), with the greater of their "
+    "variance and its sandwich form. " + _BY_BH,
     "authors": "Each entry of that estimate was debiased and tested by a port of the R code for the method "
     "(Li, Cai & Li 2023). " + _ALGORITHM_2,
 }
@@ -201,7 +203,7 @@ def _networks(results: Results, kinds: Sequence[str]) -> Iterator[str]:
         yield "Pairs of genes that lie within a megabase or are of one family were marked, and had their FDR apart."
         if any(network.related.stretch is not None for network in chosen):
             yield "So were those in a stretch of a chromosome whose genes moved together in the target."
-    if test in ("calibrated", "guided") and params["n_hidden"] != 0:
+    if test in ("calibrated", "guided", "debiased_bh") and params["n_hidden"] != 0:
         yield "Where the bulk of the test statistics was wider than its null distribution, they were scaled down to it."
 
 

@@ -57,7 +57,7 @@ def links_of(edges: pd.DataFrame) -> Links:
 
 def measure(kind: str) -> str:
     """What the value of an edge is called."""
-    return "Partial correlation" if kind == DIRECT else "Correlation with the hidden factors turned down"
+    return "Partial correlation" if kind == DIRECT else "Correlation beyond broad factors"
 
 
 def at_level(entry: Entry, fdr: float | None, target: Label | Sequence[Label] | None = None) -> str:
