@@ -28,6 +28,7 @@ ROOT = Path(__file__).resolve().parents[1]
 PATHWAYS = (
     ("HMGCR", "HMGCS1", "SQLE", "IDI1", "LDLR"),
     ("NPY", "SST", "CORT", "NOS1"),
+    ("SOX4", "EPHB1", "NTRK2", "CDH11"),
     ("MAP2", "DCX", "TBR1", "ISL1", "MBP", "PLP1", "MAG", "CNP", "FOS", "JUN"),
 )
 N_GENES, N_DONORS = 220, 40
