@@ -45,5 +45,7 @@ if __name__ == "__main__":
     report("The paper's setting", tn.datasets.simulate("banded"), "target", arguments.code, arguments.repeats)
     if arguments.gtex:
         brain = read_h5ad(arguments.gtex)
-        tn.pp.filter_genes(brain, "tissue", min_expression=0.1)
-        report("GTEx amygdala", brain, "Brain - Amygdala", arguments.code, arguments.repeats)
+        tn.pp.select_gene_set(brain, "GO:0021953")
+        tn.pp.filter_genes(brain, "tissue", min_expression=0.5)
+        amygdala = next(region for region in brain.obs["tissue"].unique() if "Amygdala" in region)
+        report("GTEx amygdala", brain, amygdala, arguments.code, arguments.repeats)
