@@ -95,3 +95,33 @@ def test_hidden_factors_that_differ_are_no_difference():
         tn.tl.compare(adata, "tissue", "t0", "t1", n_hidden=n_hidden)
         spread[adata.uns["transnet_differences"]["params"]["n_hidden"]] = tn.get.differences(adata, fdr=1)["z"].std()
     assert spread["auto"] < 1.03 < spread[0]
+
+
+def coexpression_differences(a, b):
+    adata = ad.AnnData(np.vstack([a, b]), {"tissue": np.repeat(["a", "b"], [len(a), len(b)])})
+    tn.tl.compare(adata, "tissue", "a", "b")
+    table = tn.get.differences(adata, kind="coexpression")
+    return table[["gene_a", "gene_b"]].to_numpy(int)
+
+
+def under_factors(rng, n, genes=500, factors=14):
+    effects = rng.normal(size=(factors, genes)) / np.arange(1, factors + 1)[:, None] ** 0.8
+    return 1.5 * rng.normal(size=(n, factors)) @ effects + rng.normal(size=(n, genes))
+
+
+def test_a_lost_programme_shows_where_each_group_has_broad_factors_of_its_own():
+    rng, found = np.random.default_rng(0), []
+    for _ in range(3):
+        a, b = under_factors(rng, 110), under_factors(rng, 110)
+        b[:, :10] += 1.5 * rng.normal(size=(110, 1))
+        a[:, :10] += 1.5 * rng.normal(size=(110, 10))
+        found += list((coexpression_differences(a, b) < 10).all(axis=1))
+    assert sum(found) > 0.25 * 3 * 45  # Sphering alone shows a tenth.
+    assert np.mean(found) > 0.85
+
+
+def test_a_strong_programme_does_not_differ_between_a_small_and_a_large_part_of_one_tissue():
+    rng = np.random.default_rng(0)
+    values = under_factors(rng, 440)
+    values[:, :30] += 3 * rng.normal(size=(440, 1))
+    assert len(coexpression_differences(values[:40], values[40:])) <= 1

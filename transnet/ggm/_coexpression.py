@@ -20,7 +20,7 @@ from transnet.ggm._donors import Pool
 from transnet.ggm._edges import Partials
 from transnet.ggm._group import Cleaned, Group, Measured, total_size, unit_columns
 from transnet.ggm._pairs import Pairs, Scope, choose_pairs, correlations, fixed_sample, most_correlated
-from transnet.ggm._sphere import without_ordinary_loadings
+from transnet.ggm._sphere import as_source
 from transnet.ggm._statistics import Given, Scale, Scored, bound_for_ties, donor_terms, learn_scale
 
 # A source counts in full for a gene that is up to so many standard deviations lower there, and e times less for every
@@ -39,7 +39,7 @@ def pool_sources(target: Cleaned, sources: Sequence[Cleaned], weights: np.ndarra
     """
     pooled = []
     for source in (source for source, weight in zip(sources, weights, strict=True) if weight > 0):
-        group = without_ordinary_loadings(source.sphered)
+        group = as_source(source.sphered)
         by_gene = gene_weights(target.measured, source.measured)
         pooled.append(group.with_genome(group.genome[:, : len(by_gene)] * by_gene))
     return pooled

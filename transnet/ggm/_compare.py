@@ -34,7 +34,7 @@ from transnet.ggm._neighbours import Neighbours, select_for_target, target_neigh
 from transnet.ggm._null import bulk_spread, widening
 from transnet.ggm._pairs import Pairs, Scope, choose_pairs, correlations, count_pairs, most_correlated, pair_keys
 from transnet.ggm._prepare import prepare
-from transnet.ggm._sphere import sphere
+from transnet.ggm._sphere import for_comparing, sphere
 from transnet.ggm._statistics import Given, Side, pair_residuals
 
 # Pairs below this p-value under the Gaussian variance get the second test, if they could be listed at that FDR.
@@ -114,7 +114,8 @@ def clean_together(samples: Sequence[Samples], correlation: str, n_hidden: int |
     if any(group.correlation == "normal_scores" for group in groups):
         both = zip(groups, samples, strict=True)
         groups = [one if one.correlation == "normal_scores" else prepare(raw, "normal_scores") for one, raw in both]
-    return Together(groups, cleaned := remove_factors(groups, n_hidden), sphere(groups, cleaned))
+    cleaned = remove_factors(groups, n_hidden)
+    return Together(groups, cleaned, for_comparing(sphere(groups, cleaned)))
 
 
 def compare_groups(groups: Together, scope: Scope) -> dict[str, Differences]:

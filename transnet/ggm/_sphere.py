@@ -27,8 +27,9 @@ _USUAL_COMPONENTS, _STEEPEST_FALL = 24, 1.5
 _LEAST_GENES = 100
 # A gene counts as keeping this share of its variance, so that no single gene becomes a component.
 _LEAST_LEFT = 0.01
-# What is taken off a gene's squared length along a source's leading components, as a share of the median gene's.
-_ORDINARY_SHARE = 0.3
+# For `_without_ordinary_loadings`: the share of the components, and of the median gene's length. A source need only
+# be made no more certain of a factor than the target. In a comparison an ordinary gene must keep nothing.
+_FOR_SOURCES, _FOR_COMPARING = (0.5, 0.3), (1.0, 2.0)
 
 
 def sphere(prepared: Sequence[Group], without_factors: Sequence[Group]) -> list[Group]:
@@ -51,19 +52,32 @@ def sphere(prepared: Sequence[Group], without_factors: Sequence[Group]) -> list[
     return [_without(group, part, removed) for group, part in zip(prepared, parts, strict=True)]
 
 
-def without_ordinary_loadings(source: Group) -> Group:
-    """Shrink each gene along the leading half of the sphered components, by what an ordinary gene has there.
+def as_source(sphered: Group) -> Group:
+    """Sphering leaves a little of every broad factor, and many sources together would see it."""
+    return _without_ordinary_loadings([sphered], *_FOR_SOURCES)[0]
 
-    Sphering leaves a little of every broad factor, and many sources together would see it. A gene of a programme lies
-    far along some component, and so loses next to nothing.
+
+def for_comparing(sphered: Sequence[Group]) -> list[Group]:
+    """What sphering leaves of a broad factor that only one group has would show as a difference in every pair.
+
+    The groups were sphered together. Each on its own would be turned down by its own size, and so differ.
     """
-    if source.components is None:
-        return source
-    scores, genome = source.components[:, : max(source.components.shape[1] // 2, 1)], source.genome
-    loadings = scores.T @ genome
+    return _without_ordinary_loadings(sphered, *_FOR_COMPARING)
+
+
+def _without_ordinary_loadings(sphered: Sequence[Group], of_components: float, share: float) -> list[Group]:
+    """Take off each gene's squared length along the leading components this share of the median gene's.
+
+    A gene of a programme lies far along some component, and so loses next to nothing.
+    """
+    parts = [group.components for group in sphered if group.components is not None]
+    if not parts:
+        return list(sphered)
+    parts = [part[:, : max(int(part.shape[1] * of_components), 1)] for part in parts]
+    loadings = loadings_on(parts, sphered)
     length = dot_columns(loadings, loadings)
-    kept = np.sqrt(np.maximum(1 - _ORDINARY_SHARE * np.median(length[length > 0]) / np.maximum(length, 1e-12), 0))
-    return source.with_genome(standardise(genome - scores @ (loadings * (1 - kept)))[0])
+    kept = np.sqrt(np.maximum(1 - share * np.median(length[length > 0]) / np.maximum(length, 1e-12), 0))
+    return [_without(group, part, loadings * (1 - kept)) for group, part in zip(sphered, parts, strict=True)]
 
 
 def _components(rows: np.ndarray, middling: int) -> tuple[np.ndarray, np.ndarray]:
