@@ -129,7 +129,10 @@ def simulated(name, count, **changes):
     ("figures", "removal"),
     [
         (simulated("empty, 95% zeros", 6), (_statistics, "bound_for_ties", lambda found, *_: found)),
-        (simulated("empty, 95% zeros, 40 samples", 14, genes=200), (_factors, "_MOST_KURTOSIS", 1e9)),
+        (
+            simulated("empty, 95% zeros, 40 samples", 14, genes=200),
+            (_factors, "are_rare", lambda rows: np.zeros(rows.shape[1], bool)),
+        ),
         (
             simulated("scale-free", 12, sources=0, n_target=50),
             (_neighbours.Neighbours, "rows_for_pairs", lambda self, *genes: np.column_stack(genes)),

@@ -187,7 +187,9 @@ def _stored_test(network: _store.StoredNetwork, ends: np.ndarray, fdr: float | N
     is_edge = first * network.n_genes + second in network.edge_keys(fdr)
     if network.has_plain_corr:
         at = tests.positions_of(found.first, found.second)
-        numbers["source_corr"] = np.nan if tests.source_corr is None else next(iter(tests.source_corr[at]), np.nan)
+        numbers["source_corr"] = (
+            np.nan if tests.source_corr is None else float(next(iter(tests.source_corr[at]), np.nan))
+        )
         numbers["borrowed"] = (
             is_edge and tests.source_corr is not None and _store.rests_on_sources(pd.DataFrame([numbers]))[0]
         )

@@ -103,9 +103,10 @@ class Together(NamedTuple):
     plain: list[Group]  # with the hidden factors still in
     cleaned: list[Group]  # with them taken out
     sphered: list[Group]  # with them turned down
+    narrow: list[Group]  # and with only the narrow programmes left of them, for co-expression
 
     def of_kind(self, kind: str) -> list[Group]:
-        return self.cleaned if kind == DIRECT else self.sphered
+        return self.cleaned if kind == DIRECT else self.narrow
 
 
 def clean_together(samples: Sequence[Samples], correlation: str, n_hidden: int | None) -> Together:
@@ -115,12 +116,13 @@ def clean_together(samples: Sequence[Samples], correlation: str, n_hidden: int |
         both = zip(groups, samples, strict=True)
         groups = [one if one.correlation == "normal_scores" else prepare(raw, "normal_scores") for one, raw in both]
     cleaned = remove_factors(groups, n_hidden)
-    return Together(groups, cleaned, for_comparing(sphere(groups, cleaned)))
+    sphered = sphere(groups, cleaned)
+    return Together(groups, cleaned, sphered, for_comparing(sphered))
 
 
 def compare_groups(groups: Together, scope: Scope) -> dict[str, Differences]:
     """Each kind of edge in the first group against the pooled others."""
-    return {DIRECT: _compare_direct(groups.cleaned, scope), COEXPRESSION: _compare_coexpression(groups.sphered, scope)}
+    return {DIRECT: _compare_direct(groups.cleaned, scope), COEXPRESSION: _compare_coexpression(groups.narrow, scope)}
 
 
 def _compare_direct(groups: Sequence[Group], scope: Scope) -> Differences:

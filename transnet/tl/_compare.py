@@ -100,7 +100,7 @@ def compare(
         groups = load_together(study, labels + rest, recipe)
         related = related_genes(study).in_groups(groups.sphered)
         found = compare_groups(groups, related.scope())
-        rewired = rewire_genes(groups.sphered, found[COEXPRESSION])
+        rewired = rewire_genes(groups.narrow, found[COEXPRESSION])
     first, *others = groups.cleaned
     params = {**study.params, "a": labels[0], "b": REST if rest else labels[1], "rest": rest, "fdr": float(fdr)}
     params |= {"correlation": first.correlation, "n_hidden": recipe.n_hidden} | origin_of(study, labels + rest)

@@ -17,7 +17,8 @@ in_python <- function(...) {
 python_csv <- function(setup, expression, ...) {
   table <- utils::read.csv(text = in_python(setup, paste0("csv = ", expression, ".to_csv(index=False)"))$csv, ...)
   if ("relation" %in% names(table)) table$relation <- ifelse(is.na(table$relation), "", table$relation)
-  if ("in_both" %in% names(table)) table$in_both <- as.logical(table$in_both)
+  for (flag in intersect(c("in_both", "borrowed"), names(table))) table[[flag]] <- as.logical(table[[flag]])
+  if ("source_corr" %in% names(table)) table$source_corr <- as.numeric(table$source_corr)
   table
 }
 

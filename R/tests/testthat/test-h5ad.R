@@ -31,7 +31,8 @@ test_that("hdf5r reads all of the stored networks, in the first encodings of h5a
   network <- stored$networks[["0"]]
   pairs <- as.data.frame(network$pairs)
   pairs <- pairs[pairs$qval <= stored$params$fdr, ]
-  pairs <- pairs[order(-abs(pairs$z)), ]
+  pairs <- pairs[order(pairs$qval_target, -abs(pairs$z)), ]
+  edges <- edges[order(edges$qval_target, -abs(edges$z)), ]
   expect_identical(network$target, edges$target[1])
   expect_identical(stored$genes[pairs$first + 1], edges$gene_a)
   expect_identical(stored$symbols[pairs$second + 1], edges$symbol_b)
