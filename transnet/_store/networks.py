@@ -334,8 +334,6 @@ def new_network(
     if around is not None:
         arrays["around"] = around.astype(np.int32)
     arrays |= encode_related(related)
-    if direct.pairs is None and fit.tests[ggm.COEXPRESSION].pairs is None:
-        del arrays[ggm.COEXPRESSION]["tests"]["plain_corr"]
     if fit.checks is not None and fit.tests[ggm.COEXPRESSION].borrowing is not None:
         arrays["checks"] = {
             name: column.astype(np.int32 if column.dtype.kind == "i" else np.float32)

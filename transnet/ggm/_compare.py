@@ -99,11 +99,20 @@ class Sharing:
     qval: np.ndarray
 
 
-class Together(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Together:
     plain: list[Group]  # with the hidden factors still in
     cleaned: list[Group]  # with them taken out
-    sphered: list[Group]  # with them turned down
-    narrow: list[Group]  # and with only the narrow programmes left of them, for co-expression
+
+    @functools.cached_property
+    def sphered(self) -> list[Group]:
+        """With them turned down. The tests of gene sets never ask for these."""
+        return sphere(self.plain, self.cleaned)
+
+    @functools.cached_property
+    def narrow(self) -> list[Group]:
+        """With only the narrow programmes left of them, for co-expression."""
+        return for_comparing(self.sphered)
 
     def of_kind(self, kind: str) -> list[Group]:
         return self.cleaned if kind == DIRECT else self.narrow
@@ -115,9 +124,7 @@ def clean_together(samples: Sequence[Samples], correlation: str, n_hidden: int |
     if any(group.correlation == "normal_scores" for group in groups):
         both = zip(groups, samples, strict=True)
         groups = [one if one.correlation == "normal_scores" else prepare(raw, "normal_scores") for one, raw in both]
-    cleaned = remove_factors(groups, n_hidden)
-    sphered = sphere(groups, cleaned)
-    return Together(groups, cleaned, sphered, for_comparing(sphered))
+    return Together(groups, remove_factors(groups, n_hidden))
 
 
 def compare_groups(groups: Together, scope: Scope) -> dict[str, Differences]:

@@ -270,8 +270,7 @@ def _without(group: Group, scores: np.ndarray, removed: np.ndarray, kept: np.nda
     """`removed` is factors x genes. `scores` are the group's part of those of all groups."""
     if not len(kept):
         return group
-    genome, left = standardise((group.genome - scores @ removed) * group.genome.any(axis=0))
-    group, left = group.with_genome(genome), left[: group.n_genes]
+    group, left = group.less(scores @ removed)
     rows, removed = group.rows, removed[:, : group.n_genes]
     loadings = removed.T * np.sqrt((1 + kept) / np.maximum(1 - kept, 1e-12) / len(rows))
     factors, values = Factors(scores, loadings), group.values
@@ -280,4 +279,4 @@ def _without(group: Group, scores: np.ndarray, removed: np.ndarray, kept: np.nda
         # Normal scores have no units of their own to keep.
         values = unweighted * values.std(axis=0) * (left if group.correlation == "pearson" else 1) + values.mean(axis=0)
     size, basis = group.size - round((scores**2).sum()), np.linalg.qr(np.hstack([group.basis, scores]))[0]
-    return replace(group, size=size, scale=group.scale * left, basis=basis, factors=factors, values=values)
+    return replace(group, size=size, basis=basis, factors=factors, values=values)

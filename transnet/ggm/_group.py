@@ -116,6 +116,12 @@ class Group:
         rows, others = np.hsplit(genome, [self.n_genes])
         return replace(self, rows=np.ascontiguousarray(rows), others=others.copy())
 
+    def less(self, part: np.ndarray) -> tuple[Group, np.ndarray]:
+        """Standardised again without this part of its genome, and the share of each gene's scale that is left."""
+        genome = self.genome
+        genome, left = standardise((genome - part) * genome.any(axis=0))
+        return replace(self.with_genome(genome), scale=self.scale * left[: self.n_genes]), left[: self.n_genes]
+
     @property
     def row_scale(self) -> float:
         """The root of how many samples each row stands for, which is more than one if the group was reduced."""

@@ -157,7 +157,9 @@ def fit_network(recipe: Recipe, target: Cleaned, sources: Sequence[Cleaned], sco
         weights = _weights(recipe, own, theirs)
         estimate = found = _estimate(recipe, own, weights.apply(theirs), seed)
         edges = _test(recipe, target, sources, scope, KINDS, lambda: found)
-    tests = {kind: _with_plain_corr(one, target.measured, scope) for kind, one in edges.tests.items()}
+    # Where both kinds have all pairs, the plain correlations of the direct edges serve for both.
+    kinds = [DIRECT] if all(one.pairs is None for one in edges.tests.values()) else KINDS
+    tests = edges.tests | {kind: _with_plain_corr(edges.tests[kind], target.measured, scope) for kind in kinds}
     return Network(estimate, weights, tests, edges.checks, unscreened_genes(own.rows, scope.around))
 
 

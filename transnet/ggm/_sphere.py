@@ -13,7 +13,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from transnet.ggm._arrays import dot_columns, standardise
+from transnet.ggm._arrays import dot_columns
 from transnet.ggm._donors import independent_size
 from transnet.ggm._factors import leading_eigenpairs, loadings_on, side_by_side
 from transnet.ggm._group import Group
@@ -92,6 +92,4 @@ def _components(rows: np.ndarray, middling: int) -> tuple[np.ndarray, np.ndarray
 
 def _without(group: Group, scores: np.ndarray, removed: np.ndarray) -> Group:
     """`removed` is components x genes. `scores` are the group's part of those of all groups."""
-    genome = group.genome
-    rows, left = standardise((genome - scores @ removed / group.row_scale) * genome.any(axis=0))
-    return replace(group.with_genome(rows), scale=group.scale * left[: group.n_genes], values=None, components=scores)
+    return replace(group.less(scores @ removed / group.row_scale)[0], values=None, components=scores)
