@@ -15,6 +15,7 @@ from transnet._utils.files import scratch_in
 from transnet._utils.messages import listing
 
 MANIFEST = "run.json"
+_LOCK = ".transnet-lock"
 _LONGEST_STEM = 80
 #: Those of a scheduler and of a closed terminal. They unwind as Ctrl-C does, which removes the scratch files.
 STOP_SIGNALS = tuple(one for one in signal.Signals if one.name in ("SIGTERM", "SIGHUP"))
@@ -51,10 +52,14 @@ def read_record(folder: Path) -> dict[str, Any]:
 
 
 class RunFolder:
-    """`inputs` are never changed. Nor is any file that an earlier run did not write, unless `overwrite` is set."""
+    """`inputs` are never changed. Nor is any file that an earlier run did not write, unless `overwrite` is set.
+
+    Nor are the results that another command has written there since this one began.
+    """
 
     def __init__(self, path: Path, inputs: Iterable[Path], *, overwrite: bool) -> None:
         self.path, self.inputs, self.overwrite = path, list(inputs), overwrite
+        self._record_at_start = _record_version(path)
         nearest = nearest_existing(path)
         if not (nearest.is_dir() and os.access(nearest, os.W_OK)):  # now, rather than after a long fit
             raise ValueError(f"Cannot write --out, as {str(nearest)!r} is not a writable folder.")
@@ -64,6 +69,11 @@ class RunFolder:
 
     def check(self, names: Iterable[str]) -> list[Path]:
         """Refuse unless these files may be written. Return those that would go, the record first."""
+        if _record_version(self.path) not in (self._record_at_start, None):
+            raise ValueError(
+                f"Another command changed {str(self.path)!r} meanwhile, and its results were kept. "
+                "Run this one again, or choose another folder for --out."
+            )
         earlier = self.earlier_files()
         # File systems may ignore case.
         replaced = {name.casefold() for name in (*names, *earlier, MANIFEST)}
@@ -94,13 +104,38 @@ class RunFolder:
             files = [*sorted(file.name for file in scratch.iterdir()), MANIFEST]
             text = json.dumps({**record, "files": [*kept, *files]}, indent=2, default=str)
             (scratch / MANIFEST).write_text(text + "\n", encoding="utf-8")
-            going = [file.name for file in self.check(files) if file.name not in kept]
             (earlier := scratch / ".earlier").mkdir()
-            moves = [(self.path / name, earlier / name) for name in going]
-            _move_all_or_none([*moves, *((scratch / name, self.path / name) for name in files)])
+            with _locked(self.path):
+                going = [file.name for file in self.check(files) if file.name not in kept]
+                moves = [(self.path / name, earlier / name) for name in going]
+                _move_all_or_none([*moves, *((scratch / name, self.path / name) for name in files)])
 
     def earlier_files(self) -> list[str]:
         return read_record(self.path).get("files", [])
+
+
+def _record_version(folder: Path) -> tuple[int, bytes] | None:
+    """Every command writes the record anew. Its time alone may be too coarse to tell two of them apart."""
+    try:
+        return (folder / MANIFEST).stat().st_mtime_ns, (folder / MANIFEST).read_bytes()
+    except OSError:
+        return None
+
+
+@contextmanager
+def _locked(folder: Path) -> Iterator[None]:
+    """Only one process can make a folder, also on a cluster's file system, where locks on files may not hold."""
+    try:
+        (lock := folder / _LOCK).mkdir()
+    except FileExistsError:
+        raise ValueError(
+            f"Another command is changing {str(folder)!r}. Run this one again, or choose another folder for --out. "
+            f"If no other is running, one was killed there: remove {str(lock)!r} and pass --overwrite."
+        ) from None
+    try:
+        yield
+    finally:
+        lock.rmdir()
 
 
 @contextmanager
