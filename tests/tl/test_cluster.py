@@ -79,3 +79,24 @@ def test_both_kinds_of_edge_equal_the_local_ones(around, client, local):
         there = tn.tl.network(local, "tissue", around=around, copy=True)
     for kind in ("direct", "coexpression"):
         pd.testing.assert_frame_equal(tn.get.edges(there, kind=kind), tn.get.edges(here, kind=kind))
+
+
+def test_stability_of_a_large_target_equals_the_local_one(client, local):
+    assert local[local.obs["tissue"] == "target"].X.nbytes > 100_000
+    here = tn.tl.stability(local, "target", n_subsamples=3, copy=True)
+    with joblib.parallel_config(backend="dask"):
+        there = tn.tl.stability(local, "target", n_subsamples=3, copy=True)
+    pd.testing.assert_frame_equal(tn.get.edges(there, "target"), tn.get.edges(here, "target"))
+
+
+def test_comparisons_and_evaluations_equal_the_local_ones(client, local):
+    def tables():
+        adata = local.copy()
+        tn.tl.compare(adata, "tissue", "target", "source0")
+        tn.tl.evaluate(adata, "tissue", target="target", methods="empirical_bayes", n_folds=2)
+        return tn.get.differences(adata, fdr=1), tn.get.evaluation(adata)
+
+    with joblib.parallel_config(backend="dask"):
+        there = tables()
+    for remote, own in zip(there, tables(), strict=True):
+        pd.testing.assert_frame_equal(remote, own)

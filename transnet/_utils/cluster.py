@@ -1,5 +1,6 @@
 """Hand blocks of work to the Dask cluster of joblib's active backend."""
 
+import operator
 import warnings
 import weakref
 from collections.abc import Callable, Iterator, Sequence
@@ -26,29 +27,27 @@ def submitted(
     """Submit `function(block, *shared)` for each block, and give the results in order. Leaving cancels the rest."""
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Sending large graph")
-        arguments = [_send(client, value) for value in shared]
-        futures = client.map(partial(_call, function), blocks, shared=arguments, pure=False)
+        # Dask looks into its arguments, and rebuilds tuples and large keywords. It leaves alone what a partial holds.
+        calls = [partial(function, block) for block in blocks]
+        columns = [[_send(client, value)] * len(blocks) for value in shared]
+        futures = client.map(operator.call, calls, *columns, pure=False)
     try:
         yield (future.result() for future in futures)
     finally:
         client.cancel(futures)
 
 
-def _call(function: Callable[..., Any], block: Any, shared: Sequence[Any]) -> Any:
-    return function(block, *shared)
-
-
 def _send(client: Any, value: Any) -> Any:
-    """Send a large object once. It goes as a task, which outlives a lost worker as scattered data would not."""
+    """The value as a task, which outlives a lost worker as scattered data would not. A large one is sent once."""
     if type(value) is list:
         return [_send(client, item) for item in value]
-    if getattr(value, "nbytes", 0) < _LARGE_BYTES:
-        return value
-    key = (client.id, id(value))
-    if key not in _sent:
-        _sent[key] = client.submit(_identity, value, pure=False)
+    if (key := (client.id, id(value))) in _sent:
+        return _sent[key]
+    future = client.submit(partial(_identity, value), pure=False)
+    if getattr(value, "nbytes", 0) >= _LARGE_BYTES:
+        _sent[key] = future
         weakref.finalize(value, _sent.pop, key)
-    return _sent[key]
+    return future
 
 
 def _identity(value: Any) -> Any:
