@@ -1,6 +1,9 @@
 import numpy as np
+import pandas as pd
 import pytest
+import scanpy as sc
 from anndata import AnnData
+from scipy import sparse
 
 import transnet as tn
 
@@ -47,3 +50,77 @@ def test_ten_unlogged_genes_are_recognised(kind):
 def test_logarithms_never_look_unlogged(kind):
     for counts, depth in map(ten_genes, range(10)):
         assert not looks_unlogged(LOGGED[kind](np.log2(counts / depth + 1)))
+
+
+def named(values, **obs):
+    return AnnData(values, pd.DataFrame(obs, index=[f"s{i}" for i in range(values.shape[0])]))
+
+
+def every_z(adata, **options):
+    tn.tl.network(adata, None, **options)
+    return tn.get.edges(adata, fdr=1).sort_values(["gene_a", "gene_b"])["z"].to_numpy()
+
+
+def counts(rng, n=150, p=400, mean=5.0):
+    depth = rng.lognormal(0, 0.5, (n, 1))
+    return rng.poisson(depth * rng.lognormal(mean, 1, p) * rng.lognormal(0, 0.25, (n, p))).astype(float)
+
+
+@pytest.mark.parametrize("target_sum", [1e4, None])
+@pytest.mark.parametrize("select_first", [False, True])
+def test_cells_logged_by_scanpy_give_the_edges_of_their_counts(target_sum, select_first):
+    """Two independent genes take most of the counts, so dividing by the total would tie them together."""
+    rng = np.random.default_rng(0)
+    values = counts(rng, 400, 1100, -1)
+    values[:, :2] = rng.poisson(values.sum(axis=1, keepdims=True) * rng.lognormal(0, 0.7, (400, 2)))
+    ours, theirs = named(sparse.csr_matrix(values)), named(sparse.csr_matrix(values, dtype=np.float32))
+    tn.pp.normalize(ours)
+    sc.pp.normalize_total(theirs, target_sum=target_sum)
+    sc.pp.log1p(theirs)
+    mask = np.arange(1100) < 30
+    if select_first:
+        tn.pp.select_gene_set(theirs, list(theirs.var_names[mask]))
+    before = theirs.X.copy()
+    expected, got = every_z(ours, mask_var=mask), every_z(theirs, mask_var=None if select_first else mask)
+    assert got == pytest.approx(expected, abs=0.1)
+    assert abs(got[0]) < 3
+    assert (before != theirs.X).nnz == 0
+
+
+@pytest.mark.parametrize("log", [np.log2, np.log, np.log10])
+def test_logged_counts_lose_their_depth_as_counts_do(log):
+    values = counts(np.random.default_rng(0))
+    expected, logged = tn.pp.normalize(named(values), copy=True), named(log(values + 1).round(5))
+    mask = np.arange(400) < 10
+    assert every_z(logged, mask_var=mask) == pytest.approx(every_z(expected, mask_var=mask), abs=0.05)
+    tn.pp.normalize(logged)
+    assert np.allclose(logged.X, expected.X, atol=1e-3)
+
+
+def test_rounded_tpm_are_no_logged_counts():
+    values = counts(np.random.default_rng(0), p=1200, mean=1)
+    logs = np.log2(
+        (values / values.sum(axis=1, keepdims=True) * 99 + np.random.default_rng(1).uniform(size=1200)).round(2) + 1
+    )
+    adata = named(logs.copy())
+    with pytest.warns(UserWarning, match="left it as it is"):
+        tn.pp.normalize(adata)
+    assert np.array_equal(adata.X, logs)
+
+
+@pytest.mark.parametrize("store", [np.asarray, sparse.csr_matrix])
+@pytest.mark.parametrize("is_logged", [False, True])
+def test_zeros_among_intensities_are_missing_values(store, is_logged):
+    rng = np.random.default_rng(0)
+    logs, gaps = rng.normal(23, 2, 300) + rng.normal(0, 0.8, (40, 300)), rng.uniform(size=(40, 300)) < 0.01
+    adata = named(store(np.where(gaps, 0, logs if is_logged else 2**logs)))
+    with pytest.raises(ValueError, match="normalize"):
+        tn.tl.network(adata, None)
+    tn.pp.normalize(adata)
+    assert np.array_equal(np.isnan(adata.X), gaps)
+
+
+def test_stated_logarithms_are_fitted_whatever_they_look_like():
+    adata = named(counts(np.random.default_rng(0), p=10))
+    tn.pp.normalize(adata, units="log")
+    assert len(every_z(adata)) == 45

@@ -131,12 +131,12 @@ def read_values(
 
 
 def check_no_code_for_missing(numbers: pd.Series, what: str) -> None:
-    """Refuse a run of nines, such as -999, that lies further from the other values than they span."""
+    """Refuse a run of nines, such as -999, that has another sign or order of magnitude than all other values."""
     values = numbers.dropna().to_numpy(float)
     is_code = np.isin(np.abs(values), _NINES)
     if len(np.unique(rest := values[~is_code])) > 1:
         for code in np.unique(values[is_code]):
-            if max(rest.min() - code, code - rest.max()) > np.ptp(rest):
+            if code < 0 <= rest.min() or abs(code) > 10 * np.abs(rest).max():
                 raise ValueError(
                     f"{what} has the value {code:g}, far from all others, which looks like a code for a missing value. "
                     "Write those cells as NA."

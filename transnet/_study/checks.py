@@ -20,23 +20,6 @@ _LEAST_TILT = 1e-4
 _MOST_ZEROS = 0.9
 
 
-def check_logged(study: Study, label: str) -> None:
-    record, found = study.adata.uns.get("normalize", {}), study.units(label)
-    if study.layer is None and isinstance(record, dict) and record.get("units") == "log":
-        return
-    if found.decision.surely_unlogged:
-        raise ValueError(
-            f"The values in {label!r} look like counts or unlogged TPM, whose sequencing depths would tie all genes "
-            f"together. Run {code('tn.pp.normalize')} first. If they are logarithms, tell it so with "
-            f"{option('units', 'log')}."
-        )
-    if found.zeros_are_missing:
-        raise ValueError(
-            f"The zeros in {label!r} lie far below all other values, so they mean 'not measured'. "
-            f"{code('tn.pp.normalize')} marks them as missing, and {code('tn.pp.drop_missing')} removes their genes."
-        )
-
-
 def check_independent(label: str, samples: Samples, cleaned: Group) -> None:
     if samples_overlap(samples, cleaned):
         raise ValueError(

@@ -1,17 +1,22 @@
-"""The columns that are regressed out of a group."""
+"""The columns that are regressed out of a group. Numbers are amounts, and text and categories are labels."""
 
-from collections.abc import Callable, Iterable
+import re
+from collections.abc import Iterable
 
 import numpy as np
 import pandas as pd
 from anndata import AnnData
-from pandas.api.types import is_numeric_dtype
+from pandas.api.types import is_integer_dtype, is_numeric_dtype
 from scipy import sparse
 
 from transnet._data.samples import check_no_code_for_missing, obs_column, text_among_numbers
 from transnet._utils.checks import check_choice
-from transnet._utils.messages import listing
-from transnet.ggm import levels_matter
+from transnet._utils.messages import listing, logger
+
+# The names of things that are numbered, and never measured. Files and R do not tell such numbers from amounts.
+_NUMBERED = re.compile(
+    r"(?i)(batch|plate|lane|(?<![a-z])run|(?<![a-z])site|chip|flow.?cell|donor|patient|subject)[\W_]*(id|no|number)?$"
+)
 
 
 class Covariates:
@@ -22,22 +27,17 @@ class Covariates:
         for key, table in self._tables.items():
             if table.size and table.isna().all(axis=None):
                 raise ValueError(f"The covariate {key!r} is missing for every sample.")
+            if _NUMBERED.search(str(key)) and table.shape[1] == 1 and len(_repeated_integers(table.iloc[:, 0])):
+                logger.warning(
+                    f"The numbers of the covariate {key!r} are taken for labels. Rename it if they are amounts."
+                )
+                table = self._tables[key] = table.astype("category")
             for _, column in table.items():
-                if is_numeric_dtype(column):
-                    check_no_code_for_missing(column, f"The covariate {key!r}")
-                if strays := text_among_numbers(column):
-                    raise ValueError(
-                        f"The covariate {key!r} holds numbers, but also {listing(strays, 3)}. Correct those cells or, "
-                        "if it holds labels, start each with a letter."
-                    )
+                _check_type(column, key)
 
-    def of(self, label: str, rows: np.ndarray, some: np.ndarray, genes: Callable[[], np.ndarray]) -> np.ndarray:
-        """A column for each number and for each level of a factor. One that the whole group lacks is skipped.
-
-        Whole numbers may be a quantity, or labels such as batches. Labels fit whatever a quantity does but cost more
-        samples, so they are taken where `genes`, the values of `some` independent rows, show that they are needed.
-        """
-        columns = []
+    def of(self, label: str, rows: np.ndarray) -> np.ndarray:
+        """A column for each number and for each level of a factor. One that the whole group lacks is skipped."""
+        parts = [np.empty((len(rows), 0))]
         for key, table in self._tables.items():
             for _, column in table.iloc[rows].items():
                 if (missing := column.isna().to_numpy()).all():
@@ -47,18 +47,34 @@ class Covariates:
                         f"The covariate {key!r} is missing for {listing(self._names[rows[missing]])} in {label!r}. "
                         "Fill it in, or remove those samples."
                     )
-                columns.append(column)
-        parts = [_levels(c) if not is_numeric_dtype(c) else c.to_numpy(float)[:, None] for c in columns]
-        plain = np.hstack([np.empty((len(rows), 0)), *parts])
-        for k, column in enumerate(columns):
-            may_be_labels = is_numeric_dtype(column) and not (parts[k] % 1).any() and 2 < column.nunique() < len(rows)
-            if may_be_labels and levels_matter(genes(), parts[k][some, 0], plain[some]):
-                parts[k] = _levels(column)
-        return np.hstack([plain[:, :0], *parts])
+                table_of_numbers = column.to_frame() if is_numeric_dtype(column) else pd.get_dummies(column.astype(str))
+                parts.append(table_of_numbers.to_numpy(float))
+        return np.hstack(parts)
 
 
-def _levels(column: pd.Series) -> np.ndarray:
-    return pd.get_dummies(column.astype(str)).to_numpy(float)
+def _check_type(column: pd.Series, key: str) -> None:
+    """A file has no types, so refuse a column whose type its reader may well have got wrong."""
+    # A label that one sample has would only remove that sample.
+    if (strays := text_among_numbers(column)) and (column.value_counts() == 1).any():
+        raise ValueError(
+            f"The covariate {key!r} holds numbers, but also {listing(strays, 3)}. Correct those cells or, "
+            "if it holds labels, start each with a letter."
+        )
+    if is_numeric_dtype(column):
+        check_no_code_for_missing(column, f"The covariate {key!r}")
+    values = _repeated_integers(column)
+    if is_integer_dtype(column) and len(values) and values[0] in (0, 1) and (np.diff(values) == 1).all():
+        raise ValueError(
+            f"The covariate {key!r} counts from {values[0]:.0f} to {values[-1]:.0f}, so it may hold labels. If it "
+            "does, make it a category, or write b1, b2 and so on. If it holds amounts, make them floating-point "
+            "numbers, or write 1.0, 2.0 and so on."
+        )
+
+
+def _repeated_integers(column: pd.Series) -> np.ndarray:
+    """The distinct values of a column of numbers that could be labels, or else none. Two are the same either way."""
+    values = np.unique(column.dropna().to_numpy(float)) if is_numeric_dtype(column) else np.empty(0)
+    return values if 2 < len(values) < column.count() and not (values % 1).any() else values[:0]
 
 
 def _table(adata: AnnData, key: str) -> pd.DataFrame:

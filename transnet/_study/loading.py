@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from transnet._data.other_genes import shuffled
-from transnet._study.checks import check_independent, check_logged, check_not_regressed, check_not_silent
+from transnet._study.checks import check_independent, check_not_regressed, check_not_silent
 from transnet._study.roles import Roles, shortfall
-from transnet._study.study import Study
+from transnet._study.study import Study, check_logged
 from transnet._utils.machine import free_memory
 from transnet._utils.messages import listing, logger, warn
 from transnet._utils.parallel import map_threads

@@ -22,11 +22,11 @@ from transnet._study import fingerprint
 from transnet._study.covariates import Covariates
 from transnet._study.individuals import Individuals
 from transnet._utils.messages import listing, unknown
-from transnet._utils.terms import code
+from transnet._utils.terms import code, option
 from transnet.ggm import CollinearError, GeneError, design_matrix
 
-# So many samples show a group's units, and so many values what a covariate of whole numbers is.
-_SAMPLES_TO_JUDGE, _VALUES_TO_JUDGE = 100, 2_000_000
+# So many samples show a group's units.
+_SAMPLES_TO_JUDGE = 100
 
 
 class Study:
@@ -149,9 +149,24 @@ class Study:
         return np.log1p(np.expm1(logs * to_natural) / self._size_factors(label)[positions, None]) / to_natural
 
     def _sample_covariates(self, label: str) -> np.ndarray:
-        firsts = self.rows[label].searchsorted(np.sort(self.individuals.first_rows(label)))
-        some = firsts[self._some(self.rows[label][firsts], _VALUES_TO_JUDGE // len(self.columns))]
-        return self._covariates.of(label, self.rows[label], some, lambda: self.values(label, some))
+        return self._covariates.of(label, self.rows[label])
+
+
+def check_logged(study: Study, label: str) -> None:
+    record, found = study.adata.uns.get("normalize", {}), study.units(label)
+    if study.layer is None and isinstance(record, dict) and record.get("units") == "log":
+        return
+    if found.decision.surely_unlogged:
+        raise ValueError(
+            f"The values in {label!r} look like counts or unlogged TPM, whose sequencing depths would tie all genes "
+            f"together. Run {code('tn.pp.normalize')} first. If they are logarithms, tell it so with "
+            f"{option('units', 'log')}."
+        )
+    if found.zeros_are_missing:
+        raise ValueError(
+            f"The zeros in {label!r} lie far below all other values, so they mean 'not measured'. "
+            f"{code('tn.pp.normalize')} marks them as missing, and {code('tn.pp.drop_missing')} removes their genes."
+        )
 
 
 def _columns(adata: AnnData, mask_var: str | ArrayLike | None, order: np.ndarray | None) -> np.ndarray:

@@ -42,7 +42,7 @@ _ENTRIES = {
     "covariates": (
         "covariates",
         "Columns of `obs`, or keys of `obsm`, to regress out within each group. Text and categories are labels, and\n"
-        "so are whole numbers that the genes follow as labels, such as batches 1 to 8. A group may lack a covariate.",
+        "numbers are amounts, unless the column is named for a batch, plate or donor. A group may lack a covariate.",
     ),
     "layer": ("layer", "Use this layer instead of `X`."),
     "mask_var": ("mask_var", "Use only these genes: a Boolean mask, or the name of one in `var`."),
