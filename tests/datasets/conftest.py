@@ -44,11 +44,16 @@ class Storage(BaseHTTPRequestHandler):
         self.server.requested.append(name)
         if name not in self.server.files:
             return self.send_error(404)
+        fault = self.server.faults.pop() if self.server.faults else None
+        if isinstance(fault, int):
+            return self.send_error(fault)
         self.send_response(200)
+        if fault == "encoded":
+            self.send_header("Content-Encoding", "gzip")
         if name in self.server.lengths:
             self.send_header("Content-Length", str(self.server.lengths[name]))
         self.end_headers()
-        self.wfile.write(self.server.files[name])
+        self.wfile.write(self.server.files[name][: 100 if fault == "cut off" else None])
 
     def log_message(self, *_):
         pass
@@ -56,11 +61,11 @@ class Storage(BaseHTTPRequestHandler):
 
 @pytest.fixture
 def storage(counts, tmp_path, monkeypatch):
-    """The server, whose `files` and declared `lengths` a test may change. Downloads go to its `cache`."""
+    """The server, whose `files`, `lengths` and next `faults` a test may change. Downloads go to its `cache`."""
     with HTTPServer(("127.0.0.1", 0), Storage) as server:
         server.files = {name: gct(counts[tissue]) for tissue, name in FILES.items()}
         server.lengths = {name: len(content) for name, content in server.files.items()}
-        server.requested, server.cache = [], tmp_path / "cache"
+        server.requested, server.faults, server.cache = [], [], tmp_path / "cache"
         monkeypatch.setenv("TRANSNET_GTEX_URL", f"http://127.0.0.1:{server.server_port}/counts/")
         monkeypatch.setenv("TRANSNET_GTEX_DIR", str(server.cache))
         monkeypatch.setenv("no_proxy", "127.0.0.1")

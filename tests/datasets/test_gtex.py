@@ -102,6 +102,22 @@ def test_a_spoilt_download_is_not_kept(storage, spoil, length_is_declared, cause
     assert tn.datasets.gtex("Kidney*").n_obs == 80
 
 
+@pytest.mark.parametrize("fault", [503, 429, "cut off", "encoded"])
+def test_a_download_outlasts_a_fault_of_the_server(storage, counts, fault):
+    storage.faults.append(fault)
+    np.testing.assert_array_equal(tn.datasets.gtex("Kidney - Cortex").X, counts["Kidney - Cortex"].T)
+    assert gzip.decompress((storage.cache / CORTEX).read_bytes()) == gzip.decompress(storage.files[CORTEX])
+
+
+@pytest.mark.parametrize("length", [0, 600])
+def test_a_damaged_file_in_the_cache_is_located(storage, length):
+    storage.cache.mkdir()
+    (storage.cache / CORTEX).write_bytes(storage.files[CORTEX][:length])
+    with pytest.raises(ValueError, match="delete it") as raised:
+        tn.datasets.gtex("Kidney - Cortex")
+    assert str(storage.cache) in str(raised.value)
+
+
 def test_without_a_network_the_message_says_which_files_to_put_where(storage, closed_port, tmp_path):
     folder = tmp_path / "by hand"
     with pytest.raises(OSError, match="no connection") as raised:

@@ -86,9 +86,17 @@ def test_go_follows_is_a_and_part_of_and_skips_not(release, term):
         assert (adata.uns["gene_set"]["go_id"], adata.uns["gene_set"]["go_release"]) == ("GO:0000001", "2024-01-17")
 
 
-def test_obsolete_term_without_a_successor(release):
+@pytest.mark.parametrize("term", ["GO:0000006", "vague process", "obsolete vague process"])
+def test_obsolete_term_without_a_successor(release, term):
     with pytest.raises(ValueError, match=r"see GO:0000002.*obsolete"):
-        selected("GO:0000006", release)
+        selected(term, release)
+
+
+@pytest.mark.parametrize("comment", ["\t! ", "!", ' {source="x"}  ! '])
+def test_an_obo_comment_however_it_is_set_off(release, comment):
+    release[1].write_text(OBO.replace(" ! ", comment).replace("\n\n", "\n").replace("name: child", r"name: a\! b"))
+    assert list(selected("root process", release).var_names) == ["Aa", "Bb", "Cc"]
+    assert list(selected("a! b", release).var_names) == ["Bb", "Cc"]
 
 
 def test_gaf_alone_uses_the_packaged_terms(release):
@@ -146,6 +154,12 @@ def test_download_is_cached_until_refreshed(url, release, tmp_path):
     release[1].write_text(OBO.replace("2024-01-17", "2025-02-06"))
     assert selected("child", download()).uns["gene_set"]["go_release"] == "2024-01-17"
     assert selected("child", download(refresh=True)).uns["gene_set"]["go_release"] == "2025-02-06"
+
+
+def test_a_release_in_the_layout_before_june_2026(url, release, tmp_path):
+    release[0].rename(tmp_path / "annotations/mgi.gaf.gz")
+    source = tn.io.download_go("mouse", cache_dir=tmp_path / "cache", url=url)
+    assert list(selected("child", source).var_names) == ["Bb", "Cc"]
 
 
 def test_failed_download_keeps_the_cached_pair(url, release, tmp_path):

@@ -8,12 +8,14 @@ from pathlib import Path
 
 from transnet._genes.annotation import is_human_symbol
 from transnet._genes.lists import distinct, read_list
-from transnet._genes.ontology import Ontology, human_ontology
+from transnet._genes.ontology import SUGGESTIONS, Ontology, human_ontology
 from transnet._utils.files import FilePath, lines, suffix
 from transnet._utils.messages import listing, logger
 
 GAF_COLUMNS = 15
 _HUMAN = "taxon:9606"
+_OBO_TAGS = {"data-version", "id", "name", "alt_id", "is_a", "relationship", "is_obsolete", "replaced_by", "consider"}
+_OBO_ENDING = re.compile(r"(\s\{[^{}]*\})?\s*((?<!\\)!.*)?$")
 
 
 def read_sets(path: FilePath, ontology: FilePath | None = None) -> Mapping[str, list[str]]:
@@ -44,7 +46,7 @@ def _read_gmt(path: Path) -> dict[str, list[str]]:
 
 
 def _read_obo(path: Path) -> Ontology:
-    header, *stanzas = re.split(r"(?m)^\[(\w+)\]\s*$", "\n".join(lines(path)))
+    header, *stanzas = re.split(r"(?m)^[ \t]*\[(\w+)\]", "\n".join(lines(path)))
     terms = [_tags(text) for kind, text in zip(stanzas[::2], stanzas[1::2], strict=True) if kind == "Term"]
     if not terms or not all(tags["id"] for tags in terms):
         raise ValueError(f"{path.name} is not an OBO file: it has no [Term], or one without an id.")
@@ -57,7 +59,7 @@ def _read_obo(path: Path) -> Ontology:
         elif tags["replaced_by"]:
             obsolete[term], replacements[term] = name, tags["replaced_by"]
         else:
-            obsolete[term] = name + f"; see {', '.join(tags['consider'])}" * bool(tags["consider"])
+            obsolete[term] = name + SUGGESTIONS + ", ".join(tags["consider"]) if tags["consider"] else name
         wholes = (link[-1] for link in map(str.split, tags["relationship"]) if link[0] in ("part_of", "BFO:0000050"))
         for parent in (*tags["is_a"], *wholes):
             children[parent].append(term)
@@ -72,8 +74,9 @@ def _tags(stanza: str) -> dict[str, list[str]]:
     {'is_a': ['GO:1'], 'name': ['a: b']}
     """
     tags = defaultdict(list)
-    for tag, value in re.findall(r"(?m)^([\w-]+): *(\S.*)", stanza):
-        tags[tag].append(re.sub(r"\s\{[^{}]*\}$", "", value.partition(" !")[0].strip()))
+    for tag, value in re.findall(r"(?m)^[ \t]*([\w-]+):[ \t]*(\S.*)", stanza):
+        if tag in _OBO_TAGS:
+            tags[tag].append(re.sub(r"\\(.)", r"\1", _OBO_ENDING.sub("", value).strip()))
     return tags
 
 

@@ -9,6 +9,8 @@ from transnet._genes.annotation import packaged
 from transnet._utils.messages import listing, logger, unknown
 
 GO_ID = re.compile(r"GO[:_ ]\s*(\d+)", re.IGNORECASE)
+# Between the name of an obsolete term and the terms that GO suggests instead.
+SUGGESTIONS = "; see "
 
 
 def go_id(text: str) -> str | None:
@@ -72,10 +74,11 @@ class Ontology(Mapping[str, list[str]]):
         raise ValueError(f"{unknown('GO id', term, self.names)} This is GO release {self.release}.")
 
     def _named(self, query: str) -> str:
-        terms = {wording(name).removeprefix("obsolete "): term for term, name in (self.obsolete | self.names).items()}
-        if wording(query) not in terms:
+        former = {term: name.partition(SUGGESTIONS)[0] for term, name in self.obsolete.items()}
+        terms = {wording(name).removeprefix("obsolete "): term for term, name in (former | self.names).items()}
+        if (wanted := wording(query).removeprefix("obsolete ")) not in terms:
             raise unknown("GO term", query, sorted(self.names.values(), key=len))
-        return terms[wording(query)]
+        return terms[wanted]
 
 
 @cache

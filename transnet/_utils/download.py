@@ -1,42 +1,74 @@
 """Fetch a text file from a server, and say where such files are kept."""
 
-import os
-import sys
 from pathlib import Path
 
+from isal import igzip
 from tqdm import tqdm
 
-from transnet._utils.files import CutShortError, lines, replacing
+from transnet._utils.files import GZIP, CutShortError, lines, replacing
 from transnet._utils.machine import is_watched
 
 # A firewall may drop requests without an answer, and must not keep the user waiting for long.
-_SECONDS_OF_SILENCE = 30
+_SECONDS_OF_SILENCE, _LONGEST_PAUSE = 20, 60
+_RETRIES = 3
+# The answers of a server that is busy, or restarting.
+_PASSING_FAULTS = (408, 429, 500, 502, 503, 504)
 _CHUNK_BYTES = 2**18
 
 
 def user_cache() -> Path:
-    if sys.platform == "win32":
-        return Path(os.environ.get("LOCALAPPDATA") or "~/AppData/Local", "transnet", "transnet", "Cache").expanduser()
-    root = "~/Library/Caches" if sys.platform == "darwin" else os.environ.get("XDG_CACHE_HOME") or "~/.cache"
-    return Path(root, "transnet").expanduser()
+    from platformdirs import user_cache_path
+
+    return user_cache_path("transnet")
 
 
-def download(url: str, path: Path, kind: str, start: str) -> None:
+def download(url: str, path: Path, kind: str, start: str, retries: int = _RETRIES) -> None:
     """The file appears only if it is whole and begins with `start`, as one of its `kind` does."""
-    import requests
+    from requests.exceptions import ChunkedEncodingError
 
     path.parent.mkdir(parents=True, exist_ok=True)
-    with replacing(path) as draft, requests.get(url, stream=True, timeout=_SECONDS_OF_SILENCE) as response:
-        response.raise_for_status()
-        size = int(response.headers.get("content-length", 0))
-        with draft.open("wb") as file, tqdm(total=size, unit="B", unit_scale=True, disable=not is_watched()) as bar:
-            for chunk in response.iter_content(_CHUNK_BYTES):
-                bar.update(file.write(chunk))
-        text = lines(draft)
-        # No checksums are at hand, but reading a gzipped file to its end checks the one inside it.
-        first, n_further = next(text, ""), sum(1 for _ in text)
-        if not (first.startswith(start) and n_further):
-            raise ValueError(f"{url} is not a {kind} file: it starts with {first[:40]!r}.")
+    try:
+        with replacing(path) as draft:
+            _save(url, draft)
+            text = lines(draft)
+            # No checksums are at hand, but reading a gzipped file to its end checks the one inside it.
+            first, n_further = next(text, ""), sum(1 for _ in text)
+            if not (first.startswith(start) and n_further):
+                raise ValueError(f"{url} is not a {kind} file: it starts with {first[:40]!r}.")
+    except (ChunkedEncodingError, CutShortError):  # urllib3 retries only until the content starts
+        if not retries:
+            raise
+        download(url, path, kind, start, retries - 1)
+
+
+def _save(url: str, path: Path) -> None:
+    from requests import Session, adapters
+    from urllib3 import Retry
+
+    retry = Retry(
+        _RETRIES,
+        connect=1,
+        backoff_factor=1,
+        status_forcelist=_PASSING_FAULTS,
+        raise_on_status=False,
+        retry_after_max=_LONGEST_PAUSE,
+    )
+    with Session() as session:
+        for scheme in ("http://", "https://"):
+            session.mount(scheme, adapters.HTTPAdapter(max_retries=retry))
+        with session.get(url, stream=True, timeout=_SECONDS_OF_SILENCE) as response:
+            response.raise_for_status()
+            chunks, size = response.iter_content(_CHUNK_BYTES), int(response.headers.get("content-length", 0))
+            first = next(chunks, b"")
+            # A server may declare the file's own gzip as the encoding, and it then arrives unpacked.
+            opener = igzip.open if path.suffix == ".gz" and not first.startswith(GZIP) else open
+            with (
+                opener(path, "wb") as file,
+                tqdm(total=size, unit="B", unit_scale=True, disable=not is_watched()) as bar,
+            ):
+                bar.update(file.write(first))
+                for chunk in chunks:
+                    bar.update(file.write(chunk))
 
 
 def cause(error: Exception) -> str:

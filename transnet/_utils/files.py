@@ -15,6 +15,7 @@ from isal import igzip, isal_zlib
 FilePath = str | os.PathLike[str]
 # A tar archive has its signature within this many bytes, and other formats sooner.
 _FIRST_BYTES = 512
+GZIP = b"\x1f\x8b"
 _EXPORT = "Save the table as CSV, TSV or xlsx."
 _UNPACK = "Unpack it first."
 _FROM_R = "Load it in R, and use transnet's R package or write.csv."
@@ -22,7 +23,7 @@ _FROM_R = "Load it in R, and use transnet's R package or write.csv."
 # The first bytes, what the file is, and what to do.
 _SIGNATURES = (
     (rb"\xff\xfe|\xfe\xff", "not UTF-8 text, but UTF-16", "Save it with the encoding UTF-8."),
-    (rb"\x1f\x8b", "compressed with gzip", "Unpack it, or end its name in .gz if it does not."),
+    (GZIP, "compressed with gzip", "Unpack it, or end its name in .gz if it does not."),
     (rb"BZh\d1AY", "compressed with bzip2", _UNPACK),
     (rb"\xfd7zXZ", "compressed with xz", _UNPACK),
     (rb"\x28\xb5\x2f\xfd", "compressed with Zstandard", _UNPACK),
@@ -80,9 +81,9 @@ def opened(path: FilePath) -> Iterator[IO[bytes]]:
     except UnicodeDecodeError:
         raise ValueError(f"{path.name} is not UTF-8 text. Save it with the encoding UTF-8.") from None
     except EOFError:
-        raise CutShortError(f"{path.name} is cut short. Download or copy it again.") from None
+        raise CutShortError(f"{path} is cut short. Delete it, and download or copy it again.") from None
     except (OSError, isal_zlib.error) as error:  # type: ignore[misc]
-        raise ValueError(f"Cannot read {path.name}: {error}") from error
+        raise ValueError(f"Cannot read {path}: {error}") from error
 
 
 def lines(path: FilePath) -> Generator[str]:

@@ -1,9 +1,7 @@
 """The cells of an xlsx file."""
 
-from collections.abc import Iterable
-from contextlib import closing
-from itertools import islice
 from pathlib import Path
+from typing import Any
 
 from transnet._utils.files import existing, refuse_binary
 from transnet._utils.messages import listing, unknown
@@ -14,45 +12,51 @@ WORKBOOK_SUFFIXES = (".xlsx", ".xlsm")
 _FIRST_ROWS = 60
 
 
-def sheet_rows(path: Path, sheet: str | None = None) -> list[list[str]]:
-    """The rows of the named sheet, or of the only one with a table, as text and all of one width."""
+def sheet_rows(path: Path) -> list[list[str]]:
+    """The rows of the only sheet with a table, as text and all of one width."""
+    return [list(map(cell_text, cells)) for cells in sheet_cells(path)]
+
+
+def cell_text(cell: Any) -> str:
+    # A workbook stores the id 101 as 101.0.
+    return repr(cell).removesuffix(".0") if isinstance(cell, float) else " ".join(str(cell).split())
+
+
+def sheet_cells(path: Path, name: str | None = None) -> list[list[Any]]:
+    """The cells of the named sheet, or of the only one with a table. An error such as #DIV/0! comes as its text."""
+    from python_calamine import CalamineError, CalamineWorkbook, CellError
+
     with existing(path).open("rb") as file:
         if not (first_bytes := file.read(8)).startswith(b"PK"):
             refuse_binary(path.name, first_bytes)
     try:
-        titles, rows = _read(existing(path), sheet)
-    except MemoryError:
-        raise
-    except Exception as error:  # openpyxl passes on whatever zipfile, zlib and the XML parser raise
+        with CalamineWorkbook.from_path(existing(path)) as book:
+            if name is not None and name not in book.sheet_names:
+                raise unknown("sheet", name, book.sheet_names)
+            titles = [name] if name else book.sheet_names
+            sheets = [book.get_sheet_by_name(title, load_merged_cells=True) for title in titles]
+    except CalamineError as error:
         raise ValueError(f"{path.name} is not a complete xlsx file ({error}). Save or copy it again.") from None
-    if sheet is not None and sheet not in titles:
-        raise unknown("sheet", sheet, titles)
-    if rows is None:
+    sheet, *others = [one for one in sheets if len(_table_rows(one.to_python(nrows=_FIRST_ROWS))) > 1] or sheets[:1]
+    if others:
         raise ValueError(
-            f"{path.name} has tables in the sheets {listing(titles)}. Choose that of the expression values with "
-            f"{option('sheet')}; any other table needs a file of its own."
+            f"{path.name} has tables in the sheets {listing(one.name for one in (sheet, *others))}. Choose that of "
+            f"the expression values with {option('sheet')}; any other table needs a file of its own."
         )
-    width = max(map(len, rows), default=0)
-    return [
-        ["" if cell is None else " ".join(str(cell).split()) for cell in cells] + [""] * (width - len(cells))
-        for cells in rows
-    ]
+    stored = sheet.to_python(skip_empty_area=False, preserve_errors=True)
+    rows = [[cell.value if isinstance(cell, CellError) else cell for cell in cells] for cells in stored]
+    return _unmerged(rows, sheet.merged_cell_ranges)
 
 
-def _read(path: Path, sheet: str | None) -> tuple[list[str], list[tuple[object, ...]] | None]:
-    """The sheets to choose from, and the rows if the choice is clear."""
-    from openpyxl import load_workbook
-
-    with closing(load_workbook(path, read_only=True, data_only=True)) as book:
-        sheets = {found.title: found for found in book.worksheets}
-        for found in sheets.values():
-            found.reset_dimensions()
-        titles = list(sheets)
-        if sheet is None:
-            titles = [title for title in titles if _holds_table(sheets[title].values)] or titles[:1]
-            sheet = titles[0] if len(titles) == 1 else None
-        return titles, list(sheets[sheet].values) if sheet in sheets else None
+def _table_rows(rows: list[list[Any]]) -> list[int]:
+    return [k for k, cells in enumerate(rows) if len(cells) - cells.count("") > 1]
 
 
-def _holds_table(rows: Iterable[tuple[object, ...]]) -> bool:
-    return sum(len(cells) - cells.count(None) > 1 for cells in islice(rows, _FIRST_ROWS)) > 1
+def _unmerged(rows: list[list[Any]], ranges: list) -> list[list[Any]]:
+    """Each part of a merged cell gets its value. A title, a note or the top heading keeps to its first column."""
+    body = set(_table_rows(rows)[1:])
+    for (top, left), (bottom, right) in ranges:
+        for cells in rows[top : bottom + 1]:
+            for column in range(left, min(right if top in body else left, len(cells) - 1) + 1):
+                cells[column] = rows[top][left]
+    return rows

@@ -76,7 +76,12 @@ def gtex(
     request = Request(groupby="tissue", genes=gene_matcher(gene_set, source), dtype=np.float32)
     root = (url or os.environ.get(_URL_VARIABLE) or _URL).rstrip("/")
     _download_missing(list(files.values()), root)
-    return read(files, request)
+    try:
+        return read(files, request)
+    except ValueError as error:
+        if not any(path.name in str(error) for path in files.values()):
+            raise
+        raise ValueError(f"{error} The file lies in {folder}. If you delete it, it is downloaded again.") from None
 
 
 def _path(folder: Path, tissue: str) -> Path:

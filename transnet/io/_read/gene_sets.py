@@ -3,23 +3,25 @@
 import re
 from collections.abc import Mapping
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from transnet._genes.files import read_sets
 from transnet._utils.download import cause, download, user_cache
-from transnet._utils.files import FilePath
+from transnet._utils.files import FilePath, replacing
 from transnet._utils.messages import logger, unknown
 from transnet._utils.terms import option
 
+# The name of each organism's file, and its name in the releases before June 2026.
 ANNOTATIONS = {
-    "human": "HUMAN-uniprot",
-    "mouse": "MOUSE-mod",
-    "rat": "RAT-mod",
-    "zebrafish": "DANRE-mod",
-    "fly": "DROME-mod",
-    "worm": "CAEEL-mod",
-    "yeast": "YEAST-mod",
+    "human": ("HUMAN-uniprot", "goa_human"),
+    "mouse": ("MOUSE-mod", "mgi"),
+    "rat": ("RAT-mod", "rgd"),
+    "zebrafish": ("DANRE-mod", "zfin"),
+    "fly": ("DROME-mod", "fb"),
+    "worm": ("CAEEL-mod", "wb"),
+    "yeast": ("YEAST-mod", "sgd"),
 }
+# Cloud storage answers "forbidden" for a file that it lacks.
+_ABSENT = (403, 404)
 
 
 def read_gene_sets(path: FilePath, ontology: FilePath | None = None) -> Mapping[str, list[str]]:
@@ -72,7 +74,8 @@ def download_go(
     refresh
         Download again. Otherwise the cached release is used for good, so that an analysis can be repeated.
     url
-        The root of a GO release, or of a mirror.
+        The root of a GO release, such as `"https://release.geneontology.org/2024-01-17"`, or of a mirror. Releases
+        before June 2026 have another layout, and serve only the seven organisms above.
 
     Returns
     -------
@@ -86,7 +89,7 @@ def download_go(
     >>> mouse_go = tn.io.download_go("mouse")  # doctest: +SKIP
     >>> sets = tn.io.read_gene_sets(*mouse_go)  # doctest: +SKIP
     """
-    name = ANNOTATIONS.get(organism.casefold(), organism.removesuffix(".gaf.gz"))
+    name, former = ANNOTATIONS.get(organism.casefold(), (organism.removesuffix(".gaf.gz"), None))
     if not re.fullmatch(r"\w+-\w+", name):
         raise unknown("organism", organism, ANNOTATIONS)
     root = url.rstrip("/")
@@ -96,22 +99,22 @@ def download_go(
     gaf, obo = folder / f"{name}.gaf.gz", folder / "go-basic.obo"
     if refresh or not (gaf.exists() and obo.exists()):
         folder.mkdir(parents=True, exist_ok=True)
-        with TemporaryDirectory(dir=folder) as scratch:
-            new_gaf = _fetch(f"{root}/annotations/gaf/{gaf.name}", Path(scratch), start="!")
-            new_obo = _fetch(f"{root}/ontology/{obo.name}", Path(scratch), start="format-version")
-            new_gaf.replace(gaf)
-            new_obo.replace(obo)
+        with replacing(gaf) as new_gaf, replacing(obo) as new_obo:
+            older = f"{root}/annotations/{former}.gaf.gz" if former else None
+            _fetch(f"{root}/annotations/gaf/{gaf.name}", new_gaf, "!", older)
+            _fetch(f"{root}/ontology/{obo.name}", new_obo, "format-version")
     logger.info(f"GO is cached in {folder}.")
     return gaf, obo
 
 
-def _fetch(url: str, folder: Path, start: str) -> Path:
-    path = folder / url.rpartition("/")[2]
+def _fetch(url: str, path: Path, start: str, older_url: str | None = None) -> None:
     logger.warning(f"Downloading {url}")
     try:
         download(url, path, "GO", start)
     except OSError as error:
+        answer = getattr(error, "response", None)
+        if older_url and answer is not None and answer.status_code in _ABSENT:
+            return _fetch(older_url, path, start)
         raise OSError(
             f"Cannot download {url}: {cause(error)}. Human GO terms also work offline, without {option('source')}."
         ) from error
-    return path

@@ -5,8 +5,9 @@ from pathlib import Path
 
 import pandas as pd
 
+from transnet._utils.messages import listing
 from transnet.io._write.results import Results
-from transnet.io._write.tables import check_xml, texts_in
+from transnet.io._write.tables import NOT_IN_XML, texts_in
 
 
 def write_graphml(results: Results, path: Path) -> None:
@@ -15,7 +16,8 @@ def write_graphml(results: Results, path: Path) -> None:
     edges, nodes, genes = results.table("edges"), results.table("nodes"), results.networks.genes
     if (modules := results.tables(["modules"]).get("modules")) is not None:
         nodes = nodes.merge(modules, how="left")
-    check_xml(texts_in([nodes]), ".graphml")
+    if refused := [name for name in texts_in(nodes) if NOT_IN_XML.search(name)]:
+        raise ValueError(f".graphml cannot hold the control characters in {listing(refused)}. Rename, or write .csv.")
     targets = list(dict.fromkeys(nodes["target"]))
     # Cytoscape names a network by its "id", and labels a node with its "name".
     graph = nx.MultiGraph(id=", ".join(targets), name=", ".join(targets))

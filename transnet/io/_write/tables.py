@@ -1,13 +1,12 @@
 """Tables to CSV, TSV and xlsx, with every name kept as text."""
 
 import csv
-import html
 import math
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Mapping
 from io import BytesIO
 from pathlib import Path
-from zipfile import ZIP_DEFLATED, ZipFile
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -21,16 +20,14 @@ from transnet.io._write.results import Results
 _SHEET_ROWS, _CELL_CHARACTERS = 2**20 - 1, 2**15 - 1
 _CUT = " ... (cut at the limit of a cell; a .csv file holds all)"
 # In characters: the narrowest and the widest column of a sheet, and the rows that decide.
-_COLUMN_WIDTHS, _ROWS_FOR_WIDTH = (11, 70), 200
-# The default level takes three times as long, for a file that is a fifth smaller.
-_COMPRESSION = 2
+_NARROWEST_COLUMN, _WIDEST_COLUMN, _ROWS_FOR_WIDTH = 11, 70, 200
 # What a spreadsheet takes for the start of a formula, unless it is a number.
 _FORMULA = re.compile(r"(?![+-]\d*\.?\d+\Z)[=+\-@\t\r]")
 NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
 def write_text(table: pd.DataFrame, path: Path, separator: str, *, escape_formulas: bool) -> None:
-    texts = texts_in([table])
+    texts = texts_in(table)
     if formulas := {name: f"'{name}" for name in texts if escape_formulas and _FORMULA.match(name)}:
         logger.warning(
             f"In {path.name}, {listing(formulas)} got a leading apostrophe, so that spreadsheets do not run them as "
@@ -43,70 +40,41 @@ def write_text(table: pd.DataFrame, path: Path, separator: str, *, escape_formul
 
 
 def write_workbook(tables: Mapping[str, pd.DataFrame], path: Path) -> None:
-    """openpyxl makes the empty sheets, and the rows are put into them here: it would take ten times as long."""
-    from openpyxl import Workbook
-    from openpyxl.utils import get_column_letter
+    from xlsxwriter import Workbook
 
-    check_xml(texts_in(tables.values()), ".xlsx")
-    workbook, rows = Workbook(), dict[str, Iterator[str]]()
-    workbook.remove(workbook.worksheets[0])
     for name, table in tables.items():
         if len(table) > _SHEET_ROWS:
             raise ValueError(f"A sheet holds {_SHEET_ROWS:,} rows, but there are {len(table):,} {name}. Write .csv.")
-        sheet, letters = workbook.create_sheet(name), [get_column_letter(k + 1) for k in range(table.shape[1])]
-        sheet.freeze_panes = "A2"
-        for letter, (title, column) in zip(letters, table.head(_ROWS_FOR_WIDTH).items(), strict=True):
-            longest = max(len(cell) for cell in (str(title), *column) if isinstance(cell, str))
-            sheet.column_dimensions[letter].width = sorted([longest + 2, *_COLUMN_WIDTHS])[1]
-        # Readers size their table by the last cell.
-        sheet["A1"] = sheet[f"{letters[-1]}{len(table) + 1}"] = 0
-        rows[f"xl/worksheets/sheet{len(rows) + 1}.xml"] = _rows(table, letters)
-    workbook.save(empty := BytesIO())
-    with ZipFile(empty) as parts, ZipFile(path, "w", ZIP_DEFLATED, compresslevel=_COMPRESSION) as filled:
-        for name in parts.namelist():
-            content = parts.read(name).decode()
-            if name in rows:
-                head, _, tail = re.split("</?sheetData>", content)
-                content = "".join([head, "<sheetData>", *rows[name], "</sheetData>", tail])
-            filled.writestr(name, content)
+    # In memory, so that a full disk raises an ordinary OSError.
+    with Workbook(content := BytesIO(), {"in_memory": True}) as workbook:
+        for name, table in tables.items():
+            sheet = workbook.add_worksheet(name)
+            sheet.freeze_panes(1, 0)
+            for k, (title, column) in enumerate(table.items()):
+                cells = [str(title), *column.to_numpy(object, na_value="")]
+                longest = max(len(cell) for cell in cells[:_ROWS_FOR_WIDTH] if isinstance(cell, str))
+                sheet.set_column(k, k, min(max(longest + 2, _NARROWEST_COLUMN), _WIDEST_COLUMN))
+                for row, cell in enumerate(cells):
+                    _write_cell(sheet, row, k, cell)
+    path.write_bytes(content.getvalue())
 
 
-def _rows(table: pd.DataFrame, letters: list[str]) -> Iterator[str]:
-    columns = []
-    for title, column in table.items():
-        codes, values = pd.factorize(column)
-        # The code of a missing value is -1.
-        columns.append([_cell(title), *np.array([*map(_cell, values.tolist()), ""], object)[codes]])
-    for row, cells in enumerate(zip(*columns, strict=True), 1):
-        filled = [f'<c r="{letter}{row}"{cell}</c>' for letter, cell in zip(letters, cells, strict=True) if cell]
-        yield f'<row r="{row}">{"".join(filled)}</row>'
+def _write_cell(sheet: Any, row: int, column: int, value: object) -> None:
+    """By its type, as `sheet.write` would make a formula or a link of some names."""
+    if isinstance(value, bool | np.bool_):
+        sheet.write_boolean(row, column, bool(value))
+    elif isinstance(value, float | int | np.number) and math.isfinite(value):
+        sheet.write_number(row, column, value)
+    elif len(text := str(value)) > _CELL_CHARACTERS:
+        sheet.write_string(row, column, text[: _CELL_CHARACTERS - len(_CUT)] + _CUT)
+    elif text:
+        sheet.write_string(row, column, text)
 
 
-def _cell(value: object) -> str:
-    """Its type and content. Text is marked as text, so that "=..." is no formula and "#N/A" no error."""
-    if isinstance(value, bool):
-        return f' t="b"><v>{value:d}</v>'
-    if isinstance(value, int | float) and math.isfinite(value):
-        return f"><v>{value:.16g}</v>"
-    if len(text := str(value)) > _CELL_CHARACTERS:
-        text = text[: _CELL_CHARACTERS - len(_CUT)] + _CUT
-    # A parser reads a bare carriage return as a new line.
-    text = html.escape(text, quote=False).replace("\r", "&#13;")
-    return text and f' t="inlineStr"><is><t xml:space="preserve">{text}</t></is>'
-
-
-def texts_in(tables: Iterable[pd.DataFrame]) -> list[str]:
-    """Every distinct text in the tables, their headers too."""
-    cells = (
-        (*table.columns, *pd.unique(table.select_dtypes(exclude=["number", "bool"]).to_numpy().ravel()))
-        for table in tables
-    )
-    return list(dict.fromkeys(cell for some in cells for cell in some if isinstance(cell, str)))
-
-
-def check_xml(names: Iterable[str], kind: str) -> None:
-    if refused := [name for name in names if NOT_IN_XML.search(name)]:
-        raise ValueError(f"{kind} cannot hold the control characters in {listing(refused)}. Rename, or write .csv.")
+def texts_in(table: pd.DataFrame) -> list[str]:
+    """Every distinct text in the table and its header."""
+    cells = pd.unique(table.select_dtypes(exclude=["number", "bool"]).to_numpy().ravel())
+    return [cell for cell in dict.fromkeys([*table.columns, *cells]) if isinstance(cell, str)]
 
 
 def sheets(results: Results, tables: Mapping[str, pd.DataFrame]) -> dict[str, pd.DataFrame]:

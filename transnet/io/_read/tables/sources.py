@@ -18,7 +18,7 @@ from transnet._utils.delimited import NUMBER, Bytes, OpenQuoteError, Splitter, a
 from transnet._utils.files import CutShortError, existing, lines, opened, suffix
 from transnet._utils.parallel import threads
 from transnet._utils.terms import option
-from transnet._utils.workbook import WORKBOOK_SUFFIXES, sheet_rows
+from transnet._utils.workbook import WORKBOOK_SUFFIXES, cell_text, sheet_cells
 
 # Each call of pyarrow costs some time for every column, so a block must hold hundreds of GTEx's rows.
 BLOCK_BYTES = 2**25
@@ -75,7 +75,7 @@ class Source(Protocol):
 
 def open_source(path: Path, sheet: str | None = None) -> Source:
     if suffix(path) in WORKBOOK_SUFFIXES:
-        return Sheet(sheet_rows(path, sheet))
+        return Sheet(sheet_cells(path, sheet))
     if sheet is not None:
         raise ValueError(f"{option('sheet')} applies to xlsx files, not to {path.name}.")
     return Parquet(path) if suffix(path) in (".parquet", ".pq") else Text(path)
@@ -213,10 +213,11 @@ def _ahead(split: Callable[[Bytes], Any], blocks: Iterator[bytearray]) -> Iterat
         yield from (future.result() for future in waiting)
 
 
-@dataclass
 class Sheet:
-    rows: list[list[str]]
-    is_typed = True
+    def __init__(self, rows: list[list[Any]]) -> None:
+        self.rows = [list(map(cell_text, cells)) for cells in rows]
+        texts = (cell.strip() for cells in rows for cell in cells if isinstance(cell, str))
+        self.is_typed = not any("." in text and NUMBER.fullmatch(text) for text in texts)
 
     def head(self, n_rows: int, at_least: int = 0) -> list[list[str]]:
         return self.rows[: n_rows + at_least]
