@@ -26,9 +26,9 @@ from transnet.io._write.graphml import write_graphml
 from transnet.io._write.report.page import write_page
 from transnet.io._write.results import PAIR_TABLES, TABLES, Results
 from transnet.io._write.tables import NOT_IN_XML, sheets, write_text, write_workbook
+from transnet.pl._checks import draw_factors
+from transnet.pl._differences import draw_ranking
 from transnet.pl._drawing.figure import Canvas
-from transnet.pl._hidden_factors import draw_factors
-from transnet.pl._rewiring import draw_ranking
 
 H5AD, REPORT, _GRAPHML, _WORKBOOK = "network.h5ad", "report.html", "network.graphml", "results.xlsx"
 _OF_LATER_COMMANDS = ("differences", "rewiring", "rewired_sets", "evaluation")

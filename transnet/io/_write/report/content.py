@@ -19,7 +19,7 @@ from transnet.io._write.report.charts import charts
 from transnet.io._write.report.findings import module_names
 from transnet.io._write.report.shown import Shown
 from transnet.io._write.results import Results
-from transnet.pl._calibration import histogram
+from transnet.pl._checks import histogram
 from transnet.pl._drawing.colouring import category_colours
 from transnet.pl._drawing.figure import BLUE, RED
 from transnet.pl._drawing.layout import place
