@@ -124,3 +124,61 @@ def test_stated_logarithms_are_fitted_whatever_they_look_like():
     adata = named(counts(np.random.default_rng(0), p=10))
     tn.pp.normalize(adata, units="log")
     assert len(every_z(adata)) == 45
+
+
+def abundant_genes_with_true_zeros():
+    rng = np.random.default_rng(0)
+    values = rng.negative_binomial(10, 10 / (10 + rng.lognormal(9.5, 0.7, 300)), (40, 300)).astype(float)
+    values[:20, 0] = 0
+    return values
+
+
+@pytest.mark.parametrize("units", ["counts", "tpm", "linear", "log"])
+def test_zeros_in_stated_units_are_values_for_normalize_and_the_fit(units):
+    values = abundant_genes_with_true_zeros()
+    adata = named(np.log2(values + 1) if units == "log" else values)
+    tn.pp.normalize(adata, units=units)
+    assert np.array_equal(adata.X == 0, values == 0)
+    assert np.isfinite(every_z(adata, mask_var=np.arange(300) < 5)).sum() == 10
+
+
+def test_zeros_among_what_could_be_counts_need_their_units():
+    adata = named(values := abundant_genes_with_true_zeros())
+    with pytest.raises(ValueError, match=r"could be counts, or not measured.*units='intensities'"):
+        tn.pp.normalize(adata)
+    tn.pp.normalize(adata, units="intensities")
+    np.testing.assert_allclose(adata.X, np.where(values == 0, np.nan, np.log2(values + 1)))
+
+
+@pytest.mark.parametrize("units", ["log", "tpm"])
+@pytest.mark.parametrize("step", ["normalize", "combine"])
+def test_the_fit_does_not_scale_what_was_stated_to_need_no_scaling(units, step, caplog):
+    values = counts(np.random.default_rng(0), n=60)
+    adata = named(np.log2(values + 1) if units == "log" else values, tissue=["a"] * 60)
+    if step == "normalize":
+        tn.pp.normalize(adata, units=units)
+    else:
+        adata = tn.pp.combine({"mine": adata, "public": adata}, units=units)[:60].copy()
+    tn.tl.network(adata, None, mask_var=np.arange(400) < 2)
+    assert tn.get.edges(adata, fdr=1)["plain_corr"].item() == pytest.approx(
+        np.corrcoef(np.log2(values[:, :2].T + 1))[0, 1], abs=1e-4
+    )
+    assert "logged counts" not in caplog.text
+
+
+def test_logged_counts_beside_counts_are_scaled_by_the_fit_which_says_so(caplog):
+    values = counts(np.random.default_rng(0), n=60)
+    adata = named(np.vstack([values, np.log2(values + 1)]), tissue=["raw"] * 60 + ["logged"] * 60)
+    tn.pp.normalize(adata, "tissue")
+    tn.tl.network(adata, "tissue", mask_var=np.arange(400) < 2)
+    raw, logged = (tn.get.edges(adata, target, fdr=1)["plain_corr"].item() for target in ("raw", "logged"))
+    assert logged == pytest.approx(raw, abs=1e-3)
+    assert "'logged' are logged counts" in caplog.text
+    assert "'raw' are logged counts" not in caplog.text
+
+
+def test_counts_put_back_after_normalize_are_refused():
+    adata = tn.pp.normalize(named(counts(np.random.default_rng(0), n=40)), copy=True)
+    adata.X = adata.layers["counts"]
+    with pytest.raises(ValueError, match="look like counts"):
+        tn.tl.network(adata, None)

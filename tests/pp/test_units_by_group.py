@@ -1,3 +1,5 @@
+import warnings
+
 import anndata as ad
 import numpy as np
 import pytest
@@ -175,15 +177,21 @@ def test_tpm_of_a_few_genes_that_one_tissue_hardly_expresses_are_not_left_as_log
     values = np.random.default_rng(0).lognormal(np.linspace(0, 4, 10), 0.4, (60, 10))
     values[30:] /= 20
     adata = ad.AnnData(values.copy(), {"tissue": ["high"] * 30 + ["low"] * 30})
-    np.testing.assert_allclose(tn.pp.normalize(adata, "tissue", copy=True).X, np.log2(values + 1))
+    with pytest.raises(ValueError, match=r"units of 'low' are unclear.*units='tpm'"):
+        tn.pp.normalize(adata, "tissue")
+    np.testing.assert_allclose(tn.pp.normalize(adata, "tissue", units={"low": "tpm"}, copy=True).X, np.log2(values + 1))
     adata.X[30:] = np.log2(values[:30] + 1)
     np.testing.assert_allclose(tn.pp.normalize(adata, "tissue", copy=True).X[30:], np.log2(values[:30] + 1))
 
 
-def test_a_tiny_group_follows_the_others():
-    counts, depth = library(0, 5, sd=2)
-    adata = ad.AnnData(counts / depth**0.7 / 60, {"tissue": ["tiny"] * 2 + ["large"] * 58})
-    assert tn.pp.normalize(adata, "tissue", copy=True).uns["normalize"]["units"] == "tpm"
+@pytest.mark.parametrize("beside", [lambda x: x, blurred, lambda x: x / 60, lambda x: np.log2(x + 1) - 5])
+@pytest.mark.parametrize("own", [lambda x: x, lambda x: x / 60, lambda x: np.log2(x / 60 + 1)])
+def test_a_group_is_judged_by_its_own_samples(own, beside):
+    values = own(library(0, 5, sd=2, n=12)[0])
+    adata = ad.AnnData(np.vstack([values, beside(library(1, 9)[0])]), {"tissue": ["own"] * 12 + ["other"] * 60})
+    tn.pp.normalize(adata, "tissue", units={"other": "linear"})
+    with warnings.catch_warnings(action="ignore"):
+        np.testing.assert_allclose(adata.X[:12], tn.pp.normalize(ad.AnnData(values), copy=True).X)
 
 
 def test_cells_that_were_divided_by_their_size_factors_are_not_divided_again():
@@ -192,3 +200,15 @@ def test_cells_that_were_divided_by_their_size_factors_are_not_divided_again():
     adata = tn.pp.normalize(ad.AnnData(counts / rough, {"size_factors": rough[:, 0]}), copy=True)
     totals = (2**adata.X - 1).sum(axis=1)
     assert abs(np.polyfit(np.log(depth[:, 0]), np.log(totals), 1)[0]) < 0.1
+
+
+@SEEDS
+def test_a_few_selected_tpm_are_told_from_their_logarithms_by_the_other_genes(seed):
+    counts, depth = library(seed, 6, n=24, sd=1.5)
+    whole = ad.AnnData(counts / depth / 20)
+    small = list(whole.var_names[(whole.X.max(axis=0) < 60) & (whole.X.min(axis=0) > 8)][:8])
+    adata = tn.pp.select_gene_set(whole, small, copy=True)
+    np.testing.assert_allclose(tn.pp.normalize(adata, copy=True).X, np.log2(adata.X + 1))
+    adata.X = np.log2(adata.X + 1)
+    with pytest.raises(ValueError, match="could be logarithms, but those of the genes that were cut away are not"):
+        tn.pp.normalize(adata)

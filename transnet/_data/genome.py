@@ -34,6 +34,12 @@ class Genome(NamedTuple):
             return None
         return cls((Columns(stored, stored_rows[rows], np.arange(stored.shape[1])),))
 
+    @classmethod
+    def whole(cls, adata: AnnData, rows: np.ndarray, layer: str | None = None, *, with_lost: bool = True) -> "Genome":
+        """Both, unless the other genes are in other units."""
+        lost = cls.lost_by(adata, rows) if with_lost else None
+        return cls(cls.of(adata, rows, layer).parts + (() if lost is None else lost.parts))
+
     @property
     def n_samples(self) -> int:
         return len(self.parts[0].rows)
@@ -41,9 +47,6 @@ class Genome(NamedTuple):
     @property
     def n_genes(self) -> int:
         return sum(len(part.columns) for part in self.parts)
-
-    def beside(self, other: "Genome | None") -> "Genome":
-        return self if other is None else self._replace(parts=self.parts + other.parts)
 
     def genes(self, mask: np.ndarray) -> "Genome":
         masks = np.split(mask, np.cumsum([len(part.columns) for part in self.parts])[:-1])

@@ -35,6 +35,10 @@ def obs_column(adata: AnnData, name: str) -> pd.Series:
     return in_memory(adata.obs[name])
 
 
+def numbers_in_obs(adata: AnnData, column: str) -> np.ndarray:
+    return pd.to_numeric(obs_column(adata, column).astype(object), errors="coerce").to_numpy(float)
+
+
 def as_labels(labels: Label | Iterable[Label]) -> list[str]:
     """One label or several, as distinct strings."""
     several = isinstance(labels, Iterable) and not isinstance(labels, str)

@@ -72,6 +72,18 @@ def size_factors(counts: Genome, groups: Sequence[np.ndarray], censuses: Sequenc
     ]
 
 
+def factors_of(counts: Genome) -> np.ndarray:
+    """Those of samples that are one group."""
+    everyone = [np.arange(counts.n_samples)]
+    return size_factors(counts, everyone, take_census(counts, everyone))[0]
+
+
+def rise_with(levels: np.ndarray, factors: np.ndarray) -> bool:
+    """Whether the samples' levels still carry the factors, and were not divided by them already."""
+    logs = np.log(np.maximum(levels, np.finfo(float).eps))
+    return bool(np.var(logs - np.log(factors)) <= np.var(logs))
+
+
 def _trimmed(totals: np.ndarray, dominant: np.ndarray) -> np.ndarray:
     rest = totals - dominant
     # A cell with nothing but dominant genes is shallower than any other.

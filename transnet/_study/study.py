@@ -12,8 +12,8 @@ from anndata import AnnData
 from numpy.typing import ArrayLike
 
 from transnet._data import plain
-from transnet._data.decide_units import GroupUnits, decide, size_factors_behind
-from transnet._data.other_genes import OtherGenes, shuffled
+from transnet._data.decide_units import Units, decide, size_factors_behind
+from transnet._data.other_genes import OtherGenes
 from transnet._data.samples import group_rows, in_memory, matrix, read_chunks, read_values, without_non_donors
 from transnet._data.subset import outside
 from transnet._genes.symbols import known_symbols
@@ -21,12 +21,9 @@ from transnet._store import Genes
 from transnet._study import fingerprint
 from transnet._study.covariates import Covariates
 from transnet._study.individuals import Individuals
-from transnet._utils.messages import listing, unknown
+from transnet._utils.messages import listing, logger, unknown
 from transnet._utils.terms import code, option
 from transnet.ggm import CollinearError, GeneError, design_matrix
-
-# So many samples show a group's units.
-_SAMPLES_TO_JUDGE = 100
 
 
 class Study:
@@ -131,12 +128,8 @@ class Study:
     def _others(self) -> OtherGenes:
         return OtherGenes(outside(self.adata, self.columns, self.layer), self.adata.obs_names)
 
-    def _some(self, rows: np.ndarray, most: int) -> np.ndarray:
-        """Positions among the rows, that do not depend on their order."""
-        return np.sort(shuffled(self.adata.obs_names[rows])[:most])
-
-    def _units(self, label: str) -> GroupUnits:
-        return decide(self.adata, self.rows[label][self._some(self.rows[label], _SAMPLES_TO_JUDGE)], self.layer)
+    def _units(self, label: str) -> Units:
+        return decide(self.adata, self.rows[label], self.layer)
 
     def _find_size_factors(self, label: str) -> np.ndarray:
         return size_factors_behind(self.adata, self.rows[label], self.layer, self.units(label))
@@ -153,10 +146,8 @@ class Study:
 
 
 def check_logged(study: Study, label: str) -> None:
-    record, found = study.adata.uns.get("normalize", {}), study.units(label)
-    if study.layer is None and isinstance(record, dict) and record.get("units") == "log":
-        return
-    if found.decision.surely_unlogged:
+    """Refuse values that still need `normalize`, and say where the fit will scale them itself."""
+    if (found := study.units(label)).is_unlogged:
         raise ValueError(
             f"The values in {label!r} look like counts or unlogged TPM, whose sequencing depths would tie all genes "
             f"together. Run {code('tn.pp.normalize')} first. If they are logarithms, tell it so with "
@@ -165,7 +156,13 @@ def check_logged(study: Study, label: str) -> None:
     if found.zeros_are_missing:
         raise ValueError(
             f"The zeros in {label!r} lie far below all other values, so they mean 'not measured'. "
-            f"{code('tn.pp.normalize')} marks them as missing, and {code('tn.pp.drop_missing')} removes their genes."
+            f"{code('tn.pp.normalize')} marks them as missing, and {code('tn.pp.drop_missing')} removes their genes. "
+            f"If they were measured, normalise with {option('units', 'log')}."
+        )
+    if found.logged_counts:
+        logger.warning(
+            f"The values in {label!r} are logged counts, so the fit gives them size factors. To fit them as they are, "
+            f"run {code('tn.pp.normalize')} with {option('units', 'log')}."
         )
 
 

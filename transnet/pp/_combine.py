@@ -86,7 +86,8 @@ def combine(
     `obsm["other_genes"]`
         Up to 3,000 more genes of each data set, for its hidden factors.
     `uns["combine"]`
-        `cohort`, `groupby`, and `datasets`: the arrays `dataset`, `units`, `n_samples`, `n_genes` and `n_shared`.
+        `cohort`, `groupby`, and `datasets`: the arrays `dataset`, `units`, `reason`, `n_samples`, `n_genes` and
+        `n_shared`.
 
     Examples
     --------
@@ -129,6 +130,7 @@ def combine(
     summary = {
         "dataset": plain.strings(datasets),
         "units": plain.strings(", ".join(sorted({t.units for t in s.groups.values()})) for s in scalings.values()),
+        "reason": plain.strings("; ".join(sorted({t.reason for t in s.groups.values()})) for s in scalings.values()),
         "n_samples": np.array([adata.n_obs for adata in datasets.values()]),
         "n_genes": np.array([adata.n_vars for adata in datasets.values()]),
         "n_shared": np.array([np.sum(found != ABSENT) for found in places.values()]),

@@ -6,8 +6,9 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from transnet._data.decide_units import STATED, WHOLE, GroupUnits, numbers_in_obs
+from transnet._data.decide_units import STATED, WHOLE, Units
 from transnet._data.genome import Genome
+from transnet._data.samples import numbers_in_obs
 from transnet._data.size_factors import (
     LEAST_GENOME,
     LIBRARY_GENES,
@@ -15,6 +16,7 @@ from transnet._data.size_factors import (
     MIN_LIBRARY_GENES,
     SIZE_FACTOR,
     Census,
+    rise_with,
     size_factors,
     take_census,
 )
@@ -47,19 +49,19 @@ def given_factors(adata: AnnData, given: Any) -> np.ndarray | None:
 def scale_counts(
     adata: AnnData,
     groups: dict[str, np.ndarray],
-    found: dict[str, GroupUnits],
+    found: dict[str, Units],
     column: str | None,
     given: np.ndarray | None,
 ) -> tuple[np.ndarray, np.ndarray, dict[str, str]]:
     """The size factors and library sizes of the samples that hold counts, and each group's source of factors."""
     everyone, (factors, totals), sources = np.arange(adata.n_obs), np.full((2, adata.n_obs), np.nan), {}
-    counted = {group: rows for group, rows in groups.items() if found[group].decision.units == "counts"}
+    counted = {group: rows for group, rows in groups.items() if found[group].kind == "counts"}
     for with_others in (True, False):
         labels = [group for group in counted if (found[group].others == "as X" and column is None) == with_others]
-        genome = Genome.of(adata, everyone).beside(Genome.lost_by(adata, everyone) if with_others else None)
+        genome = Genome.whole(adata, everyone, with_lost=with_others)
         to_estimate = []
         for group, census in zip(labels, take_census(genome, [counted[group] for group in labels]), strict=True):
-            rows, raw = counted[group], found[group].decision.reason in (WHOLE, STATED)
+            rows, raw = counted[group], found[group].reason in (WHOLE, STATED)
             known, totals[rows], sources[group] = _known_factors(adata, rows, census, column, given, raw)
             if known is None:
                 to_estimate.append((rows, census))
@@ -99,7 +101,7 @@ def _known_factors(
         if not usable or (factors := _stored(adata, rows, name)) is None:
             continue
         _check_positive(adata, rows, factors, f"size factor in obs[{name!r}]")
-        if raw or _rise_with(census.totals, factors):
+        if raw or rise_with(census.totals, factors):
             return _around_one(factors), totals, f"obs[{name!r}]"
     if whole_genome:
         _check_positive(adata, rows, census.totals, "library size")
@@ -121,11 +123,6 @@ def _stored(adata: AnnData, rows: np.ndarray, column: str) -> np.ndarray | None:
         return None
     values = numbers_in_obs(adata, column)[rows]
     return None if np.isnan(values).all() else values
-
-
-def _rise_with(totals: np.ndarray, factors: np.ndarray) -> bool:
-    """Whether the counts still carry the factors, and were not divided by them already."""
-    return bool(np.var(np.log1p(totals / factors)) <= np.var(np.log1p(totals)))
 
 
 def _around_one(factors: np.ndarray) -> np.ndarray:

@@ -8,8 +8,8 @@ from numpy.typing import ArrayLike
 
 from transnet._data import plain
 from transnet._data.decide_units import decide
-from transnet._data.samples import Label, matrix, read_chunks
-from transnet._data.subset import raw_of, subset, writable
+from transnet._data.samples import COMBINE, Label, matrix, read_chunks
+from transnet._data.subset import raw_of, writable
 from transnet._utils.docs import shared_parameters
 from transnet._utils.messages import logger, warn
 from transnet._utils.terms import code, option
@@ -29,17 +29,17 @@ def normalize(
 ) -> AnnData | None:
     """Replace `X` by `log2(X + 1)`, after dividing counts by their sample's size factor.
 
-    The units are decided for each group, and reported. Logged groups are left as they are, and unclear ones refused.
-    Data that are all `log(count + 1)` still have their depth, and are scaled. Zeros become NaN where nearly all other
-    values of their genes are above 1,000, or above 10 as logarithms, as in mass spectrometry.
-
-    These are the main signs of each unit:
+    Units that you state are obeyed. Otherwise each group is judged by its own samples, and the decision is reported and
+    recorded for the fit. Logged groups are left as they are, and unclear ones refused. These are the signs:
 
     - Counts are whole numbers. Estimated counts have fractions, and are recognised if a fifth of the values above zero
       are whole, if samples differ in depth and sum to over 1.5 million, if weak genes are as noisy as counts, or if the
       values rise with `obs["library_size"]`.
-    - TPM have the same sum in every sample, or weak genes that are less noisy than counts can be.
-    - Logarithms have negative values, fractions with none above 30, or intensities up to 64 that vary little.
+    - TPM have the same sum or level in every sample, or weak genes that are less noisy than counts can be.
+    - Logarithms have negative values, or fractions up to 64 whose highest genes are not skewed. Data that are all
+      `log(count + 1)` still have their depth, and are scaled.
+    - Zeros are missing values, as in mass spectrometry, where nearly all other values of their genes are above 1,000,
+      or above 10 as logarithms. Among what could be counts, such zeros are unclear.
 
     Size factors are DESeq2's median of ratios within the group, if at least 100 genes are counted in every sample with
     a geometric mean of 5 or more. Sparser counts, such as single cells', are scaled by their totals without the genes
@@ -55,8 +55,9 @@ def normalize(
         The column of `obs` that holds the groups. Samples without a label form one more group.
     units
         `"counts"` are scaled and logged. `"tpm"`, which also suits FPKM and normalised counts, is only logged.
-        `"linear"` is logged with negative values set to zero, as arrays need. `"log"` is left alone. `"auto"` decides
-        from the values. A mapping gives the units of the groups that it names.
+        `"linear"` is logged with negative values set to zero, as arrays need. `"intensities"` is the same with zeros
+        as missing values, as mass spectrometry needs. `"log"` is left alone, also by the fit. `"auto"` decides from
+        the values. A mapping gives the units of the groups that it names.
     size_factors
         Your own factors, to divide the counts by: a column of `obs`, or a number for each sample. Those that do not
         lie around 1, such as edgeR's effective library sizes, are first divided by their group's median. A column
@@ -70,11 +71,11 @@ def normalize(
 
     Returns
     -------
-    `None`, or the copy. Unless every group is logged already, sets these fields:
+    `None`, or the copy. Sets `uns["normalize"]` and, unless every group is logged already, the other fields:
 
     `X`, `obsm["other_genes"]`
         The logged values.
-    `layers["counts"]`, `layers["tpm"]`, `layers["linear"]` or `layers["input"]`
+    `layers["counts"]`, or the layer that `keep_as` describes
         The input.
     `obs["size_factor"]`, `obs["library_size"]`, `obs["log_library_size"]`
         For counts: what they were divided by, their plain totals, and the totals' logarithm for `covariates=`.
@@ -104,7 +105,6 @@ def normalize(
     scaling = choose_scaling(adata, groupby, Request(units, library_size, size_factors))
     if not scaling.changes and units == "auto":
         _warn_logged(adata, scaling)
-        return subset(adata) if copy else None
     kinds = {treatment.units for treatment in scaling.groups.values()}
     found = kinds.pop() if len(kinds) == 1 else "mixed"
     layer = keep_as or ("input" if found in ("mixed", "log") or scaling.bases.any() else found)
@@ -122,15 +122,15 @@ def normalize(
         apply_scaling(adata, scaling)
         adata.uns.update({"normalize": record} | ({"log1p": {"base": 2}} if scaling.to_log.any() else {}))
         logger.warning(f"normalize took {scaling.describe()}. The input is in layers[{layer!r}].")
-    else:
-        adata.uns.setdefault("normalize", record)
+    elif units != "auto" or not {"normalize", COMBINE}.intersection(adata.uns):
+        adata.uns["normalize"] = record
     return adata if copy else None
 
 
 def _warn_logged(adata: AnnData, scaling: Scaling) -> None:
     reason = next(iter(scaling.groups.values())).reason
     raw, hint = raw_of(adata), ""
-    if raw is not None and decide(raw, np.arange(raw.n_obs)).decision.units == "counts":
+    if raw is not None and decide(raw, np.arange(raw.n_obs)).kind == "counts":
         hint = f" The counts are in .raw: to start from them, normalise {code('adata.raw.to_adata()')}."
     warn(
         f"X looks logged or normalised already ({reason}), so normalize left it as it is. "

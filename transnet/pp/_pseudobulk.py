@@ -11,10 +11,10 @@ from scipy import sparse
 
 from transnet._data import plain
 from transnet._data.blocks import Block, dense, has_negatives
-from transnet._data.decide_units import PSEUDOBULK, decide, numbers_in_obs
+from transnet._data.decide_units import PSEUDOBULK, decide
 from transnet._data.genome import Genome
 from transnet._data.other_genes import OTHER_GENES
-from transnet._data.samples import Label, chosen_groups, group_rows, without_non_donors
+from transnet._data.samples import Label, chosen_groups, group_rows, numbers_in_obs, without_non_donors
 from transnet._data.size_factors import LIBRARY_GENES, LIBRARY_SIZE, SIZE_FACTOR
 from transnet._data.subset import raw_of, subset, table
 from transnet._genes.matching import GENE_SET_KEY
@@ -137,14 +137,15 @@ def _with_counts(adata: AnnData, rows: np.ndarray, layer: str | None, use_raw: b
     if use_raw and (raw is None or layer is not None):
         raise ValueError(f"{option('use_raw', True)} needs data that have .raw, and no {option('layer')}.")
     source = raw if use_raw and raw is not None else adata
-    units, reason, *_ = decide(source, rows, layer).decision
-    may_use_raw = units in ("log", None) and use_raw is None and layer is None
-    if may_use_raw and raw is not None and decide(raw, rows).decision.units == "counts":
+    units, reason, is_unlogged, *_ = decide(source, rows, layer)
+    may_be_logged = not is_unlogged and units != "counts"
+    may_use_raw = may_be_logged and use_raw is None and layer is None
+    if may_use_raw and raw is not None and decide(raw, rows).kind == "counts":
         logger.warning(f"X does not hold counts ({reason}), so pseudobulk sums those in .raw.")
         return raw
     if trusted and any(map(has_negatives, Genome.of(source, rows, layer).blocks())):
         raise ValueError(f"The data have negative values, so they do not hold {option('units', 'counts')}.")
-    if units in ("log", None) and not trusted:
+    if may_be_logged and not trusted:
         layers = listing(name for name in adata.layers if name is not None) or "none"
         raise ValueError(
             f"pseudobulk sums raw counts, but the data {'look' if units else 'may be'} logged ({reason}). Name the "

@@ -10,19 +10,10 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 
 from transnet._data.blocks import Block, dense, has_negatives, is_dask
-from transnet._data.decide_units import (
-    KINDS,
-    STATED,
-    Decision,
-    GroupUnits,
-    decide_each,
-    numbers_in_obs,
-    reconciled,
-    size_factors_behind,
-)
+from transnet._data.decide_units import KINDS, STATED, WHOLE, Units, decide_each, size_factors_behind
 from transnet._data.genome import Genome
 from transnet._data.other_genes import OTHER_GENES
-from transnet._data.samples import Label, as_labels, chosen_groups, matrix
+from transnet._data.samples import Label, as_labels, chosen_groups, matrix, numbers_in_obs
 from transnet._data.size_factors import LIBRARY_SIZE, SIZE_FACTOR
 from transnet._utils.checks import check_choice
 from transnet._utils.messages import listing, unknown
@@ -30,7 +21,7 @@ from transnet._utils.terms import option
 from transnet.pp._factor_sources import given_factors, scale_counts
 
 UNLABELLED = "(no label)"
-_NAMES = {"counts": "counts", "tpm": "TPM or the like", "linear": "scaled linear values", "log": "logged already"}
+_NAMES = {"tpm": "TPM or the like", "linear": "scaled linear values", "log": "logged already"}
 
 
 class Request(NamedTuple):
@@ -70,8 +61,9 @@ class Scaling(NamedTuple):
         for (units, reason, scaling), groups in alike.items():
             where = "the values" if len(alike) == 1 else listing(groups, 3)
             action = f"scaled by {scaling} and logged" if scaling else "left alone" if units == "log" else "logged"
-            parts.append(f"{where} for {_NAMES[units]} ({reason}), which are {action}")
-        return "; ".join(parts)
+            parts.append(f"{where} for {_NAMES.get(units, units)} ({reason}), which are {action}")
+        is_guess = any(treatment.reason != STATED for treatment in alike)
+        return "; ".join(parts) + f". If that is wrong, state the units with {option('units')}" * is_guess
 
 
 class _Steps(NamedTuple):
@@ -96,17 +88,16 @@ def choose_scaling(adata: AnnData, groupby: str | None, request: Request) -> Sca
     factors, totals, sources = scale_counts(adata, groups, found, request.library_size, given)
     to_log, others_to_log, zeros_are_missing = np.zeros((3, adata.n_obs), bool)
     bases, treatments = np.zeros(adata.n_obs), {}
-    # Beside groups that need normalising, logged ones stay as they came. The fit then takes their depth out.
-    may_redo = all(one.decision.units == "log" and one.decision.reason != STATED for one in found.values())
+    # Beside groups that need normalising, logged counts stay as they came, and the fit gives them these size factors.
+    are_all_logged = all(one.kind == "log" for one in found.values())
     for group, rows in groups.items():
-        (units, reason, *_), others, counts, zeros_are_missing[rows] = found[group]
+        units, reason, _, others, counts, zeros_are_missing[rows] = found[group]
         to_log[rows], others_to_log[rows] = units != "log", units != "log" and others != "logged"
-        if may_redo and counts is not None and not counts.is_divided:
+        if are_all_logged and counts is not None and not counts.is_divided:
             factors[rows], bases[rows] = size_factors_behind(adata, rows, None, found[group]), counts.base
             to_log[rows], others_to_log[rows] = True, others == "as X"
             units, reason, sources[group] = "counts", "logged with their depth left in", "their size factors"
-        reason += ", with zeros for missing values" * found[group].zeros_are_missing
-        treatments[group] = Treatment(str(units), reason, sources.get(group, ""))
+        treatments[group] = Treatment(units, reason, sources.get(group, ""))
     if to_log.any() and np.isnan(factors).all() and (name := _counts_option(request)):
         raise ValueError(f"{option(name)} applies to {option('units', 'counts')} only.")
     others_as_x = all(group.others == "as X" for group in found.values())
@@ -117,7 +108,7 @@ def _counts_option(request: Request) -> str | None:
     return next((name for name in ("library_size", "size_factors") if getattr(request, name) is not None), None)
 
 
-def _units_of_groups(adata: AnnData, groups: dict[str, np.ndarray], request: Request) -> dict[str, GroupUnits]:
+def _units_of_groups(adata: AnnData, groups: dict[str, np.ndarray], request: Request) -> dict[str, Units]:
     if isinstance(request.units, Mapping):
         stated = {as_labels(group)[0]: units for group, units in request.units.items()}
     else:
@@ -126,29 +117,30 @@ def _units_of_groups(adata: AnnData, groups: dict[str, np.ndarray], request: Req
         check_choice(units, "units", ("auto", *KINDS))
         if group not in groups:
             raise unknown("group in units:", group, groups)
-    found = reconciled(dict(zip(groups, decide_each(adata, groups.values()), strict=True)))
-    for group in groups:
+    found = dict(zip(groups, decide_each(adata, groups.values()), strict=True))
+    for group, guess in found.items():
         if (units := stated.get(group, "auto")) != "auto":
-            found[group] = found[group]._replace(decision=Decision(units, STATED))  # type: ignore[arg-type]
-        elif found[group].decision.units not in ("log", "counts") and (name := _counts_option(request)):
-            found[group] = found[group]._replace(decision=Decision("counts", f"{option(name)} was given"))
-    if unclear := [group for group in groups if found[group].decision.units is None]:
+            found[group] = Units(units, STATED, others=guess.others, zeros_are_missing=units == "intensities")
+        elif guess.kind != "log" and guess.reason != WHOLE and (name := _counts_option(request)):
+            found[group] = Units("counts", f"{option(name)} was given", others=guess.others)
+    if unclear := [group for group in groups if not found[group].kind]:
         where = "X" if len(groups) == 1 else listing(unclear)
         raise ValueError(
-            f"The units of {where} are unclear: {found[unclear[0]].decision.reason}. State them with "
+            f"The units of {where} are unclear: {found[unclear[0]].reason}. State them with "
             f"{option('units', 'counts')} (scaled, then logged), {option('units', 'tpm')} (only logged), "
-            f"{option('units', 'linear')} (the same, with negative values set to zero) or {option('units', 'log')}."
+            f"{option('units', 'linear')} (the same, with negative values set to zero), "
+            f"{option('units', 'intensities')} (the same, with zeros as missing) or {option('units', 'log')}."
         )
     return found
 
 
-def _check_signs(adata: AnnData, groups: dict[str, np.ndarray], found: dict[str, GroupUnits]) -> None:
-    labels = [group for group in groups if found[group].decision.units in ("counts", "tpm")]
+def _check_signs(adata: AnnData, groups: dict[str, np.ndarray], found: dict[str, Units]) -> None:
+    labels = [group for group in groups if found[group].kind in ("counts", "tpm")]
     for k, block in Genome.of(adata, np.arange(adata.n_obs)).by_group([groups[label] for label in labels]):
         if has_negatives(block):
             raise ValueError(
                 f"{'X' if len(groups) == 1 else repr(labels[k])} has negative values, so it does not hold "
-                f"{option('units', found[labels[k]].decision.units)}. "
+                f"{option('units', found[labels[k]].kind)}. "
                 f"{option('units', 'linear')} sets them to zero before the logarithm."
             )
 

@@ -20,6 +20,7 @@ _DONE = {
     "counts": "counts were divided by size factors{source} and " + _LOGGED,
     "tpm": f"TPM or like values were {_LOGGED}",
     "linear": f"linear values were {_LOGGED}, with any below zero set to zero",
+    "intensities": f"intensities were {_LOGGED}, with zeros taken as missing",
     "log": "the values were supplied already normalised",
 }
 _SOURCES = {"the given factors": " that were supplied", "their sums": " from the samples' total counts"}
