@@ -205,6 +205,15 @@ def test_a_network_of_format_2_keeps_its_numbers_and_its_method_beside_a_new_one
     assert ("Ignatiadis" in page, "Stephens" in page) == (True, False)
 
 
+def test_a_network_of_format_2_that_was_kept_as_it_was_in_a_later_format_opens(reference_folder):
+    adata = ad.read_h5ad(reference_folder / "format_2.h5ad")
+    expected, entry = tn.get.edges(adata, fdr=1), adata.uns["transnet"]
+    entry["format_version"] = 3
+    for network in entry["networks"].values():
+        network["tests"]["total"] = 60 * 59 // 2
+    pd.testing.assert_frame_equal(tn.get.edges(adata, fdr=1), expected)
+
+
 @pytest.mark.parametrize("version", [1, 2, 3])
 def test_a_stored_default_is_still_the_default_and_is_not_called_trans_clime(version, reference_folder, tmp_path):
     adata = ad.read_h5ad(reference_folder / f"format_{version}.h5ad")

@@ -28,25 +28,24 @@ class StoredComparison(Entry):
 
     @property
     def kinds(self) -> tuple[str, ...]:
-        """Comparisons from before format 3 have direct edges only."""
         return KINDS if COEXPRESSION in self._content else (DIRECT,)
 
     def pairs(self, kind: str = DIRECT) -> pd.DataFrame:
         """Every pair that was tested."""
         check_choice(kind, "kind", KINDS)
-        columns = self._content if kind == DIRECT else self._newer(kind)
+        columns = self._content if kind == DIRECT else self._part(kind)
         return pd.DataFrame({name: np.asarray(columns[name]) for name in _COLUMNS}, copy=False)
 
     @property
     def rewiring(self) -> pd.DataFrame:
         """A row for each gene."""
-        return pd.DataFrame({name: np.asarray(column) for name, column in self._newer("rewiring").items()})
+        return pd.DataFrame({name: np.asarray(column) for name, column in self._part("rewiring").items()})
 
     @property
     def related(self) -> Related:
         return decode_related(self._content, len(self.genes.names))
 
-    def _newer(self, part: str) -> Mapping[str, Any]:
+    def _part(self, part: str) -> Mapping[str, Any]:
         if part not in self._content:
             raise ValueError(
                 f"The comparison of {describe_groups(self.params)} is from an earlier transnet, and has only direct "

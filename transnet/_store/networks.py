@@ -54,7 +54,6 @@ class StoredNetwork:
 
     @property
     def kinds(self) -> tuple[str, ...]:
-        """Networks from before format 3 have direct edges only."""
         return ggm.KINDS if ggm.COEXPRESSION in self._arrays else (ggm.DIRECT,)
 
     def of_kind(self, kind: str) -> Self:
@@ -91,7 +90,7 @@ class StoredNetwork:
 
     @property
     def has_plain_corr(self) -> bool:
-        """Networks from before format 4 have none, and their co-expression is without the hidden factors."""
+        """Where they are absent, so are the turned-down factors: co-expression is then without the hidden factors."""
         return "plain_corr" in self._arrays["tests"]
 
     @property
@@ -151,7 +150,7 @@ class StoredNetwork:
         # Where both kinds have all pairs, only the direct edges hold their plain correlations.
         if self.has_plain_corr:
             stored = {"plain_corr": self._arrays["tests"]["plain_corr"], **stored}
-        return decode_tests(stored, test, self.n_genes, self._own.get("order"))
+        return decode_tests(stored, test, self.n_genes)
 
     def _table(self, fdr: float) -> pd.DataFrame:
         is_stored = fdr == self.fdr and "pairs" in self._own
@@ -171,7 +170,7 @@ class StoredNetwork:
 
     @property
     def has_factors(self) -> bool:
-        """Whether the target's factors are stored. Networks from before format 3 have only their number."""
+        """Whether the target's factors are stored, and not only their number."""
         return "factors" in self._arrays
 
     @property
@@ -205,7 +204,7 @@ class StoredNetwork:
 
     @property
     def sources(self) -> pd.DataFrame:
-        """Networks from before format 3 have no `weight`."""
+        """`weight` may be absent."""
         return _frame(self._arrays.get("sources", dict.fromkeys(_SOURCE_COLUMNS, ())), _SOURCE_COLUMNS)
 
     def with_stability(self, keys: np.ndarray, frequency: np.ndarray, kind: str) -> Self:
@@ -355,4 +354,7 @@ def _decode(stored: Mapping[str, Any]) -> StoredNetwork:
 
 
 def _encode(network: StoredNetwork) -> dict[str, Any]:
-    return {name: kind(getattr(network, name)) for name, kind in _FACTS.items()} | dict(network._arrays)
+    return {name: kind(getattr(network, name)) for name, kind in _FACTS.items()} | {
+        **network._arrays,
+        "tests": dict(network._arrays["tests"]),
+    }

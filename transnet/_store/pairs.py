@@ -45,25 +45,17 @@ def _encode_ranking(ranking: ggm.Ranking, n_pairs: int) -> dict[str, np.ndarray]
     return {"qval": qval}
 
 
-def decode_tests(stored: Mapping[str, Any], test: str, n_genes: int, order: np.ndarray | None = None) -> ggm.Tests:
-    """`order` is the stored position of each gene, where the tests number them otherwise, as in format 2."""
+def decode_tests(stored: Mapping[str, Any], test: str, n_genes: int) -> ggm.Tests:
     kind, total = ggm.Statistics if "z" in stored else ggm.Partials, int(stored["total"])
     stored = {"n_given": np.zeros(len(stored["partial_corr"]), np.uint8), "marked": np.empty(0, np.int32), **stored}
     statistics = kind(**{field.name: stored[field.name] for field in fields(kind)})
     pairs = (stored["first"], stored["second"]) if "first" in stored else None
     if "n_pairs" in stored:
         pairs = np.repeat(np.arange(n_genes, dtype=stored["second"].dtype), stored["n_pairs"]), stored["second"]
-    if order is not None:
-        first, second = (order[side] for side in pairs or np.triu_indices(n_genes, 1))
-        pairs = np.minimum(first, second), np.maximum(first, second)
     ranking = None
     if "qval" in stored:
         at = stored["ranked"] if "ranked" in stored else np.arange(len(stored["qval"]))
         ranking = ggm.Ranking(at, stored["qval"])
-    if "prior" in stored:
-        # Format 2 kept the code of a weight for each p-value. Migrating those on every read would be slow.
-        weighted = ggm.two_sided(statistics.z) * np.exp2((40 - np.arange(256)) / 8)[stored["prior"]]
-        ranking = ggm.Ranking(np.arange(len(weighted)), ggm.benjamini_hochberg(weighted, total))
     held_fixed = ggm.HeldFixed(**stored["held_fixed"]) if "held_fixed" in stored else None
     plain, in_sources = [stored[name] / np.float32(_WHOLE) if name in stored else None for name in _ROUNDED]
     borrowing = ggm.Borrowing(**stored["borrowing"]) if "borrowing" in stored else None

@@ -54,7 +54,6 @@ _ARRAYS = [field.name for field in fields(StoredSharing)[len(fields(Entry)) :]]
 
 
 def sharing_kinds(adata: AnnData, key: str) -> tuple[str, ...]:
-    """Results from before format 3 have direct edges only."""
     return KINDS if COEXPRESSION in read_entry(adata, key, "sharing")[2] else (DIRECT,)
 
 

@@ -24,7 +24,7 @@ def reopen(adata: AnnData, entry: StoredNetworks) -> tuple[Study, Recipe]:
 
 
 def reopen_comparison(adata: AnnData, entry: StoredComparison) -> tuple[Study, Recipe]:
-    """The study and the recipe of a comparison of format 3 or later."""
+    """The study and the recipe of a comparison that has fingerprints."""
     again, params = f"Run {code('tn.tl.compare')} again.", entry.params
     if not has_data(adata, entry):
         raise ValueError(f"Gene sets are tested on the samples, and some that were compared are gone. {again}")

@@ -69,8 +69,7 @@ def edges(
         Pearson's correlation in the target's independent samples, with nothing taken out; and the `partial_corr` of
         the pooled sources, which is missing if the test used none.
     `borrowed`
-        Whether the edge rests almost wholly on the sources: the target's own interval includes zero. Networks stored
-        before format 4 lack these three columns, and are in the order of the size of `z`.
+        Whether the edge rests almost wholly on the sources: the target's own interval includes zero.
     `stability`
         After :func:`transnet.tl.stability`, the share of subsamples that found the edge.
     `relation`
@@ -79,7 +78,6 @@ def edges(
         they get their FDR apart, and the other rows hold theirs without them.
     `in_both`
         Whether the pair is also in the list of the other `kind`, at the same FDR or, if that is 1, at the fit's.
-        Networks stored in format 1 or 2 have neither this nor `relation`.
     `known`
         With `known`, whether the pair is among them.
 

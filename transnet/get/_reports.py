@@ -40,7 +40,7 @@ def sources(
         The groups, the source's independent samples, and the donors in both (missing without `donor_key`).
     `weight`
         How much each of the source's samples counts in the pool of sources. It is 1 for all where they are equally
-        like the target, and for the methods that judge no source. Networks stored in format 1 or 2 have none.
+        like the target, and for the methods that judge no source.
     `similarity`
         How alike the two groups' correlations are (their cosine, from -1 to 1), in the pairs that the sources find
         strongest. The methods that judge no source leave this and the next missing.
@@ -55,7 +55,7 @@ def sources(
     `direct_edges`, `direct_borne_out`, `coexpression_edges`, `coexpression_borne_out`
         For each target and kind of edge: about how many edges the pooled sources have, and the share of those that
         the target has too. An edge that is weaker in the target counts in part. With `around`, the direct
-        edges are those of its genes. Networks stored before format 4 have none of these.
+        edges are those of its genes.
 
     Examples
     --------

@@ -212,7 +212,7 @@ def _selection(network: _store.StoredNetwork) -> list[str]:
         return [_BORROWING, _GENE_CHECKS]
     if network.has_plain_corr or not network.sources["used"].any():
         return [_OWN_MIXTURE if network.has_plain_corr and network.kind == COEXPRESSION else _BY_BH]
-    # Networks from before format 3 give their sources no weight, and weighted p-values instead.
+    # Sources that have no weights of their own weighted the p-values.
     return [_BORROWING if "weight" in network.sources else _WEIGHTING]
 
 
