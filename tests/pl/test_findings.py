@@ -105,7 +105,7 @@ def test_traits_are_written_where_they_are_significant(adata):
 def test_a_large_tree_fills_its_box():
     children = np.arange(1, 600)
     parents = (np.random.default_rng(0).random(599) * children).astype(int)
-    spots = place([Links(parents, children, np.full(599, 0.3))], np.arange(600), 600)
+    spots = place([Links.plain(parents, children, np.full(599, 0.3))], np.arange(600), 600)
     assert (np.histogram2d(*spots.T, bins=10)[0] > 0).mean() > 0.9
     assert np.median(np.linalg.norm(spots[parents] - spots[children], axis=1)) < np.ptp(spots[:, 0]) / 12
 

@@ -141,7 +141,7 @@ def test_labels_of_a_crowded_graph_do_not_overlap():
 
 def test_layout_of_a_genome_keeps_linked_genes_close():
     chain = np.arange(3000)
-    spots = place([Links(chain, chain + 1, np.full(3000, 0.3))], np.arange(20_000), 20_000)
+    spots = place([Links.plain(chain, chain + 1, np.full(3000, 0.3))], np.arange(20_000), 20_000)
     assert len(np.unique(spots, axis=0)) == 20_000
     assert np.linalg.norm(spots[chain] - spots[chain + 1], axis=1).max() < np.ptp(spots[:, 0]) / 15
 

@@ -36,8 +36,8 @@ _MEANINGS = {
     "similarity": "Similarity to the target",
     "weight": "Weight of each sample",
 }
-# So many rows can be read at a glance, and each of many targets still gets a few.
-_FACTORS, _LEAST_FACTORS = 10, 3
+# The factors of one target that can be read at a glance, and those of all targets that fill a page.
+_FACTORS, _FACTORS_ON_PAGE = 10, 26
 _SHARE = "Share of a gene's variance (%)"
 _STEPS = {
     COVARIATES: (PALETTE[4], "covariates"),
@@ -94,7 +94,7 @@ def calibration(
     chosen = entry.select(target)
     found = {label: histogram(network, network.edges(fdr)) for label, network in chosen.items()}
 
-    canvas = Canvas(ax, (4.2, 3.4) if len(found) == 1 else (3.2, 2.7), len(found), 3 if len(found) <= 9 else 4)
+    canvas = Canvas(ax, (4.2, 3.4) if len(found) == 1 else (2.75, 2.5), len(found))
     for panel, (label, (bins, every, edges, expected, spread)) in zip(canvas.axes, found.items(), strict=True):
         handles = [
             panel.stairs(every, bins, fill=True, color=GREY, label="all pairs"),
@@ -102,9 +102,7 @@ def calibration(
             *panel.plot((bins[1:] + bins[:-1]) / 2, expected, color="black", linewidth=1, label="standard normal"),
         ]
         panel.set(yscale="log", ylim=(0.5, 2 * max(every.max(), expected.max())), xlim=(-_LIMIT, _LIMIT))
-        draw.describe(
-            panel, f"{draw.wrapped(label, 34)}\n{counted(every.sum(), 'pair')}, spread {spread:.2f}", "z", "Pairs"
-        )
+        draw.describe(panel, f"{label}\n{counted(every.sum(), 'pair')}, spread {spread:.2f}", "z", "Pairs")
     canvas.legend(handles, 3, drop=30)
     return canvas.finish(show, save)
 
@@ -173,21 +171,17 @@ def _borne_out(row: pd.Series, genes: pd.DataFrame) -> str:
         return row["target"]
     text = f"{row['target']} bears out {share:.0%} of the sources' {row['coexpression_edges']:,.0f} co-expressed pairs"
     failed = genes.loc[~genes["borne_out"], "symbol" if "symbol" in genes else "gene"].tolist()
-    return draw.wrapped(
-        text + (f", but not those of {some_of(failed, _MOST_NAMED, 'other gene')}" if failed else ""), 45
-    )
+    return text + (f", but not those of {some_of(failed, _MOST_NAMED, 'other gene')}" if failed else "")
 
 
 def _draw_bars(canvas: Canvas, table: pd.DataFrame, value: str, title: str) -> None:
-    from matplotlib.patches import Patch
-
     ax, judged = canvas.ax, table[value].notna()
     ax.barh(range(len(table)), table[value].fillna(0), color=np.where(table["used"], BLUE, GREY))
     ax.axvline(0, color=DARK, linewidth=0.8)
     ax.locator_params(axis="x", nbins=5)
     draw.name_rows(ax, table["source"].where(judged, table["source"] + " (left out)"))
     draw.describe(ax, title, _MEANINGS[value])
-    canvas.legend([Patch(color=BLUE, label="used"), Patch(color=GREY, label="not used")], 2, drop=30)
+    canvas.legend([draw.key("used", BLUE, lw=6), draw.key("not used", GREY, lw=6)], 2, drop=30)
 
 
 def _draw_grid(canvas: Canvas, table: pd.DataFrame, value: str) -> None:
@@ -228,7 +222,7 @@ def hidden_factors(
     $fitted
     $targets
     n_factors
-        How many to draw for each target. `None` is ten for one target, and fewer for several.
+        How many to draw for each target. `None` is ten, or fewer if there are many targets.
     $source
     traits
         The columns of `obs` to try. `None` is all that can be tested.
@@ -251,17 +245,17 @@ def hidden_factors(
 
 def draw_factors(table: pd.DataFrame, totals: pd.DataFrame, most: int | None = None, ax: Axes | None = None) -> Canvas:
     """`table` is that of `get.factors`, and `totals` has each target's row of `get.hidden_factors`."""
-    table = table.groupby("target").head(most or max(_FACTORS // len(totals), _LEAST_FACTORS))
+    table = table.groupby("target").head(most or np.clip(_FACTORS_ON_PAGE // len(totals), 1, _FACTORS))
     names = list(table["factor"] if len(totals) == 1 else table["target"] + "  " + table["factor"])
     notes = [_what_it_seems(row) for _, row in table.iterrows()]
     width = 3.4 + draw.room_for(names) + 0.85 * draw.room_for("\n".join(notes).split("\n"))
-    canvas = Canvas(ax, (width, 1.2 + 0.38 * len(table)))
+    canvas = Canvas(ax, (width, 1.2 + 0.36 * len(table)))
     colours = np.where(table["over_noise"] < FAINT, GREY, BLUE)
     canvas.ax.barh(range(len(table)), 100 * table["variance_share"], color=colours)
     draw.name_rows(canvas.ax, names)
     draw.note_beside(canvas.ax, notes)
     count, share = totals.iloc[0]
-    title = f"{draw.wrapped(totals.index[0], 34)}\n{counted(int(count), 'hidden factor')}, {share:.0%} in all"
+    title = f"{totals.index[0]}\n{counted(int(count), 'hidden factor')}, {share:.0%} in all"
     draw.describe(canvas.ax, title if len(totals) == 1 else "The leading hidden factors", _SHARE)
     return canvas
 
@@ -274,7 +268,7 @@ def _what_it_seems(factor: pd.Series) -> str:
 
 
 def _draw_totals(totals: pd.DataFrame, ax: Axes | None) -> Canvas:
-    """All that networks from before format 3 hold."""
+    """For networks that hold the number of their factors, but not the factors."""
     canvas = Canvas(ax, (4 + draw.room_for(totals.index), 1.2 + 0.24 * len(totals)))
     if not totals["n_hidden"].any():
         draw.say(canvas.ax, "This fit took out no hidden factor")
@@ -321,8 +315,6 @@ def pair(
     $example_networks
     >>> ax = tn.pl.pair(adata, "g0", "g1", show=False)
     """
-    from matplotlib.lines import Line2D
-
     table, steps = explain_pair(adata, gene_a, gene_b, target, kind, fdr, key)
     last = "partial correlation" if kind == DIRECT else "co-expression"
     first = table.iloc[0]
@@ -346,15 +338,11 @@ def pair(
         _name_genes(canvas.ax, steps, names)
     canvas.ax.axvline(0, color=DARK, linewidth=0.6, zorder=0)
     draw.name_rows(canvas.ax, names)
-    draw.describe(canvas.ax, draw.wrapped(title, 60), "Correlation")
+    draw.describe(canvas.ax, title, "Correlation")
     level = at_level(_store.read_networks(adata, key), fdr, target)
-    marks = [("D", DARK, "plain"), ("o", DARK, f"{last}, an edge {level}")]
-    handles = [
-        Line2D([], [], color=DARK, marker=marker, markerfacecolor=fill, linestyle="", label=label)
-        for marker, fill, label in (*marks, ("o", "white", f"{last}, no edge"))
-    ]
-    drawn = [style for step, style in _STEPS.items() if step in set(steps["kind"])]
-    handles += [Line2D([], [], color=colour, linewidth=5, label=label) for colour, label in drawn]
+    marks = [("D", DARK, "plain"), ("o", DARK, f"{last}, an edge {level}"), ("o", "white", f"{last}, no edge")]
+    handles = [draw.key(label, DARK, marker=marker, mfc=fill, linestyle="") for marker, fill, label in marks]
+    handles += [draw.key(label, colour, lw=5) for step, (colour, label) in _STEPS.items() if step in set(steps["kind"])]
     canvas.legend(handles, 2, drop=30)
     return canvas.finish(show, save)
 
@@ -430,9 +418,7 @@ def evaluation(
     with_factors = params.get("edges_with_factors", [])
     notes = {"loss": f"hidden factors {'left in' if params['n_hidden'] == 0 else 'taken out'} for all methods"}
     if 0 < len(with_factors) < len(methods):
-        notes["edges"] = draw.wrapped(
-            f"hidden factors left in for {joined(with_factors)}, and taken out for the others", 45
-        )
+        notes["edges"] = f"hidden factors left in for {joined(with_factors)}, and taken out for the others"
 
     height = 1.7 + len(targets) * max(0.25, 0.08 * len(methods))
     canvas = Canvas(ax, (3.2 + draw.room_for(targets) / len(values), height), len(values))

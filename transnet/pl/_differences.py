@@ -22,11 +22,9 @@ from transnet.get._tables import find_genes
 from transnet.ggm import COEXPRESSION, DIRECT, pearson
 from transnet.pl._drawing import figure as draw
 from transnet.pl._drawing.figure import BLUE, DARK, FONT_SIZE, GREY, RED, Canvas, Panels
-from transnet.pl._drawing.graph import Panel, draw_graphs, graph_size
-from transnet.pl._drawing.labels import label_points
+from transnet.pl._drawing.graph import Panel, draw_graphs, genes_that_fit, label_points
 from transnet.pl._drawing.layout import place
-from transnet.pl._drawing.links import Links, at_level, measure
-from transnet.pl._network import MAX_EDGES
+from transnet.pl._drawing.links import MAX_EDGES, NO_GENES, Links, at_level, linked, main_clusters, measure
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -61,7 +59,7 @@ def differences(
     $comparison
     kind
         ``"scatter"`` has each tested pair's partial correlation in one group against that in the other, coloured if
-        they differ. ``"network"`` has the pairs that differ as a graph, up to 5,000 of them.
+        they differ. ``"network"`` has the pairs that differ as a graph, or their main clusters if they are many.
     edges
         ``"direct"`` or ``"coexpression"``.
     labels
@@ -83,23 +81,27 @@ def differences(
     key = comparison_key(adata, a, b, key)
     entry, table = _store.read_comparison(adata, key), get.differences(adata, kind=edges, fdr=fdr, key=key)
     genes, position = entry.genes, pd.Index(entry.genes.names).get_indexer
-    links = Links(position(table["gene_a"]), position(table["gene_b"]), table["difference"].to_numpy())
+    links = Links.plain(position(table["gene_a"]), position(table["gene_b"]), table["difference"].to_numpy())
     title = f"{counted(len(table), 'difference')} {at_level(entry, fdr)}"
     name = measure(edges) if edges == DIRECT or entry.params["n_factors"] else "Correlation"
 
     if kind == "network":
-        links = links.take(slice(MAX_EDGES))
-        coordinates = place([links], np.unique(links.ends), len(genes.names))
-        canvas = Canvas(ax, graph_size(coordinates, 1))
-        title += f", the strongest {MAX_EDGES:,} drawn" if len(table) > MAX_EDGES else ""
-        legend = draw.wrapped(f"{name} in {entry.params['a']} less that in {entry.params['b']}", 60)
-        draw_graphs(canvas, [Panel(title, links)], coordinates, genes.labels, legend=legend, labels=labels)
+        drawn, left_out = main_clusters([links], len(genes.names), genes_that_fit(1))
+        title += f", of which {len(drawn[0].value):,} are drawn" if len(drawn[0].value) < len(table) else ""
+        canvas = draw_graphs(
+            ax,
+            [Panel(title, drawn[0], links)],
+            place(drawn, linked(drawn), len(genes.names)),
+            genes.labels,
+            legend=f"{left_out}\n\n{name} in {entry.params['a']} less that in {entry.params['b']}".strip(),
+            why_empty="No edge differs between the two groups by more than chance would make it.",
+            labels=labels,
+        )
     else:
         canvas, points = Canvas(ax, (5, 5.4)), table[["partial_corr_a", "partial_corr_b"]].to_numpy()
         _draw_scatter(canvas, entry, edges, points, title, name)
-        named = genes.labels[links.ends[: 10 if labels is None else labels]]
-        names = [(row, "\N{EN DASH}".join(pair)) for row, pair in enumerate(named)]
-        label_points(canvas.ax, points, np.full(len(points), 3), names, size=FONT_SIZE - 2)
+        names = map("\N{EN DASH}".join, genes.labels[links.ends[: 10 if labels is None else labels]])
+        label_points(canvas.ax, points, np.full(len(points), 3), dict(enumerate(names)), 7, np.empty((0, 2, 2)))
     return canvas.finish(show, save)
 
 
@@ -119,7 +121,7 @@ def _draw_scatter(
     ax.axline((0, 0), slope=1, color=DARK, linestyle="--", linewidth=0.8)
     limits = min(x.min(), y.min(), 0) - 0.1, max(x.max(), y.max(), 0) + 0.1
     ax.set(xlim=limits, ylim=limits, box_aspect=1)
-    draw.describe(ax, title, draw.wrapped(f"{name} in {a}", 60), draw.wrapped(f"{name} in {b}", 60))
+    draw.describe(ax, title, f"{name} in {a}", f"{name} in {b}")
     canvas.legend(handles, 3, drop=30)
     canvas.settle()
 
@@ -187,21 +189,22 @@ def rewiring(
 def draw_ranking(
     table: pd.DataFrame, entry: _store.Entry, n_top: int = 20, fdr: float | None = None, ax: Panels | None = None
 ) -> Canvas:
-    of_sets, level = "gene_set" in table, entry.level(fdr)
-    title = f"{counted(len(table), 'rewired set' if of_sets else 'rewired gene')} {at_level(entry, fdr)}"
+    of_sets, level, n_found = "gene_set" in table, entry.level(fdr), len(table)
+    title = f"{counted(n_found, 'rewired set' if of_sets else 'rewired gene')} {at_level(entry, fdr)}"
     table = table.dropna(subset="difference").reset_index(drop=True)
     if of_sets:
         # The few sets that change beyond the factors are seldom those that change most.
         beyond = table[table["qval_beyond"] <= level].nsmallest(n_top // 2, "qval_beyond").index
         table = table.loc[beyond.union(table.index.difference(beyond)[: n_top - len(beyond)])]
+    title += f", of which the leading {n_top} are drawn" if n_found > n_top else ""
     table = table.head(n_top)
     names = list(map(draw.shortened, table["gene_set" if of_sets else "symbol" if "symbol" in table else "gene"]))
     width = (6.4 if of_sets else 3.8) + draw.room_for(names) * 1.15
     canvas = Canvas(ax, (width / (1 + of_sets), 1.6 + 0.2 * max(len(names), 3)), 1 + of_sets)
-    axis = draw.wrapped(f"Coherence in {entry.params['a']} less that in {entry.params['b']}", 32 if of_sets else 50)
+    axis = f"Coherence in {entry.params['a']} less that in {entry.params['b']}"
     if table.empty:
         for panel in canvas.axes:
-            draw.say(panel, title if panel is canvas.ax else "")
+            draw.say(panel, f"{title}: no change stands out from chance." if panel is canvas.ax else "")
         return canvas
     _draw_intervals(canvas.ax, table[["difference", "ci_low", "ci_high"]].to_numpy(), table["qval"] <= level)
     draw.name_rows(canvas.ax, names, FONT_SIZE - 1)
@@ -247,7 +250,7 @@ def _draw_set(
     first, second = central[np.array(np.triu_indices(len(central), 1))]
     title = draw.shortened(name) + (f", its {n_top} most linked genes" if len(genes) > n_top else "")
     most, values = int(_LINKS_PER_GENE * len(central)), corr[:, first, second]
-    return _draw_both(entry, title, genes[first], genes[second], values, most, "Correlation", np.empty(0, int), ax)
+    return _draw_both(entry, title, genes[first], genes[second], values, most, "Correlation", NO_GENES, ax)
 
 
 def _draw_both(
@@ -266,12 +269,11 @@ def _draw_both(
     least = np.sqrt(2 * np.log(max(len(first), 2)) / min(entry.params["size_a"], entry.params["size_b"]))
     strength = np.abs(values).max(axis=0)
     kept = np.argsort(-strength, kind="stable")[: min(most, (strength > least).sum())]
-    links = [Links(first[kept], second[kept], own[kept]) for own in values]
+    links = [Links.plain(first[kept], second[kept], own[kept]) for own in values]
     coordinates = place(links, np.union1d(links[0].ends, focus), len(entry.genes.names))
-    canvas = Canvas(ax, graph_size(coordinates, 2), 2)
-    panels = [Panel(f"{title}\nin {entry.params[side]}", own) for side, own in zip("ab", links, strict=True)]
-    draw_graphs(canvas, panels, coordinates, entry.genes.labels, legend=legend, focus=focus)
-    return canvas
+    panels = [Panel(f"{title} in {entry.params[side]}", own, own) for side, own in zip("ab", links, strict=True)]
+    why = "No correlation in either group is larger than chance would make it."
+    return draw_graphs(ax, panels, coordinates, entry.genes.labels, legend=legend, why_empty=why, focus=focus)
 
 
 @shared_parameters
@@ -326,7 +328,8 @@ def sharing(
         wanted = find_genes(entry.genes, gene)
         pairs = pairs[np.isin(entry.first[pairs], wanted) | np.isin(entry.second[pairs], wanted)]
     if not len(pairs):
-        return draw.notice(ax, "No edge to draw").finish(show, save)
+        why = "No edge to compare, as no target has one" + ("." if gene is None else " of these genes.")
+        return draw.notice(ax, why).finish(show, save)
 
     columns = draw.clustered(entry.partial_corr.T, "cosine")
     targets = [entry.targets[k] for k in columns]
@@ -363,7 +366,7 @@ def _mark(ax: Axes, stands_out: np.ndarray, names: list[str]) -> None:
 def _draw_similarity(entry: _store.StoredSharing, given: Axes | None) -> Canvas:
     pairs, room, side = counted(len(entry.first), "edge"), draw.room_for(entry.targets), 0.36 * len(entry.targets)
     if (similarity := entry.similarity) is None:
-        return draw.notice(given, f"With {pairs} in all, there is no telling\nhow alike the targets are")
+        return draw.notice(given, f"With {pairs} in all, there is no telling how alike the targets are")
     order = draw.clustered(entry.partial_corr.T, "cosine")
     canvas = Canvas(given, (2.4 + room + side, 1.4 + 0.7 * room + side))
     ax, similarity, targets = canvas.ax, similarity[np.ix_(order, order)], [entry.targets[k] for k in order]

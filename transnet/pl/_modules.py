@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Sequence, Sized
 from typing import TYPE_CHECKING, Literal
 
 import numpy as np
+import pandas as pd
 from anndata import AnnData
 
 from transnet import _store, get
@@ -17,7 +18,7 @@ from transnet._utils.files import FilePath
 from transnet._utils.messages import counted
 from transnet.pl._drawing import figure as draw
 from transnet.pl._drawing.colouring import category_colours
-from transnet.pl._drawing.figure import FONT_SIZE, Canvas, Panels
+from transnet.pl._drawing.figure import FONT_SIZE, MOST_ROWS, Canvas, Panels
 from transnet.pl._drawing.links import at_level
 
 if TYPE_CHECKING:
@@ -25,8 +26,9 @@ if TYPE_CHECKING:
 
 # In standard deviations. One odd sample would otherwise leave all the others pale.
 _SCORE_LIMIT = 3
-# The sets of so many genes, the most significant, fill a page.
-_MOST_GENES = 15
+# In inches: two panels with long names beside them fit across a page.
+_HALF_PAGE = 5.5
+_NO_MODULE = "No module was found: too few genes rise and fall together."
 
 
 @shared_parameters
@@ -41,7 +43,9 @@ def modules(
     show: bool | None = None,
     save: FilePath | None = None,
 ) -> Axes | np.ndarray:
-    """Draw each target's modules, in the colours that :func:`network` gives them.
+    """Draw each target's modules, the 20 largest in the colours that :func:`network` gives them.
+
+    A page has room for the 40 largest, and a panel among many for fewer.
 
     Parameters
     ----------
@@ -63,29 +67,34 @@ def modules(
     check_choice(kind, "kind", ("genes", "scores"))
     n_genes, entry = check_whole(n_genes, "n_genes", 0), _store.read_modules(adata, key)
     chosen = entry.select(target)
-    canvas = Canvas(ax, (5.5, 1.3 + 0.22 * max(4, *(len(found.names) for found in chosen.values()))), len(chosen))
+    canvas = Canvas(ax, (_HALF_PAGE, _height(len(found.names) for found in chosen.values())), len(chosen))
     for panel, (label, found) in zip(canvas.axes, chosen.items(), strict=True):
-        summary = f"{counted(len(found.names), 'module')}, {counted((found.module < 0).sum(), 'gene')} unassigned"
-        draw.describe(panel, f"{draw.wrapped(label, 45)}\n{summary}", "Genes" if kind == "genes" else "Samples")
-        if not found.names:
-            draw.say(panel, "No module was found")
+        names = found.names[: canvas.rows_that_fit()]
+        summary = f"{_part('largest', names, found.names)}, {counted((found.module < 0).sum(), 'gene')} unassigned"
+        draw.describe(panel, f"{label}\n{summary}", "Genes" if kind == "genes" else "Samples")
+        if not names:
+            draw.say(panel, _NO_MODULE)
             continue
         if kind == "genes":
-            _draw_bars(panel, found, entry.genes.labels, n_genes)
+            members = [entry.genes.labels[found.genes_of(number)] for number in range(len(names))]
+            panel.barh(range(len(names)), list(map(len, members)), color=category_colours(len(names))[:-1])
+            panel.locator_params(axis="x", integer=True, nbins=4)
+            draw.name_genes_beside(panel, [genes[:n_genes] for genes in members])
         else:
-            scores = found.scores[draw.clustered(found.scores)].clip(-_SCORE_LIMIT, _SCORE_LIMIT)
+            scores = found.scores[:, : len(names)]
+            scores = scores[draw.clustered(scores)].clip(-_SCORE_LIMIT, _SCORE_LIMIT)
             draw.draw_matrix(panel, scores.T, "Score", signed=True)
             panel.set_xticks([])
-        draw.name_rows(panel, found.names)
+        draw.name_rows(panel, names, FONT_SIZE - 1)
     return canvas.finish(show, save)
 
 
-def _draw_bars(ax: Axes, found: _store.TargetModules, labels: np.ndarray, n_genes: int) -> None:
-    sizes = np.bincount(found.module[found.module >= 0])
-    ax.barh(range(len(sizes)), sizes, color=category_colours(len(sizes))[:-1])
-    ax.locator_params(axis="x", integer=True, nbins=4)
-    if n_genes:
-        draw.name_genes_beside(ax, [labels[found.genes_of(number)[:n_genes]] for number in range(len(sizes))])
+def _height(rows_of_panels: Iterable[int]) -> float:
+    return 1.2 + 0.21 * min(max([4, *rows_of_panels]), MOST_ROWS)
+
+
+def _part(which: str, drawn: Sized, every: Sized) -> str:
+    return f"the {len(drawn)} {which} of " * (len(drawn) < len(every)) + counted(len(every), "module")
 
 
 @shared_parameters
@@ -116,7 +125,7 @@ def enrichment(
     of, gene, kind
         As in :func:`transnet.get.enrichment`.
     n_sets
-        The most sets to draw for a module.
+        The most sets to draw for a module. Where a page is too short, each module's best set comes first.
     fdr
         The false discovery rate over all of a target's modules and sets. `None` is that of the network.
     key
@@ -130,27 +139,31 @@ def enrichment(
     """
     n_sets = check_whole(n_sets, "n_sets", 1)
     table = get.enrichment(adata, target, source, of=of, gene=gene, kind=kind, fdr=fdr, key=key)
-    entry: _store.StoredModules | _store.StoredNetworks
-    if of == "modules":
-        entry = _store.read_modules(adata, key or _store.MODULES)
-        chosen = {label: found.names for label, found in entry.select(target).items()}
-    else:
-        entry = _store.read_networks(adata, key or _store.NETWORKS)
-        table = table.rename(columns={"gene": "module", "factor": "module"})
-        best = table.sort_values("qval", kind="stable")["module"].unique()[:_MOST_GENES].tolist()
-        chosen, table = dict.fromkeys(entry.select(target), best), table[table["module"].isin(best)]
-    table = table.groupby(["target", "module"]).head(n_sets)
+    of_modules = of == "modules"
+    entry = (
+        _store.read_modules(adata, key or _store.MODULES)
+        if of_modules
+        else _store.read_networks(adata, key or _store.NETWORKS)
+    )
+    table = table.rename(columns={} if of_modules else {"gene": "module", "factor": "module"})
+    table = table.assign(rank=table.groupby(["target", "module"]).cumcount()).query("rank < @n_sets")
     short = map(draw.shortened, table["gene_set"])
-    table = table.assign(text=[f"{name}  {module}" for name, module in zip(short, table["module"], strict=True)])
-    most = max([4, *table["target"].value_counts()])
-    canvas = Canvas(ax, (3.2 + draw.room_for(table["text"]), 1.2 + 0.19 * most), len(chosen))
-    for panel, (label, names) in zip(canvas.axes, chosen.items(), strict=True):
-        rows = table[table["target"] == label]
-        draw.describe(panel, draw.wrapped(label, 34), "\N{MINUS SIGN}log10 of the q-value")
+    table["text"] = [f"{name}  {module}" for name, module in zip(short, table["module"], strict=True)]
+    chosen = entry.select(target)
+    width = 3.2 + draw.room_for(table["text"]) if len(chosen) == 1 else _HALF_PAGE
+    canvas = Canvas(ax, (width, _height(table["target"].value_counts())), len(chosen))
+    for panel, (label, found) in zip(canvas.axes, chosen.items(), strict=True):
+        every = table[table["target"] == label]
+        rows = every[every.index.isin(every.sort_values(["rank", "qval"]).index[: canvas.rows_that_fit()])]
+        note = f"\nthe leading {len(rows)} of {len(every):,} sets" * (len(rows) < len(every))
+        draw.describe(panel, label + note, "\N{MINUS SIGN}log10 of the q-value")
+        names = found.names if isinstance(found, _store.TargetModules) else list(rows["module"].unique())
         if rows.empty:
-            draw.say(panel, f"No gene set is enriched {at_level(entry, fdr)}")
+            draw.say(
+                panel, f"No gene set is enriched {at_level(entry, fdr)}." if names or not of_modules else _NO_MODULE
+            )
             continue
-        colours = category_colours(len(names))[[names.index(module) for module in rows["module"]]]
+        colours = category_colours(len(names))[pd.Index(names).get_indexer(rows["module"])]
         bars = panel.barh(range(len(rows)), -np.log10(rows["qval"].clip(lower=1e-300)), color=colours)
         shares = [f"{row.n_overlap} of {row.n_set}" for row in rows.itertuples()]
         panel.bar_label(bars, shares, padding=2, fontsize=FONT_SIZE - 2)
@@ -173,6 +186,8 @@ def traits(
 ) -> Axes | np.ndarray:
     """Draw each module's correlation with each trait, and write it out where it is significant.
 
+    Of more modules than a page has room for, those that go most clearly with a trait are drawn.
+
     Parameters
     ----------
     $with_modules
@@ -192,21 +207,24 @@ def traits(
     chosen, level, table = entry.select(target), entry.level(fdr), get.traits(adata, names, target, key=key)
     table["column"] = [f"{row.trait}: {row.level}" if row.level else row.trait for row in table.itertuples()]
     columns = table.assign(at=[names.index(name) for name in table["trait"]]).sort_values(["at", "level"])["column"]
-    columns, most = list(dict.fromkeys(columns)), max(4, *(len(found.names) for found in chosen.values()))
-    size = max(3.6, 2 + 0.45 * len(columns)), 1.2 + 0.7 * draw.room_for(columns) + 0.26 * most
-    canvas = Canvas(ax, size, len(chosen))
+    columns, height = list(dict.fromkeys(columns)), _height(len(found.names) for found in chosen.values())
+    slanted = 0.7 * draw.room_for(columns)
+    canvas = Canvas(ax, (max(3.6, 2 + 0.45 * len(columns)), height + slanted), len(chosen))
     for panel, (label, found) in zip(canvas.axes, chosen.items(), strict=True):
         rows = table[table["target"] == label]
-        draw.describe(panel, f"{draw.wrapped(label, 34)}\nnumbers are significant {at_level(entry, fdr)}")
+        leading = rows.sort_values(["qval", "pval"])["module"].unique()[: canvas.rows_that_fit(0.8 + slanted)]
+        drawn = [name for name in found.names if name in leading]
+        note = f"{_part('leading', drawn, found.names)}\n" * (0 < len(drawn) < len(found.names))
+        draw.describe(panel, f"{label}\n{note}numbers are significant {at_level(entry, fdr)}")
         if rows.empty:
-            draw.say(panel, "No trait could be tested" if found.names else "No module was found")
+            draw.say(panel, "No trait could be tested in these samples." if found.names else _NO_MODULE)
             continue
         corr, qval = (
-            rows.pivot(index="module", columns="column", values=name).reindex(found.names, columns=columns).to_numpy()
+            rows.pivot(index="module", columns="column", values=name).reindex(drawn, columns=columns).to_numpy()
             for name in ("corr", "qval")
         )
         draw.draw_matrix(panel, corr, "Correlation", signed=True, limit=1)
         draw.write_cells(panel, np.where(qval <= level, corr, np.nan), ".2f", 0.45)
-        draw.name_rows(panel, found.names)
+        draw.name_rows(panel, drawn, FONT_SIZE - 1)
         draw.name_columns(panel, columns)
     return canvas.finish(show, save)

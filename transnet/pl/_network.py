@@ -10,7 +10,6 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 from numpy.typing import ArrayLike
-from scipy import sparse
 
 from transnet import _store
 from transnet._data.samples import Label
@@ -24,21 +23,29 @@ from transnet.ggm import DIRECT
 from transnet.pl._drawing import figure as draw
 from transnet.pl._drawing.colouring import colouring
 from transnet.pl._drawing.figure import BLUE, FONT_SIZE, GREY, MARKERS, PALETTE, RED, Canvas, Panels
-from transnet.pl._drawing.graph import Panel, draw_graphs, graph_size
+from transnet.pl._drawing.graph import Panel, draw_graphs, genes_that_fit
 from transnet.pl._drawing.layout import place
-from transnet.pl._drawing.links import Links, at_level, measure, stored_links
+from transnet.pl._drawing.links import (
+    MAX_EDGES,
+    NO_GENES,
+    Links,
+    at_level,
+    linked,
+    links_of,
+    main_clusters,
+    measure,
+    stored_links,
+    strengths,
+    why_no_edge,
+)
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-# More edges than this cover the page.
-MAX_EDGES = 5000
-# So many partners of one gene can be read at the size of a page.
-_PARTNERS = 30
+# The most partners of a gene that can be read at the size of a page, and then fewer, for when many genes share it.
+_PARTNERS = (30, 20, 14, 10, 7, 5)
 # More names than this do not fit in a title.
 _NAMED_IN_TITLE = 5
-# Among more genes than this, only those that the network is around are named.
-_MOST_NAMED = 400
 # In points. Smaller names cannot be read in print.
 _SMALLEST_FONT = 4
 
@@ -66,8 +73,10 @@ def network(
 
     Positive partial correlations are red and negative ones blue, wider the larger they are. An edge is dashed if it
     is `borrowed`: it rests almost wholly on the sources. It is faint if it has a `relation`. A gene is larger the
-    more of the drawn edges it has, and pale if it has none. The genes of a fit's `around` are highlighted. A graph of
-    over 400 edges is placed by its strongest ones, and those that come out long fade.
+    more edges it has, and pale if it has none. The genes of a fit's `around` are highlighted.
+
+    A page has room for about 150 genes, and a panel among several for fewer. Of a larger network, the hubs of its
+    main clusters are drawn, unless `max_edges`, `pos` or `isolated` is given. The figure says what it leaves out.
 
     Parameters
     ----------
@@ -88,7 +97,7 @@ def network(
         Coordinates by gene name, as from :func:`layout`, so that separate figures agree.
     max_edges
         Draw at most this many of a target's edges, the strongest. The title says if some are left out. `None` is
-        5,000, and the best 30 partners of each gene that is named in `gene` or in the fit's `around`.
+        what fits on a page: up to 30 partners of each gene in `gene` or in the fit's `around`, and at most 5,000.
     $kind
     $fdr
     $key
@@ -104,37 +113,38 @@ def network(
     genes, p = entry.genes, len(entry.genes.names)
     depth = check_whole(depth, "depth", 1)
     most = MAX_EDGES if max_edges is None else check_whole(max_edges, "max_edges", 1)
-    named = find_genes(genes, labels) if isinstance(labels, Iterable) else labels
-    if labels is not None and not isinstance(labels, Iterable):
-        labels = check_whole(labels, "labels", 0)
+    named = find_genes(genes, labels) if isinstance(labels, Iterable) else NO_GENES
+    naming = named if isinstance(labels, Iterable) else None if labels is None else check_whole(labels, "labels", 0)
 
-    found = stored_links(entry, target, fdr)
-    focus = find_genes(genes, [] if gene is None else gene)
-    around, partners = next(iter(entry.select(target).values())).around, _PARTNERS if max_edges is None else p
-    if gene is not None:
-        drawn = [_neighbourhood(links, focus, depth, partners) for links in found.values()]
-        found = {label: _neighbourhood(links, focus, depth, p) for label, links in found.items()}
-    else:
-        drawn = [links if around is None else _leading(links, around, partners) for links in found.values()]
+    found, around = stored_links(entry, target, fdr), next(iter(entry.select(target).values())).around
+    focus = find_genes(genes, gene) if gene is not None else NO_GENES if around is None else around
+    whole = [links if gene is None else _neighbourhood(links, focus, depth, p) for links in found.values()]
+    drawn, left_out, room = whole, "", genes_that_fit(len(found))
+    if max_edges is None and len(focus):
+        drawn, left_out = _leading_partners(whole, focus, None if gene is None else depth, p, room)
+    elif max_edges is None and pos is None and not isolated:
+        drawn, left_out = main_clusters(whole, p, room, named)
     drawn = [links.take(slice(most)) for links in drawn]
-    title = "" if gene is None else _around(genes.labels[focus])
-    if gene is None and around is not None:
-        focus, title = np.intersect1d(around, _linked(drawn)), _around(genes.labels[around])
-    shown = np.arange(p) if isolated else np.union1d(_linked(drawn), focus)
-    named = focus if named is None and len(focus) > 1 and len(shown) > _MOST_NAMED else named
-    coordinates = place(drawn, shown, p) if pos is None else _given(pos, genes.names, shown)
+    shown = np.arange(p) if isolated else np.union1d(linked(drawn), NO_GENES if gene is None or left_out else focus)
 
-    panels = []
-    for (label, links), kept in zip(found.items(), drawn, strict=True):
+    panels, centre = [], ", ".join(genes.labels[focus]) if len(focus) <= _NAMED_IN_TITLE else f"{len(focus):,} genes"
+    for label, links, kept in zip(found, whole, drawn, strict=True):
         edges = counted(len(links.value), "edge" if kind == DIRECT else "co-expression edge")
-        edges = edges if len(links.value) == len(kept.value) else f"strongest {len(kept.value):,} of {edges}"
-        summary = f"{edges} {at_level(entry, fdr, label)}, on {len(_linked([kept])):,} of {p:,} genes"
-        heading = f"{label}{title}"
-        panels.append(
-            Panel(f"{draw.wrapped(heading, 45)}\n{summary}", kept, colouring(adata, entry, key, label, color))
-        )
-    canvas = Canvas(ax, graph_size(coordinates, len(panels)), len(panels))
-    draw_graphs(canvas, panels, coordinates, genes.labels, legend=measure(kind), labels=named, focus=focus)
+        if len(kept.value) < len(links.value):
+            edges = f"{'main clusters:' if left_out and not centre else 'strongest'} {len(kept.value):,} of {edges}"
+        summary = f"{edges} {at_level(entry, fdr, label)}, on {len(linked([kept])):,} of {p:,} genes"
+        panels.append(Panel(f"{label}{centre and f', around {centre}'}\n{summary}", kept, links))
+    canvas = draw_graphs(
+        ax,
+        panels,
+        place(drawn, shown, p) if pos is None else _given(pos, genes.names, shown),
+        genes.labels,
+        legend=f"{left_out}\n\n{measure(kind)}".strip(),
+        why_empty="" if len(shown) else why_no_edge(entry, fdr, target),
+        labels=naming,
+        focus=focus,
+        colouring=None if color is None else colouring(adata, entry, key, list(found), color, shown),
+    )
     return canvas.finish(show, save)
 
 
@@ -172,24 +182,34 @@ def layout(
     return dict(zip(names, place(drawn, np.arange(len(names)), len(names)), strict=True))
 
 
-def _around(names: np.ndarray) -> str:
-    return f", around {', '.join(names) if len(names) <= _NAMED_IN_TITLE else counted(len(names), 'gene')}"
+def _leading_partners(
+    networks: Sequence[Links], genes: np.ndarray, depth: int | None, n_genes: int, room: int
+) -> tuple[list[Links], str]:
+    """As many partners of each gene as there is room for, and a note if some of `genes` themselves find none.
+
+    With a `depth`, the edges among the partners are drawn too.
+    """
+    most = room // (1 + _PARTNERS[-1])
+    centres = genes if len(linked(networks)) <= room else _by_degree(networks, genes, n_genes)[:most]
+    for partners in _PARTNERS:
+        drawn = [
+            _neighbourhood(one, centres, depth, partners) if depth else one.take(one.leading(centres, partners))
+            for one in networks
+        ]
+        if len(linked(drawn)) <= room:
+            break
+    note = f"Drawn are the {most} of the {len(genes):,} genes that have most edges, with their leading partners."
+    return drawn, note if len(centres) < len(genes) else ""
 
 
-def _linked(networks: Sequence[Links]) -> np.ndarray:
-    return np.unique(np.vstack([links.ends for links in networks]))
-
-
-def _leading(links: Links, genes: np.ndarray, partners: int) -> Links:
-    """The edges that are among the first so many of any of these genes."""
-    ends = pd.Series(links.ends.ravel())
-    ends = ends[ends.isin(genes)]
-    return links.take(np.unique(ends.index[ends.groupby(ends).cumcount() < partners] // 2))
+def _by_degree(networks: Sequence[Links], genes: np.ndarray, n_genes: int) -> np.ndarray:
+    degree = np.sum([links.degrees(n_genes) for links in networks], axis=0)
+    return genes[np.argsort(-degree[genes], kind="stable")]
 
 
 def _neighbourhood(links: Links, genes: np.ndarray, depth: int, partners: int) -> Links:
     for _ in range(depth):
-        genes = np.union1d(genes, _leading(links, genes, partners).ends)
+        genes = np.union1d(genes, links.ends[links.leading(genes, partners)])
     return links.within(genes)
 
 
@@ -220,6 +240,9 @@ def heatmap(
 ) -> Axes:
     """Draw the partial correlations of one target's edges, with linked genes side by side. Other pairs are white.
 
+    A fit with `around` tests only the pairs of those genes. They are then the columns, and their leading partners the
+    rows. Among `genes`, the pairs that were not tested are grey.
+
     Parameters
     ----------
     $fitted
@@ -240,47 +263,38 @@ def heatmap(
     >>> ax = tn.pl.heatmap(adata, show=False)
     """
     entry = _store.read_networks(adata, key, kind)
-    label, p = entry.single(target).target, len(entry.genes.names)
-    max_genes = check_whole(max_genes, "max_genes", 2)
-    links = stored_links(entry, label, fdr)[label]
-    matrix = links.matrix(p)
-    if genes is None:
+    fitted, p = entry.single(target), len(entry.genes.names)
+    max_genes, links = check_whole(max_genes, "max_genes", 2), links_of(fitted.edges(fdr))
+    matrix, tested = links.matrix(p), np.arange(p) if fitted.around is None else fitted.around
+    if genes is not None:
+        rows = columns = find_genes(entry.genes, genes)
+    elif not len(links.value):
+        return draw.notice(ax, why_no_edge(entry, fdr, target)).finish(show, save)
+    elif fitted.around is None:
         at_hubs = np.argsort(-links.degrees(p)[links.ends].max(axis=1), kind="stable")
-        shown = pd.unique(links.ends[at_hubs].ravel())[:max_genes]
-        shown = shown[_clustered(matrix[shown][:, shown])] if len(shown) else shown
+        chosen = pd.unique(links.ends[at_hubs].ravel())[:max_genes]
+        # A gene counts as its own partner, so that two that are linked only to each other are alike.
+        partners = abs(matrix[chosen][:, chosen]).toarray() + np.eye(len(chosen))
+        rows = columns = chosen[draw.clustered(partners, "cosine")]
     else:
-        shown = find_genes(entry.genes, genes)
+        columns = _by_degree([links], tested, p)[: max(max_genes // 4, 1)]
+        leading = [links.ends[links.leading(np.array([gene]), max_genes // len(columns) - 1)] for gene in columns]
+        rows = pd.unique(np.concatenate([ends[ends != gene] for gene, ends in zip(columns, leading, strict=True)]))
 
-    side = float(np.clip(2 + 0.11 * len(shown), 4, 9))
-    canvas = Canvas(ax, (side + 0.8, side))
-    draw.describe(
-        canvas.ax,
-        f"{draw.wrapped(label, 45)}\nedges {at_level(entry, fdr, label)}, among {len(shown):,} of {p:,} genes",
-    )
-    if not len(shown):
-        draw.say(canvas.ax, "No edge to draw")
-        return canvas.finish(show, save)
-    values = matrix[shown][:, shown].toarray()
-    np.fill_diagonal(values, np.nan)
-    draw.draw_matrix(canvas.ax, values, measure(kind), signed=True, aspect="equal")
-    size = min(FONT_SIZE, 0.9 * min(canvas.ax.bbox.size) * 72 / canvas.figure.dpi / len(shown))
+    is_tested = np.isin(rows, tested)[:, None] | np.isin(columns, tested)
+    values = np.where(is_tested & (rows[:, None] != columns), matrix[rows][:, columns].toarray(), np.nan)
+    width, height = (float(np.clip(2 + 0.11 * len(side), 3.5, 8)) for side in (columns, rows))
+    canvas = Canvas(ax, (width + 0.8, height))
+    title = f"edges {at_level(entry, fdr, target)}, among {len(np.union1d(rows, columns)):,} of {p:,} genes"
+    draw.describe(canvas.ax, f"{fitted.target}\n{title}", "" if is_tested.all() else "Grey pairs were not tested")
+    draw.draw_matrix(canvas.ax, values, measure(kind), signed=True, aspect="equal" if rows is columns else "auto")
+    size = min(FONT_SIZE, 0.9 * min(canvas.ax.bbox.size / [len(columns), len(rows)]) * 72 / canvas.figure.dpi)
     if size >= _SMALLEST_FONT:
-        draw.name_rows(canvas.ax, entry.genes.labels[shown], size)
-        draw.name_columns(canvas.ax, entry.genes.labels[shown], size, angle=90)
+        draw.name_rows(canvas.ax, entry.genes.labels[rows], size)
+        draw.name_columns(canvas.ax, entry.genes.labels[columns], size, angle=90)
     else:
         canvas.ax.set(xticks=[], yticks=[])
     return canvas.finish(show, save)
-
-
-def _clustered(matrix: sparse.csr_array) -> np.ndarray:
-    """An order by path length, where a strong edge is a short step."""
-    from scipy.sparse.csgraph import dijkstra
-
-    steps = abs(matrix)
-    steps.data = 1 / steps.data
-    distances = dijkstra(steps)[np.triu_indices(matrix.shape[0], 1)]
-    distances[np.isinf(distances)] = 2 * np.max(distances, where=np.isfinite(distances), initial=1)
-    return draw.leaf_order(distances, matrix.shape[0])
 
 
 @shared_parameters
@@ -320,17 +334,17 @@ def hubs(
     n_genes = check_whole(n_genes, "n_genes", 1)
     found, p = stored_links(entry, target, fdr, related=related), len(entry.genes.names)
     degrees = np.column_stack([links.degrees(p) for links in found.values()])
-    strength = np.sum([abs(links.matrix(p)).sum(axis=0) for links in found.values()], axis=0)
+    strength = strengths(list(found.values()), p).sum(axis=0)
     top = np.lexsort([-strength, -degrees.sum(axis=1)])[: min(n_genes, degrees.any(axis=1).sum())]
     names, axis = entry.genes.labels[top], f"Edges {at_level(entry, fdr, target)}"
 
     if not len(top):
-        return draw.notice(ax, f"No edge {at_level(entry, fdr, target)}").finish(show, save)
+        return draw.notice(ax, why_no_edge(entry, fdr, target)).finish(show, save)
     if len(found) == 1:
         [(label, links)] = found.items()
         canvas = Canvas(ax, (3.4 + draw.room_for(names), 1.4 + 0.2 * len(top)))
         _draw_signs(canvas, links, top, p)
-        draw.describe(canvas.ax, draw.wrapped(label, 45), axis)
+        draw.describe(canvas.ax, label, axis)
     else:
         slanted = 0.7 * draw.room_for(found)
         canvas = Canvas(ax, (2 + max(draw.room_for(names), slanted) + 0.32 * len(found), 1 + slanted + 0.24 * len(top)))
@@ -398,17 +412,17 @@ def degrees(
     if not counts:
         canvas = Canvas(ax, (4, 3))
         canvas.ax.bar(range(top + 1), np.bincount(own, minlength=top + 1), color=BLUE)
-        draw.describe(canvas.ax, draw.wrapped(label, 45), f"Degree {at_level(entry, fdr, label)}", "Genes")
+        draw.describe(canvas.ax, label, f"Degree {at_level(entry, fdr, label)}", "Genes")
         canvas.ax.locator_params(integer=True)
         return canvas.finish(show, save)
 
     together = ax is not None and np.size(np.asarray(ax, object)) == 1 < len(counts)
-    canvas = Canvas(ax, (2.7, 2.8), 1 if together else len(counts), columns=3 if len(counts) <= 9 else 4)
+    canvas = Canvas(ax, (2.75, 2.8), 1 if together else len(counts))
     for panel in canvas.axes:
         panel.axline((0, 0), slope=1, color=GREY, linestyle="--", linewidth=1, zorder=0)
         panel.set(xlim=(-0.06 * top, 1.06 * top), ylim=(-0.06 * top, 1.06 * top), box_aspect=1)
         panel.locator_params(integer=True, nbins=5)
-    x_label = draw.wrapped(f"Degree in {label}", 34)
+    x_label = f"Degree in {label}"
     if together:
         styles = zip(counts.items(), cycle(PALETTE), cycle(MARKERS))
         for (name, degree), colour, marker in styles:
@@ -418,9 +432,7 @@ def degrees(
     else:
         for panel, (name, degree) in zip(canvas.axes, counts.items(), strict=True):
             _scatter(panel, own, degree, BLUE, "o", name)
-            draw.describe(
-                panel, _agreement(own, degree).removeprefix(", "), x_label, draw.wrapped(f"Degree in {name}", 30)
-            )
+            draw.describe(panel, _agreement(own, degree).removeprefix(", "), x_label, f"Degree in {name}")
     return canvas.finish(show, save)
 
 

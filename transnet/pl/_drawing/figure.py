@@ -24,6 +24,12 @@ PALETTE = ("#0072B2", "#D55E00", "#009E73", "#E69F00", "#CC79A7", "#56B4E9", "#0
 BLUE, RED, DARK, GREY = PALETTE[0], "#C51B2B", "#333333", "#BBBBBB"
 MARKERS = "osD^vP<X>*h"
 FONT_SIZE = 9
+# In inches. Panels that fill this still have text of six points or more when they are printed on A4.
+_PAGE_WIDTH, _PAGE_HEIGHT, _LOWEST_PANEL = 11, 14, 2
+# In inches, the least that a named row takes. So many rows fill a page.
+_LOWEST_ROW, MOST_ROWS = 0.125, 40
+# An image has the resolution of print, unless it would then be too large for a screen.
+_DPI, _MOST_PIXELS = 300, 1900
 # Longer names of gene sets would leave no room for the plot.
 _LONGEST_NAME = 48
 # Clustering holds a distance for each two rows.
@@ -33,31 +39,37 @@ PLAIN: dict[str, Any] = {"parse_math": False, "usetex": False}
 
 
 class Canvas:
-    """The axes of one plot: the caller's, or `count` new ones of `size` inches each."""
+    """The axes of one plot: the caller's, or `count` new ones of `size` inches each, or as high as a page allows."""
 
-    def __init__(self, ax: Panels | None, size: tuple[float, float], count: int = 1, columns: int = 3) -> None:
+    def __init__(self, ax: Panels | None, size: tuple[float, float], count: int = 1, columns: int = 4) -> None:
         import matplotlib.pyplot as plt
 
         self.is_new = ax is None
         if ax is None:
-            rows = math.ceil(count / columns)
+            rows = math.ceil(count / min(columns, max(_PAGE_WIDTH // size[0], 2)))
             columns = math.ceil(count / rows)
-            figure = plt.figure(figsize=(size[0] * columns, size[1] * rows), layout="constrained")
+            height = size[1] if rows == 1 else min(size[1], max(_PAGE_HEIGHT / rows, _LOWEST_PANEL))
+            figure = plt.figure(figsize=(size[0] * columns, height * rows), layout="constrained")
             ax = [figure.add_subplot(rows, columns, k + 1) for k in range(count)]
         self.axes: list[Axes] = list(np.ravel(np.asarray(ax, object)))
         if len(self.axes) != count:
             raise ValueError(f"This plot has {count} panel(s), but ax has {len(self.axes)}. Name one target for each.")
         self.ax = self.axes[0]
         self.figure: Any = self.ax.figure.figure  # the second step leaves a subfigure
+        self._height = height if self.is_new else self.ax.bbox.height / self.figure.dpi + 1
         for panel in self.axes:
             panel.spines[["top", "right"]].set_visible(False)
             panel.tick_params(labelsize=FONT_SIZE)
             panel.grid(False)
 
+    def rows_that_fit(self, inches_for_text: float = 1) -> int:
+        return int(np.clip((self._height - inches_for_text) / _LOWEST_ROW, 3, MOST_ROWS))
+
     def legend(self, handles: Sequence[Any], columns: int, drop: float = 0.0, title: str | None = None) -> None:
         """Under the figure, or `drop` points under the first of the caller's axes."""
         from matplotlib.transforms import offset_copy
 
+        title = title and wrapped(title, _letters(self.ax, 0) * min(len(self.axes), 2))
         style: dict[str, Any] = {"handles": handles, "ncols": columns, "title": title, "frameon": False}
         style |= {"fontsize": FONT_SIZE - 1, "title_fontsize": FONT_SIZE - 1, "columnspacing": 1.2}
         if self.is_new:
@@ -66,7 +78,7 @@ class Canvas:
             below = offset_copy(self.ax.transAxes, self.figure, y=-drop, units="points")
             legend = self.ax.legend(loc="upper center", bbox_to_anchor=(0.5, 0), bbox_transform=below, **style)
         for text in (*legend.get_texts(), legend.get_title()):
-            text.set(**PLAIN)
+            text.set(multialignment="center", **PLAIN)
 
     def settle(self) -> None:
         """Give the axes their final size, so that what is placed in points stays clear of its neighbours."""
@@ -98,15 +110,30 @@ class Canvas:
         formats = [f".{name}" for name in self.figure.canvas.get_supported_filetypes()]
         if Path(path).suffix.lower() not in formats:
             raise unknown("suffix for save", Path(path).suffix, formats)
+        dpi = min(_DPI, _MOST_PIXELS / max(self.figure.get_size_inches()))
         # Journals ask for text that can be edited.
         with replacing(path) as draft, matplotlib.rc_context({"pdf.fonttype": 42, "svg.fonttype": "none"}):
-            self.figure.savefig(draft, dpi=300, bbox_inches="tight")
+            self.figure.savefig(draft, dpi=dpi, bbox_inches="tight")
 
 
 def describe(ax: Axes, title: str = "", x: str = "", y: str = "") -> None:
-    ax.set_title(title, fontsize=FONT_SIZE + 1, **PLAIN)
-    ax.set_xlabel(x, fontsize=FONT_SIZE, **PLAIN)
-    ax.set_ylabel(y, fontsize=FONT_SIZE, **PLAIN)
+    """Each text is broken into lines that fit its panel."""
+    is_narrow = ax.bbox.width < 3 * ax.figure.dpi
+    ax.set_title(wrapped(title, _letters(ax, 0)), fontsize=FONT_SIZE + (-0.5 if is_narrow else 1), **PLAIN)
+    ax.set_xlabel(wrapped(x, _letters(ax, 0)), fontsize=FONT_SIZE, **PLAIN)
+    ax.set_ylabel(wrapped(y, _letters(ax, 1)), fontsize=FONT_SIZE, **PLAIN)
+
+
+def _letters(ax: Axes, axis: int) -> int:
+    """About as many as fit along that side."""
+    return max(int(15 * ax.bbox.size[axis] / ax.figure.dpi), 34)
+
+
+def key(label: str, colour: str, **style: Any) -> Any:
+    """An entry of a legend."""
+    from matplotlib.lines import Line2D
+
+    return Line2D([], [], color=colour, label=label, **style)
 
 
 def name_rows(ax: Axes, names: Iterable[str], size: float = FONT_SIZE) -> None:
@@ -172,24 +199,21 @@ def write_cells(ax: Axes, values: np.ndarray, form: str, dark_above: float) -> N
 
 def clustered(rows: np.ndarray, metric: str = "euclidean") -> np.ndarray:
     """An order with like rows side by side."""
+    from scipy.cluster import hierarchy
     from scipy.spatial.distance import pdist
 
     if len(rows) < 3:
         return np.arange(len(rows))
     if len(rows) > _MOST_TO_CLUSTER:
         return np.argsort(np.linalg.svd(rows, full_matrices=False).U[:, 0])
-    return leaf_order(np.nan_to_num(pdist(rows, metric), nan=1).clip(min=0), len(rows))
-
-
-def leaf_order(distances: np.ndarray, n_leaves: int) -> np.ndarray:
-    from scipy.cluster import hierarchy
-
+    distances = np.nan_to_num(pdist(rows, metric), nan=1).clip(min=0)
     # The best order of the leaves is cubic in their number.
-    return hierarchy.leaves_list(hierarchy.linkage(distances, "average", optimal_ordering=n_leaves <= 300))
+    return hierarchy.leaves_list(hierarchy.linkage(distances, "average", optimal_ordering=len(rows) <= 300))
 
 
 def say(ax: Axes, message: str) -> None:
     """Stand in for a plot that has nothing to show."""
+    message = wrapped(message, _letters(ax, 0))
     ax.text(0.5, 0.5, message, ha="center", va="center", fontsize=FONT_SIZE, transform=ax.transAxes, **PLAIN)
     ax.set_axis_off()
 
@@ -202,7 +226,8 @@ def notice(ax: Panels | None, message: str) -> Canvas:
 
 
 def wrapped(label: str, width: int = 30) -> str:
-    return textwrap.fill(label, width, break_long_words=False)
+    lines = label.split("\n")
+    return "\n".join(textwrap.fill(line, width, break_long_words=False, break_on_hyphens=False) for line in lines)
 
 
 def shortened(name: str) -> str:

@@ -1,147 +1,211 @@
-"""Draw genes and their links."""
+"""Draw genes, their links and their names."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from transnet.pl._drawing import figure as draw
 from transnet.pl._drawing.colouring import Colouring
-from transnet.pl._drawing.figure import BLUE, DARK, FONT_SIZE, GREY, PALETTE, RED, Canvas, describe, say
-from transnet.pl._drawing.labels import label_points
+from transnet.pl._drawing.figure import BLUE, DARK, FONT_SIZE, GREY, PALETTE, PLAIN, RED, Canvas, Panels
 from transnet.pl._drawing.layout import CROWDED
-from transnet.pl._drawing.links import Links
+from transnet.pl._drawing.links import NO_GENES, Links
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+# Inches for each of one, two, up to nine and more panels, and the genes that can be read in a square inch.
+_LARGEST_SIDES, _GENES_PER_AREA = (7.5, 5, *[3.3] * 7, 2.75), 2.8
+# Fewer genes would not show a network's shape, though a small panel can name only their hubs.
+_LEAST_GENES = 60
 # In square points: the least that a name takes, with its gene and the space round it.
-_AREA_PER_NAME = 450
-# In points. Smaller names cannot be read in print.
-_SMALLEST_FONT = 5
-# In points: the radius at which the colour of a highlighted gene shows.
-_SMALLEST_FOCUS = 3
+_AREA_PER_NAME = 1300
+# In points: the smallest name that can be read in print, and the radius at which a highlighted gene's colour shows.
+_SMALLEST_FONT, _SMALLEST_FOCUS = 6.5, 3
 _DASHES = (0, (2, 1.2))
 _KEY_VALUES = (0.6, 0.2, -0.2, -0.6)
 # The opacity of an edge, and of one between neighbouring or related genes.
 _OPAQUE, _FAINT = 0.85, 0.22
-_NONE = np.empty(0, int)
+# Where a name may stand: on eight sides of its point, and this many of its heights away, with a line that leads to it.
+_SIDES = np.tile([[0, 1], [0, -1], [1, 0], [-1, 0], [1, 1], [-1, 1], [1, -1], [-1, -1]], (3, 1))
+_REACHES = np.repeat([0, 1.2, 2.4], 8)
+# Names beyond this many are left out rather than cover a point or need a line.
+_INSISTENT = 60
+# A halo would turn the text into outlines in PDF and SVG.
+_BACKING = {"boxstyle": "round,pad=0.05", "facecolor": "white", "alpha": 0.7, "linewidth": 0}
 
 
 class Panel(NamedTuple):
     title: str
     links: Links
-    colouring: Colouring | None = None
+    whole: Links  # of which `links` are drawn. They decide which genes are hubs
 
 
-def graph_size(coordinates: np.ndarray, n_panels: int) -> tuple[float, float]:
-    """Inches for each panel."""
-    side = float(np.clip(2 + 0.55 * np.sqrt(np.isfinite(coordinates[:, 0]).sum()), 3.5, 11 if n_panels == 1 else 5.5))
-    return side, side + 0.5
+def genes_that_fit(n_panels: int) -> int:
+    return max(int(_GENES_PER_AREA * _largest_side(n_panels) ** 2), _LEAST_GENES)
+
+
+def _largest_side(n_panels: int) -> float:
+    return _LARGEST_SIDES[:n_panels][-1]
 
 
 def draw_graphs(
-    canvas: Canvas,
+    given: Panels | None,
     panels: Sequence[Panel],
     coordinates: np.ndarray,
     names: np.ndarray,
     *,
     legend: str,
+    why_empty: str,
     labels: int | np.ndarray | None = None,
-    focus: np.ndarray = _NONE,
-) -> None:
+    focus: np.ndarray = NO_GENES,
+    colouring: Colouring | None = None,
+) -> Canvas:
     """Draw the genes that have coordinates. `labels` is a number of hubs, or the positions of genes."""
-    from matplotlib.lines import Line2D
-
     genes = np.flatnonzero(np.isfinite(coordinates[:, 0]))
+    side = min(max(2 + 0.55 * np.sqrt(len(genes)), 4), _largest_side(len(panels)))
+    canvas = Canvas(given, (side, side + 0.9), len(panels))
     for ax, panel in zip(canvas.axes, panels, strict=True):
-        describe(ax, panel.title)
-        ax.set(xticks=[], yticks=[])
-        ax.spines[:].set(visible=len(panels) > 1, color=GREY)
+        draw.describe(ax, panel.title)
+        if not len(genes):
+            draw.say(ax, why_empty)
     if not len(genes):
-        for ax in canvas.axes:
-            say(ax, "No edge to draw")
-        return
+        return canvas
+    points, in_focus = coordinates[genes], np.isin(genes, focus)
     for ax in canvas.axes:
-        _frame(ax, coordinates[genes])
-    key = [
-        Line2D([], [], color=RED if value > 0 else BLUE, label=f"{value:+}".replace("-", "\N{MINUS SIGN}"))
-        for value in _KEY_VALUES
-    ]
+        _frame(ax, points)
+        ax.spines[:].set(visible=len(panels) > 1, color=GREY)
     # The side of the square that each gene has to itself, in points.
     room = np.sqrt(np.prod(canvas.ax.bbox.size) / len(genes)) * 72 / canvas.figure.dpi
-    thickest = min(np.clip(room / 7, 4, 5), room / 5)
-    for line, value in zip(key, _KEY_VALUES, strict=True):
-        line.set_linewidth(_width(np.array(value), thickest).item())
-    if any(panel.links.borrowed is not None and panel.links.borrowed.any() for panel in panels):
-        key.append(Line2D([], [], color=DARK, linestyle=_DASHES, label="rests on the sources"))
-    if any(panel.links.marked is not None and panel.links.marked.any() for panel in panels):
-        key.append(Line2D([], [], color=DARK, alpha=_FAINT, linewidth=2, label="nearby or related"))
-    canvas.legend(key, len(key) if len(key) < 6 else 3, title=legend)
-    if panels[0].colouring is not None:
-        max((panel.colouring for panel in panels if panel.colouring), key=lambda c: len(c.key)).explain(canvas)
+    thickest = min(np.clip(room / 10, 4, 5), room / 5)
+    _explain_links(canvas, [panel.links for panel in panels], thickest, legend)
+    if colouring is not None:
+        _explain_colours(canvas, colouring)
     canvas.settle()
 
-    x, y = coordinates[genes].T
-    degrees = [panel.links.degrees(len(names))[genes] for panel in panels]
-    for ax, panel, degree in zip(canvas.axes, panels, degrees, strict=True):
+    degrees = np.array([panel.whole.degrees(len(names))[genes] for panel in panels])
+    for at, (ax, panel, degree) in enumerate(zip(canvas.axes, panels, degrees, strict=True)):
         _draw_links(ax, panel.links, coordinates, thickest)
-        radii = np.clip(room / 5.5, 1.5, 7) * (0.35 + 0.65 * degree / max(np.max(degrees), 4))
-        in_focus = np.isin(genes, focus)
+        radii = np.clip(room / 5.5, 1.5, 7) * (0.45 + 0.55 * degree / max(degrees.max(), 4))
         radii[in_focus] = np.maximum(radii[in_focus], _SMALLEST_FOCUS)
-        rows, required = _labelled(genes, degree, in_focus, labels, int(room**2 * len(genes) / _AREA_PER_NAME))
-        is_named = np.isin(np.arange(len(genes)), rows) & (room**2 > 2 * _AREA_PER_NAME or labels is not None)
-        colours = np.select([in_focus, degree == 0, is_named], [PALETTE[3], GREY, DARK], "#888888")
-        if panel.colouring is not None:
-            colours, radii = panel.colouring.colours[genes], radii + 0.15 * radii.max()
+        colours = colouring.colours[at] if colouring else np.select([in_focus, degree == 0], [PALETTE[3], GREY], DARK)
         rims = np.where(in_focus, DARK, "white").tolist()
-        ax.scatter(x, y, s=(2 * radii) ** 2, c=colours, edgecolors=rims, linewidths=radii / 7, zorder=3)
-        named = [(row, str(names[genes[row]])) for row in rows]
-        size = np.clip(room / 5 * np.sqrt(len(genes) / max(len(rows), 1)), _SMALLEST_FONT, FONT_SIZE)
-        lines = coordinates[panel.links.ends[:CROWDED]]
-        label_points(ax, coordinates[genes], radii, named, size=size, required=required, lines=lines)
+        ax.scatter(*points.T, s=(2 * radii) ** 2, c=colours, edgecolors=rims, linewidths=radii / 7, zorder=3)
+        rows = np.lexsort([-degree, ~in_focus])
+        if isinstance(labels, np.ndarray):
+            rows = rows[(in_focus | np.isin(genes, labels))[rows]]
+        elif labels is None:
+            rows = rows[: int(np.prod(ax.bbox.size * 72 / canvas.figure.dpi) / _AREA_PER_NAME)]
+        else:
+            rows = rows[(in_focus | (degree > 0))[rows]][: in_focus.sum() + labels]
+        size = np.clip(room / 6 * np.sqrt(len(genes) / max(len(rows), 1)), _SMALLEST_FONT, FONT_SIZE)
+        named, lines = dict(zip(rows, names[genes[rows]], strict=True)), coordinates[panel.links.ends[:CROWDED]]
+        label_points(ax, points, radii, named, size, lines, all_of_them=isinstance(labels, np.ndarray))
+    return canvas
 
 
 def _frame(ax: Axes, points: np.ndarray) -> None:
     """Fill the axes, with a margin for the names, which is wider the smaller the figure."""
     centre, span = (points.max(axis=0) + points.min(axis=0)) / 2, np.ptp(points, axis=0)
     half = (np.maximum(span, span.max() / 2) if span.any() else np.ones(2)) * (0.52 + 0.45 / np.sqrt(len(points)))
-    ax.set(xlim=(centre[0] - half[0], centre[0] + half[0]), ylim=(centre[1] - half[1], centre[1] + half[1]))
+    low, high = centre - half, centre + half
+    ax.set(xlim=(low[0], high[0]), ylim=(low[1], high[1]), xticks=[], yticks=[])
 
 
-def _width(values: np.ndarray, thickest: float) -> np.ndarray:
+def _width(values: Any, thickest: float) -> Any:
     return thickest * np.clip(np.abs(values), 0.08, 1)
+
+
+def _explain_links(canvas: Canvas, networks: Sequence[Links], thickest: float, title: str) -> None:
+    key = [
+        draw.key(f"{value:+}".replace("-", "\N{MINUS SIGN}"), RED if value > 0 else BLUE, lw=_width(value, thickest))
+        for value in _KEY_VALUES
+    ]
+    if any(links.borrowed.any() for links in networks):
+        key.append(draw.key("rests on the sources", DARK, linestyle=_DASHES))
+    if any(links.marked.any() for links in networks):
+        key.append(draw.key("nearby or related", DARK, alpha=_FAINT, lw=2))
+    canvas.legend(key, 4 if len(key) == 4 else 3, title=title)
+
+
+def _explain_colours(canvas: Canvas, colouring: Colouring) -> None:
+    """Beside the figure, or beside the last of the caller's axes."""
+    from matplotlib.legend import Legend
+
+    ax = canvas.axes[-1]
+    if not isinstance(colouring.key, dict):
+        draw.colour_bar(ax, colouring.key, colouring.title, 0.4)
+        return
+    dots = [draw.key(name, colour, marker="o", linestyle="") for name, colour in colouring.key.items()]
+    if canvas.is_new:
+        legend = canvas.figure.legend(dots, list(colouring.key), loc="outside right center")
+    else:
+        legend = ax.add_artist(Legend(ax, dots, list(colouring.key), loc="center left", bbox_to_anchor=(1, 0.5)))
+    legend.set(title=colouring.title, frame_on=False, clip_on=False)
+    for text in (*legend.get_texts(), legend.get_title()):
+        text.set(fontsize=FONT_SIZE - 1, **PLAIN)
 
 
 def _draw_links(ax: Axes, links: Links, coordinates: np.ndarray, thickest: float) -> None:
     from matplotlib.collections import LineCollection
 
     links = links.take(np.argsort(np.abs(links.value)))  # the largest on top
-    segments = coordinates[links.ends]
-    colours = np.where(links.value > 0, RED, BLUE).tolist()
-    lines = LineCollection(list(segments), colors=colours, linewidths=_width(links.value, thickest))
-    opacity = np.full(len(segments), _OPAQUE)
-    if links.borrowed is not None and links.borrowed.any():
-        lines.set_linestyle([_DASHES if borrowed else "solid" for borrowed in links.borrowed])  # type: ignore[arg-type]
+    segments, opacity = coordinates[links.ends], np.where(links.marked, _FAINT, _OPAQUE)
     if len(segments) > CROWDED:
         lengths = np.linalg.norm(segments[:, 0] - segments[:, 1], axis=1) + 1e-9
-        opacity = np.clip(2 * np.sort(lengths)[CROWDED] / lengths, 0.15, 1)
-    if links.marked is not None:
-        opacity[links.marked] *= _FAINT / _OPAQUE
-    lines.set_alpha(opacity.tolist() or None)
+        opacity *= np.clip(2 * np.sort(lengths)[CROWDED] / lengths, 0.15, 1)
+    lines = LineCollection(list(segments), colors=np.where(links.value > 0, RED, BLUE).tolist())
+    dashes = [_DASHES if borrowed else "solid" for borrowed in links.borrowed] if links.borrowed.any() else "solid"
+    lines.set(linewidths=_width(links.value, thickest), linestyle=dashes, alpha=opacity.tolist() or None)
     ax.add_collection(lines, autolim=False)
 
 
-def _labelled(
-    genes: np.ndarray, degree: np.ndarray, in_focus: np.ndarray, labels: int | np.ndarray | None, most: int
-) -> tuple[np.ndarray, int]:
-    """The rows to label, the most important first, and how many of them must be."""
-    order = np.lexsort([-degree, ~in_focus])
-    if isinstance(labels, np.ndarray):
-        rows = order[(in_focus | np.isin(genes, labels))[order]]
-        return rows, len(rows)
-    if labels is None:
-        return order[: max(most, in_focus.sum())], in_focus.sum()
-    hubs = order[(~in_focus & (degree > 0))[order]][:labels]
-    return np.r_[np.flatnonzero(in_focus), hubs], in_focus.sum()
+def label_points(
+    ax: Axes,
+    points: np.ndarray,
+    radii: np.ndarray,
+    names: dict[int, str],
+    size: float,
+    lines: np.ndarray,
+    *,
+    all_of_them: bool = False,
+) -> None:
+    """Name rows of `points`, whose `radii` are in points, as long as there is room. Names keep off `lines` if they can.
+
+    adjustText takes thirty times as long, and lets names overlap where they do not all fit.
+    """
+    per_point = ax.figure.dpi / 72
+    centres, frame = ax.transData.transform(points) / per_point, ax.bbox.get_points() / per_point
+    dots = np.linspace(lines[:, 0], lines[:, 1], 12 if len(lines) > 100 else 40).reshape(-1, 2)
+    dots = ax.transData.transform(dots) / per_point
+    taken, taken_halves = np.empty((0, 2)), np.empty((0, 2))
+    font = {"fontsize": size, "fontstyle": "italic", "ha": "center", "va": "center", **PLAIN}
+    probe = ax.text(0, 0, "", **font)
+    for rank, (row, name) in enumerate(names.items()):
+        probe.set_text(name)
+        half = np.array(probe.get_window_extent().size) / per_point / 2 + 1
+        offsets = _SIDES * (half + ((radii[row] + _REACHES * size) / np.linalg.norm(_SIDES, axis=1))[:, None])
+        spots = centres[row] + offsets
+        on_labels = _overlaps(spots, half, taken, taken_halves)
+        on_points = np.minimum(_overlaps(spots, half, centres, 0.8 * radii[:, None] * np.ones(2)), 3)
+        on_lines = np.minimum(_overlaps(spots, half, dots, np.zeros_like(dots)), 6)
+        outside = ((spots - half < frame[0]) | (spots + half > frame[1])).any(axis=1)
+        best = np.argmin(100 * on_labels + 10 * outside + 2 * on_points + 0.2 * on_lines + _REACHES)
+        is_awkward = rank >= _INSISTENT and on_points[best] + _REACHES[best] > 0
+        if (on_labels[best] or outside[best] or is_awkward) and not all_of_them:
+            continue
+        line = {"arrowstyle": "-", "lw": 0.5, "shrinkA": 0, "shrinkB": radii[row], "patchA": None}
+        leader = line | {"relpos": tuple((1 - _SIDES[best]) / 2)} if _REACHES[best] else None
+        label = ax.annotate(name, points[row], offsets[best], textcoords="offset points", arrowprops=leader, **font)
+        label.set(zorder=5, in_layout=False, bbox=_BACKING)
+        taken, taken_halves = np.vstack([taken, spots[best]]), np.vstack([taken_halves, half])
+    probe.remove()
+
+
+def _overlaps(spots: np.ndarray, half: np.ndarray, centres: np.ndarray, halves: np.ndarray) -> np.ndarray:
+    """How many of the boxes round `centres` a box at each spot would touch."""
+    near = np.abs(centres[:, 0] - spots[0, 0]) < np.ptp(spots[:, 0]) + half[0] + halves[:, 0]
+    near &= np.abs(centres[:, 1] - spots[0, 1]) < np.ptp(spots[:, 1]) + half[1] + halves[:, 1]
+    return (np.abs(spots[:, None] - centres[near]) < half + halves[near]).all(axis=2).sum(axis=1)
