@@ -268,6 +268,8 @@ def heatmap(
     matrix, tested = links.matrix(p), np.arange(p) if fitted.around is None else fitted.around
     if genes is not None:
         rows = columns = find_genes(entry.genes, genes)
+        if not len(rows):
+            return draw.notice(ax, "No edge to draw, as the list of genes is empty.").finish(show, save)
     elif not len(links.value):
         return draw.notice(ax, why_no_edge(entry, fdr, target)).finish(show, save)
     elif fitted.around is None:
@@ -288,7 +290,7 @@ def heatmap(
     title = f"edges {at_level(entry, fdr, target)}, among {len(np.union1d(rows, columns)):,} of {p:,} genes"
     draw.describe(canvas.ax, f"{fitted.target}\n{title}", "" if is_tested.all() else "Grey pairs were not tested")
     draw.draw_matrix(canvas.ax, values, measure(kind), signed=True, aspect="equal" if rows is columns else "auto")
-    size = min(FONT_SIZE, 0.9 * min(canvas.ax.bbox.size / [len(columns), len(rows)]) * 72 / canvas.figure.dpi)
+    size = min(FONT_SIZE, 0.9 * min(np.divide(canvas.ax.bbox.size, values.T.shape)) * 72 / canvas.figure.dpi)
     if size >= _SMALLEST_FONT:
         draw.name_rows(canvas.ax, entry.genes.labels[rows], size)
         draw.name_columns(canvas.ax, entry.genes.labels[columns], size, angle=90)

@@ -85,6 +85,7 @@ def draw_graphs(
         _explain_colours(canvas, colouring)
     canvas.settle()
 
+    x, y = points.T
     degrees = np.array([panel.whole.degrees(len(names))[genes] for panel in panels])
     for at, (ax, panel, degree) in enumerate(zip(canvas.axes, panels, degrees, strict=True)):
         _draw_links(ax, panel.links, coordinates, thickest)
@@ -92,7 +93,7 @@ def draw_graphs(
         radii[in_focus] = np.maximum(radii[in_focus], _SMALLEST_FOCUS)
         colours = colouring.colours[at] if colouring else np.select([in_focus, degree == 0], [PALETTE[3], GREY], DARK)
         rims = np.where(in_focus, DARK, "white").tolist()
-        ax.scatter(*points.T, s=(2 * radii) ** 2, c=colours, edgecolors=rims, linewidths=radii / 7, zorder=3)
+        ax.scatter(x, y, s=(2 * radii) ** 2, c=colours, edgecolors=rims, linewidths=radii / 7, zorder=3)
         rows = np.lexsort([-degree, ~in_focus])
         if isinstance(labels, np.ndarray):
             rows = rows[(in_focus | np.isin(genes, labels))[rows]]

@@ -11,7 +11,7 @@ from transnet.pl._drawing.links import Links, as_graph, strengths
 CROWDED = 400
 # Kamada and Kawai's layout is quadratic in the genes, and a larger part's branches leave most of its box empty.
 # Such a part is spread over a square instead, in this many rounds.
-_SPREAD_ABOVE, _SPREADING_ROUNDS = 60, 80
+_SPREAD_ABOVE, _SPREADING_ROUNDS = 150, 80
 # A gene with so many partners, and no other edge, is drawn as a star. So many names fit round one of its rings.
 _LEAST_IN_STAR, _MOST_IN_RING = 8, 24
 # In lengths of an edge: round each part, and between two genes.

@@ -112,8 +112,9 @@ def main_clusters(
         inside = np.flatnonzero(cluster_of[links.first] == cluster_of[links.second])
         rows = inside[links.take(inside).leading(genes, _EDGES_PER_GENE)]
         drawn.append(links.take(np.union1d(rows, links.leading(named, _EDGES_PER_GENE))))
-    main = f"the hubs of the {table['cluster'].nunique()} main clusters of {len(clusters):,}"
-    return drawn, f"Drawn are {main}, with their strongest edges. Edges between clusters are left out."
+    n_drawn = table["cluster"].nunique()
+    main = f"the {n_drawn} main clusters of {len(clusters):,}" if n_drawn < len(clusters) else "each cluster"
+    return drawn, f"Drawn are the hubs of {main}, with their strongest edges. Edges between clusters are left out."
 
 
 def measure(kind: str) -> str:
