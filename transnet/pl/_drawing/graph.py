@@ -65,8 +65,8 @@ def draw_graphs(
 ) -> Canvas:
     """Draw the genes that have coordinates. `labels` is a number of hubs, or the positions of genes."""
     genes = np.flatnonzero(np.isfinite(coordinates[:, 0]))
-    side = min(max(2 + 0.55 * np.sqrt(len(genes)), 4), _largest_side(len(panels)))
-    canvas = Canvas(given, (side, side + 0.9), len(panels))
+    side = min(max(2 + 0.55 * np.sqrt(len(genes)), 3.5), _largest_side(len(panels)))
+    canvas = Canvas(given, (side, side + 0.7), len(panels))
     for ax, panel in zip(canvas.axes, panels, strict=True):
         draw.describe(ax, panel.title)
         if not len(genes):
