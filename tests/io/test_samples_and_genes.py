@@ -39,13 +39,16 @@ def test_a_column_unlike_the_samples(save, title, values, position):
     with pytest.raises(ValueError, match=rf"may not be samples.*columns=\['!{title}'\]"):
         read(path)
     samples = pd.DataFrame({"id": counts().columns, "tissue": "lung"})
-    for adata in (read(path, columns="!" + title), read(path, columns=["a_*", "B_?"]), read(path, samples)):
+    with pytest.warns(UserWarning, match=f"left out: '{title}'"):
+        listed = read(path, samples)
+    for adata in (read(path, columns="!" + title), read(path, columns=["a_*", "B_?"]), listed):
         np.testing.assert_array_equal(adata.X.T, counts())
     assert read(path, columns="*").n_obs == 5
 
 
-def test_a_sample_with_another_kind_of_name_is_a_sample(save):
-    assert read(save(counts().rename(columns={"A_1": "control"}).to_csv())).n_obs == 4
+def test_a_dataframes_columns_keep_their_types(save):
+    samples = pd.DataFrame({"id": ["a", "b"], "batch": ["1", "2"], "dose": [1, 2]})
+    assert read(save(TWO.format("a", "b")), samples).obs.to_dict("list") == {"batch": ["1", "2"], "dose": [1, 2]}
 
 
 def test_counts_beside_fpkm(save):
@@ -101,6 +104,8 @@ def test_points_for_thousands(save):
     path = save("gene\ta\tb\n" + "".join(f"g{k}\t{k}\t0\n" for k in range(99)) + "TP53\t11.792\t1.000\n")
     with pytest.raises(ValueError, match="thousands"):
         read(path)
+    with pytest.raises(ValueError, match="thousands"):
+        read({"a": save("TP53\t490\nMYC\t1.053\n", "htseq.txt")})
     assert read(path, decimal=",").X[:, -1].tolist() == [11792, 1000]
     assert read(save("gene\ta\tb\nTP53\t11.792\t987\nMYC\t1.234.567\t3\n")).X.tolist() == [[11792, 1234567], [987, 3]]
     assert read(save("gene\ta\tb\nTP53\t11.792\t0\nMYC\t1.234\t3.000\n")).X.tolist() == [[11.792, 1.234], [0, 3]]

@@ -91,13 +91,70 @@ def test_the_sample_table_knows_a_dog_named_max(table, written):
     assert_is(read(written(table), pd.DataFrame({"dog": table.columns, "breed": "pug"})), table)
 
 
+@pytest.mark.parametrize(
+    "names",
+    [
+        ["Start", *(f"Week{k}" for k in range(6)), "End"],
+        ["AB", "SD", "MT", "CV", "SE", "GC", "Mean", "length"],
+        [f"{level}_{k}" for level in ("low", "average") for k in range(4)],
+        ["control", *SAMPLES[1:]],
+    ],
+)
+def test_what_the_user_names_is_a_sample(table, written, names):
+    path = written(table := table.set_axis(names, axis=1))
+    assert_is(read(path, pd.DataFrame({"sample": names, "tissue": "skin"})), table)
+    with pytest.raises(ValueError, match=r"may not be samples.*(columns|name_column)="):
+        read(path)
+
+
+def test_a_title_or_a_pattern_takes_any_column(table, save):
+    path = save((table := table.rename(columns={"S0": "Mean", "S1": "SD"})).to_csv(index_label="gene"))
+    for columns in (list(table), ["*", "Mean", "SD"], ["M*", "S*"]):
+        assert_is(read(path, columns=columns), table)
+
+
+def test_a_column_that_is_set_aside_is_reported_with_its_option(table, save, caplog):
+    assert_is(read(save(table.assign(length=900).to_csv(index_label="gene"))), table)
+    assert "columns=['*', 'length']" in caplog.text
+
+
+def test_what_the_sample_table_lacks_is_left_out(table, written):
+    path = written(table.assign(Mittelwert=table.mean(axis=1)))
+    with pytest.warns(UserWarning, match="left out: 'S7', 'Mittelwert'"):
+        assert_is(read(path, pd.DataFrame({"sample": SAMPLES[:7], "tissue": "skin"})), table.iloc[:, :7])
+
+
+def test_samples_named_as_the_positions_are(save):
+    path = save("Geneid,Chr,Start,End,a,b,c\nTP53,17,5,9,1,2,3\nMYC,8,5,9,3,4,5\n")
+    samples = pd.DataFrame({"id": list("abc"), "time": ["Start", "Middle", "End"]})
+    assert list(read(path).obs_names) == list("abc")
+    with pytest.warns(UserWarning, match="left out: 'Start', 'End'"):
+        assert list(read(path, samples).obs_names) == list("abc")
+
+
+@pytest.mark.parametrize("gene", ["SE", "RIN", "CV", "Sum"])
+def test_a_short_title_between_genes_is_a_gene(table, written, gene):
+    genes = ["AGO1", "DCL1", "FLC", "HYL1", "PHYB", gene, "SOC1", "TOC1", "WUS"]
+    assert_is(read(written(table := table[:9].set_axis(genes))), table)
+
+
+def test_a_short_title_after_the_genes_is_refused(table, written):
+    with pytest.raises(ValueError, match=r"'SE' .* may not be genes"):
+        read(written(with_row(table, "SE", AGES, first=False)))
+
+
+def test_the_flys_words_are_genes(table, written):
+    genes = ["abd-A", *(f"CG{k}" for k in range(1000, 1009)), "white", "zipper"]
+    assert_is(read(written(table := table.set_axis(genes))), table)
+
+
 @pytest.mark.parametrize("alternating", [True, False])
 @pytest.mark.parametrize("kind", ["p-values", "beads"])
 def test_a_second_value_for_each_sample(table, written, kind, alternating):
     rng = np.random.default_rng(0)
     second = rng.uniform(size=table.shape) if kind == "p-values" else rng.integers(5, 40, table.shape)
     both = table.join(pd.DataFrame(second, GENES).add_prefix("Det_"))
-    with pytest.raises(ValueError, match=r"'Det_0', 'Det_1'.* second kind of value"):
+    with pytest.raises(ValueError, match=r"'Det_0', 'Det_1'.* may not be samples: they hold (numbers from 0|whole)"):
         read(written(both.iloc[:, np.arange(16).reshape(2, 8).T.ravel()] if alternating else both))
 
 

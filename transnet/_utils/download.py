@@ -30,15 +30,24 @@ def download(url: str, path: Path, kind: str, start: str, retries: int = _RETRIE
     try:
         with replacing(path) as draft:
             _save(url, draft)
-            text = lines(draft)
-            # No checksums are at hand, but reading a gzipped file to its end checks the one inside it.
-            first, n_further = next(text, ""), sum(1 for _ in text)
-            if not (first.startswith(start) and n_further):
-                raise ValueError(f"{url} is not a {kind} file: it starts with {first[:40]!r}.")
+            _check(draft, start, f"{url} is not a {kind} file")
     except (ChunkedEncodingError, CutShortError):  # urllib3 retries only until the content starts
         if not retries:
             raise
         download(url, path, kind, start, retries - 1)
+
+
+def _check(path: Path, start: str, complaint: str) -> None:
+    """No checksums are at hand, but reading a gzipped file to its end checks the one inside it."""
+    text = lines(path)
+    try:
+        first, n_further = next(text, ""), sum(1 for _ in text)
+    except CutShortError:
+        raise
+    except ValueError:
+        raise ValueError(f"{complaint}, but a web page, damaged or of another format.") from None
+    if not (first.startswith(start) and n_further):
+        raise ValueError(f"{complaint}: it starts with {first[:40]!r}.")
 
 
 def _save(url: str, path: Path) -> None:

@@ -1,9 +1,10 @@
-"""Read the lines of a text file, say what a binary one is, and write a file whole or not at all."""
+"""Read the lines of a text file, say what another kind is, and write a file whole or not at all."""
 
 import os
 import re
 import secrets
 import shutil
+from codecs import BOM_UTF8
 from collections.abc import Generator, Iterator
 from contextlib import contextmanager
 from io import TextIOWrapper
@@ -18,6 +19,7 @@ _FIRST_BYTES = 512
 GZIP = b"\x1f\x8b"
 _EXPORT = "Save the table as CSV, TSV or xlsx."
 _UNPACK = "Unpack it first."
+_SUMMARISE = "Summarise the arrays first, as RMA or limma does."
 _FROM_R = "Load it in R, and use transnet's R package or write.csv."
 
 # The first bytes, what the file is, and what to do.
@@ -38,13 +40,19 @@ _SIGNATURES = (
     (rb"PAR1\x15", "a Parquet file", "End its name in .parquet."),
     (rb"ARROW1|FEA1", "a Feather file", "Save it as Parquet."),
     (rb"BAM\x01|CRAM[\x01-\x04]", "a BAM or CRAM file of aligned reads", "Count the reads of each gene first."),
-    (rb"\x40\x00\x00\x00\x04|\x3b\x01\x00\x00", "an Affymetrix CEL file", "Summarise the arrays first, as RMA does."),
+    (rb"\x40\x00\x00\x00\x04|\x3b\x01\x00\x00", "an Affymetrix CEL file", _SUMMARISE),
     (rb"\x93NUMPY", "a NumPy array", _EXPORT),
     (rb"\x80[\x02-\x05]", "a Python pickle", _EXPORT),
     (rb"MATLAB \d\.\d MAT", "a MATLAB file", _EXPORT),
     (rb"SQLite format", "an SQLite database", _EXPORT),
     (rb"%PDF", "a PDF document", _EXPORT),
     (rb"\x89PNG|\xff\xd8\xff", "an image", _EXPORT),
+    (rb"<Header>", "a NanoString nCounter (RCC) file", "Export a table of genes by samples from nSolver."),
+    (rb"(?i)\s*<(\?xml|!doctype|html)", "XML or a web page", "If it was meant to be a table, download it again."),
+    (rb"\^(DATABASE|SERIES|DATASET|SAMPLE|PLATFORM) =", "in GEO's SOFT format", "Give the series matrix instead."),
+    (rb"\^HEADER|!Checksum", "a SomaScan (ADAT) file", "Export a table of proteins by samples, as SomaDataIO can."),
+    (rb"\[CEL\]|ATF\s+1(\.0)?\s*\n|TYPE\ttext\ttext", "the raw scan of one array", _SUMMARISE),
+    (rb"%%MatrixMarket", "a sparse matrix", "Name it matrix.mtx, with barcodes.tsv and features.tsv beside it."),
     (rb"(.*?[\x00-\x08]){2}", "a binary file", _EXPORT),
 )
 _R_SUFFIXES = (".rds", ".rda", ".rdata")
@@ -76,7 +84,7 @@ def opened(path: FilePath) -> Iterator[IO[bytes]]:
     path = existing(path)
     try:
         with (igzip.open if path.suffix.lower() == ".gz" else open)(path, "rb") as file:
-            refuse_binary(path.name, file.peek(_FIRST_BYTES)[:_FIRST_BYTES])
+            refuse_other_format(path.name, file.peek(_FIRST_BYTES)[:_FIRST_BYTES])
             yield file
     except UnicodeDecodeError:
         raise ValueError(f"{path.name} is not UTF-8 text. Save it with the encoding UTF-8.") from None
@@ -119,12 +127,12 @@ def replacing(path: FilePath) -> Iterator[Path]:
         draft.replace(path)
 
 
-def refuse_binary(name: str, first_bytes: bytes) -> None:
+def refuse_other_format(name: str, first_bytes: bytes) -> None:
     # These formats are compressed, so their first bytes would name only the compression.
     if name.lower().endswith(_R_SUFFIXES):
         raise ValueError(f"{name} is an RDS or RData file of R. {_FROM_R}")
     if name.lower().endswith(".bam"):
         first_bytes = b"BAM\x01"
     for signature, kind, remedy in _SIGNATURES:
-        if re.match(signature, first_bytes, re.DOTALL):
+        if re.match(signature, first_bytes.removeprefix(BOM_UTF8).lstrip(b'"'), re.DOTALL):
             raise ValueError(f"{name} is {kind}. {remedy}")

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from transnet._utils.files import existing, refuse_binary
+from transnet._utils.files import existing, refuse_other_format
 from transnet._utils.messages import listing, unknown
 from transnet._utils.terms import option
 
@@ -28,7 +28,7 @@ def sheet_cells(path: Path, name: str | None = None) -> list[list[Any]]:
 
     with existing(path).open("rb") as file:
         if not (first_bytes := file.read(8)).startswith(b"PK"):
-            refuse_binary(path.name, first_bytes)
+            refuse_other_format(path.name, first_bytes)
     try:
         with CalamineWorkbook.from_path(existing(path)) as book:
             if name is not None and name not in book.sheet_names:

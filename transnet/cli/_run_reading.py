@@ -156,10 +156,9 @@ def _check_one_group(reference: AnnData, name: str, groupby: str) -> None:
 
 
 def _read(path: Path, samples: Path | None, groupby: str | None, options: SimpleNamespace) -> AnnData:
-    table = None if samples is None else read_sample_table(samples)
     groups = options.reference_group or None
     shared = gene_set(options) | {"allow_truncated": options.allow_truncated}
-    if table is not None and groupby is None and {"SAMPID", "SMTSD"} <= set(table.columns):
-        return tn.io.read_gtex(path, table, tissues=groups, **shared)
+    if samples is not None and groupby is None and {"SAMPID", "SMTSD"} <= set(read_sample_table(samples).frame):
+        return tn.io.read_gtex(path, samples, tissues=groups, **shared)
     groupby = groupby or ((options.groupby or _GROUPS) if groups else None)
-    return tn.io.read_expression(path, table, groupby=groupby, groups=groups, **shared)
+    return tn.io.read_expression(path, samples, groupby=groupby, groups=groups, **shared)

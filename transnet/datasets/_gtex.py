@@ -14,7 +14,7 @@ from transnet._utils.messages import logger
 from transnet.datasets._gtex_tissues import chosen_tissues, file_name
 from transnet.io._read.expression import gene_matcher
 from transnet.io._read.paths import read
-from transnet.io._read.tables.request import Request
+from transnet.io._read.request import Request
 
 _URL = "https://storage.googleapis.com/adult-gtex/bulk-gex/v10/rna-seq/counts-by-tissue"
 # The command line and R read these too, so one setting serves a whole machine.

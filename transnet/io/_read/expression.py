@@ -1,6 +1,7 @@
 """Expression files, and those of GTEx, to AnnData."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Literal
 
 import numpy as np
@@ -15,8 +16,8 @@ from transnet._utils.files import FilePath
 from transnet._utils.messages import listing
 from transnet._utils.terms import code, option
 from transnet.io._read.paths import Paths, read
+from transnet.io._read.request import Request
 from transnet.io._read.sample_table import read_sample_table
-from transnet.io._read.tables.request import Request
 from transnet.io._read.transcripts import Tx2Gene, read_tx2gene
 
 
@@ -61,9 +62,10 @@ def read_expression(
         StringTie, HTSeq or featureCounts: their folder, a list, or `{sample: path}`. Or a matrix for each group, as
         `{tissue: path}` or a list, joined on all genes with NaN where a file lacks one.
     samples
-        A table or DataFrame with a row for each sample. Its columns become `obs`. A file's column becomes numbers only
-        if nothing is lost, so `007`, ids of 16 digits or more, and the labels `1.1` and `1.10` stay text. A GEO series
-        matrix without values can serve as this table.
+        A table or DataFrame with a row for each sample. Its columns become `obs`. It settles which columns or rows of
+        a plain table are samples: those that it lacks are left out. A DataFrame's columns keep their types. A file's
+        column becomes numbers only if nothing is lost, so `007`, ids of 16 digits or more, and the labels `1.1` and
+        `1.10` stay text. A GEO series matrix without values can serve as this table.
     phenotypes
         A table or DataFrame with a row for each donor, joined by a column of `obs` such as `donor` or `patient_id`.
     groupby
@@ -78,8 +80,9 @@ def read_expression(
         must show it.
     columns
         The columns that hold the expression values: titles, or patterns such as `"*_TPM"`. One that starts with `!` is
-        left out. In a file for each sample, the one to read as it is, instead of the counts. Those of Salmon,
-        kallisto and RSEM otherwise allow for the length of the transcripts, as tximport's lengthScaledTPM do.
+        left out, and `"*"` takes all columns of numbers but those with a familiar title, such as `length`. In a file
+        for each sample, the one to read as it is, instead of the counts. Those of Salmon, kallisto and RSEM otherwise
+        allow for the length of the transcripts, as tximport's lengthScaledTPM do.
     name_column
         The title of the column that names the rows, or `False` to number them. Without it, of several rows with one
         symbol only the most complete and highest is kept, and rows that are unlike the rest are refused.
@@ -129,8 +132,7 @@ def read_expression(
     if sample_key is not None and samples is None:
         raise ValueError(f"{option('sample_key')} needs a sample table.")
     request = Request(
-        samples=None if samples is None else read_sample_table(samples),
-        sample_key=sample_key,
+        samples=None if samples is None else read_sample_table(samples, sample_key),
         phenotypes=None if phenotypes is None else read_sample_table(phenotypes),
         groupby=groupby,
         groups=groups,
@@ -207,8 +209,8 @@ def read_gtex(
                donor          tissue
     GTEX-B-1  GTEX-B  Brain - Cortex
     """
-    table = read_sample_table(attributes)
-    table = table.rename(columns=lambda name: name.upper() if name.upper() in ("SAMPID", "SMTSD") else name)
+    given = read_sample_table(attributes, "SAMPID")
+    table = given.frame.rename(columns=lambda name: name.upper() if name.upper() in ("SAMPID", "SMTSD") else name)
     if not {"SAMPID", "SMTSD"} <= set(table.columns):
         raise ValueError(
             f"GTEx's sample attributes have the columns SAMPID and SMTSD, but this table has {listing(table.columns)}. "
@@ -216,8 +218,7 @@ def read_gtex(
         )
     table = table.drop(columns="tissue", errors="ignore").rename(columns={"SMTSD": "tissue"})
     request = Request(
-        samples=table,
-        sample_key="SAMPID",
+        samples=replace(given, frame=table),
         phenotypes=None if phenotypes is None else read_sample_table(phenotypes),
         groupby="tissue",
         groups=tissues,

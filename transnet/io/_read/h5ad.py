@@ -19,7 +19,7 @@ from transnet._data.subset import assemble, matrix_part
 from transnet._genes.matching import GENE_SET_KEY
 from transnet._utils.files import existing, suffix
 from transnet._utils.messages import logger
-from transnet.io._read.tables.request import Request
+from transnet.io._read.request import Request
 
 
 def read_anndata_file(path: Path, request: Request) -> AnnData:

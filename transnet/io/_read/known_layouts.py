@@ -5,18 +5,12 @@ from typing import NamedTuple
 
 from transnet._genes.symbols import spelling
 from transnet._utils.delimited import NUMBER
+from transnet._utils.files import CutShortError, lines
 from transnet._utils.messages import listing
 from transnet._utils.terms import option
-from transnet.io._read import geo
-from transnet.io._read.tables.layout import (
-    Layout,
-    described_by,
-    name_column,
-    plain_layout,
-    split_columns,
-    with_chosen_columns,
-)
-from transnet.io._read.tables.request import Request
+from transnet.io._read.request import Request
+from transnet.io._read.sample_table import geo_samples
+from transnet.io._read.tables.layout import Layout, described_by, name_column, plain_layout, split_columns
 from transnet.io._read.tables.table import GCT_VERSIONS, Table
 from transnet.io._read.tables.titles import SAMPLE_NAMES, titles_names
 
@@ -64,7 +58,6 @@ def find_layout(table: Table, request: Request, among_several: bool = False) -> 
         if layout is not None and request.genes_in == "columns":
             raise ValueError(f"{table.name} is in a format that has genes in rows. Leave out {option('genes_in')}.")
         layout = layout or plain_layout(table, request)
-        layout = layout if request.columns is None else with_chosen_columns(layout, request.columns)
     header = layout.table.header
     if not layout.value_columns:
         raise ValueError(f"{table.name} has no columns of expression values. Its header was read as {listing(header)}.")
@@ -83,18 +76,18 @@ def _one_sample(table: Table, request: Request, among_several: bool) -> Layout |
     header = list(map(spelling, table.header))
     names, values = (header.index(spelling(program.titles[k])) for k in (0, -1))
     notes = [k for k, title in enumerate(header) if k == names or title in map(spelling, program.annotations)]
-    layout = Layout(table, "rows", names, notes, program=program.name)
-    layout.value_columns = [k for k in range(len(header)) if k not in notes]
-    layout = with_chosen_columns(layout, request.columns or [table.header[values]])
+    columns = request.columns or [table.header[values]]
+    layout = split_columns(Layout(table, "rows", names, program=program.name), Request(columns=columns))
+    layout.annotation_columns = [k for k in notes if k not in layout.value_columns]
     if len(layout.value_columns) != 1:
         raise ValueError(
             f"{table.name} is one sample from {program.name}, so {option('columns')} must name one column."
         )
     if request.columns is None and program.length and spelling(program.length) in header:
         layout.length_column = header.index(spelling(program.length))
-    # Programs write decimal points, but a spreadsheet may have saved the file since.
+    # Programs that estimate counts write decimal points, but a spreadsheet may have saved the file since.
     has_commas = any("," in cell for cells in table.preview for cell in cells[2:])
-    return layout if has_commas else replace(layout, decimal=".")
+    return replace(layout, decimal=".") if program.length and not has_commas else layout
 
 
 def _recognised(table: Table) -> tuple[Table, Program | None]:
@@ -122,8 +115,10 @@ def _one_column(table: Table, request: Request) -> Layout | None:
         table = table.without_header(["gene_id", "value"])
     if (names := name_column(table, request)) is None or spelling(table.header[names]) in SAMPLE_NAMES:
         return None
-    layout = split_columns(table, "rows", names, request)
-    layout = layout if request.columns is None else with_chosen_columns(layout, request.columns)
+    layout = split_columns(Layout(table, "rows", names, is_plain=True), Request(columns=request.columns))
+    # The one column of a sample's own file may well be titled "total".
+    if not layout.value_columns:
+        layout = split_columns(replace(layout, is_plain=False), Request())
     return replace(layout, program="a table") if len(layout.value_columns) == 1 else None
 
 
@@ -136,14 +131,13 @@ def _gct(table: Table, request: Request) -> Layout | None:
     # Version 1.2 has one annotation of the genes and none of the samples.
     n_genes, n_samples, n_gene_fields, n_sample_fields = map(int, sizes if len(sizes) == 4 else [*sizes[:2], "1", "0"])
     fields, table = table.skipping(n_sample_fields)
-    found = split_columns(table, "rows", name_column(table, request), request, 1 + n_gene_fields, by_content=False)
+    layout = Layout(table, "rows", name_column(table, request), declared_rows=n_genes)
+    n_found = len(split_columns(layout, Request(request.samples), 1 + n_gene_fields).value_columns)
     # GTEx's own 1.3 files count Name and Description among the samples.
     miscounted = len(sizes) == 4 and n_samples == len(table.header) - 1 - n_gene_fields
-    if n_samples != len(found.value_columns) and not miscounted:
-        raise ValueError(f"{table.name} declares {n_samples} samples but has {len(found.value_columns)}.")
-    found.declared_rows = n_genes
-    found.column_annotations = described_by(fields, table)
-    return found
+    if n_samples != n_found and not miscounted:
+        raise ValueError(f"{table.name} declares {n_samples} samples but has {n_found}.")
+    return split_columns(replace(layout, column_annotations=described_by(fields, table)), request, 1 + n_gene_fields)
 
 
 def _bed(table: Table, request: Request) -> Layout | None:
@@ -153,8 +147,25 @@ def _bed(table: Table, request: Request) -> Layout | None:
         return None
     if (names := table.column(_BED_NAMES)) and all(NUMBER.fullmatch(name) and "." in name for name in names[:5]):
         raise ValueError(f"{table.name} has no names: its fourth column holds values, such as {names[0]}.")
-    return split_columns(table, "rows", _BED_NAMES, request, leading=_BED_NAMES + 1)
+    return split_columns(Layout(table, "rows", _BED_NAMES, is_plain=True), request, leading=_BED_NAMES + 1)
+
+
+def _geo(table: Table, request: Request) -> Layout | None:
+    if (described := geo_samples(table)) is None:
+        return None
+    if not table.preview:
+        raise ValueError(
+            f"{table.name} describes its samples but has no values, as is usual for RNA-seq. Read the series' "
+            f"supplementary file of counts, and give this file as {option('samples')}."
+        )
+    # A gzipped file that ends early is noticed when it is unpacked.
+    if table.path.suffix != ".gz" and not any(
+        line.startswith("!series_matrix_table_end") for line in lines(table.path)
+    ):
+        raise CutShortError(f"{table.name} is cut short: its table has no end. Download it again.")
+    described = described.reindex(table.header).reset_index(drop=True)
+    return split_columns(Layout(table, "rows", 0, column_annotations=described), request)
 
 
 # Each gives the layout of a matrix, or None if the table is of another kind. All have genes in rows.
-MATRICES = (_gct, _bed, geo.layout)
+MATRICES = (_gct, _bed, _geo)

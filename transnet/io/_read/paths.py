@@ -1,6 +1,7 @@
 """From a path, or several, to the reader that suits them, and to one AnnData."""
 
 import os
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -11,7 +12,6 @@ from anndata import AnnData
 from anndata.utils import make_index_unique
 
 from transnet._data import plain
-from transnet._data.blocks import dense
 from transnet._data.samples import as_labels
 from transnet._data.size_factors import LIBRARY_GENES
 from transnet._data.subset import subset
@@ -19,38 +19,45 @@ from transnet._genes.matching import GENE_SET_KEY
 from transnet._genes.pairing import repeated_genes
 from transnet._genes.symbols import add_symbols
 from transnet._utils.files import FilePath, existing, suffix
-from transnet._utils.messages import listing, logger, warn
+from transnet._utils.messages import listing, warn
 from transnet._utils.terms import code, option
 from transnet.ggm import MIN_TARGET_SIZE
-from transnet.io._read import cbioportal
 from transnet.io._read.h5ad import read_anndata_file
 from transnet.io._read.known_layouts import find_layout
+from transnet.io._read.request import Request, matching
 from transnet.io._read.sample_files import files_in, read_sample_files, sample_names
+from transnet.io._read.sample_table import read_sample_table
 from transnet.io._read.single_cell import is_single_cell, read_cells
-from transnet.io._read.tables.annotations import gene_keys
-from transnet.io._read.tables.doubts import names_a_measure
-from transnet.io._read.tables.matrix import IS_OTHER, read_matrix
-from transnet.io._read.tables.request import Request, matching
+from transnet.io._read.tables.matrix import IS_OTHER, aligned, read_matrix
 from transnet.io._read.tables.table import open_table
 
 Paths = FilePath | Sequence[FilePath] | Mapping[str, FilePath]
 ANNDATA_SUFFIXES = (".h5ad", ".zarr")
+# The files of a study from cBioPortal.
+_STUDY_SAMPLES, _STUDY_PATIENTS = "data_clinical_sample.txt", "data_clinical_patient.txt"
+_STUDY_EXPRESSION = re.compile(r"(?i)data_(mrna|expression|rna_seq)(?!.*z_?scores).*\.txt(\.gz)?")
 
 
 def read(paths: Paths, request: Request) -> AnnData:
-    adata = _read(paths, request)
+    names = [as_labels(label)[0] for label in paths] if isinstance(paths, Mapping) else None
+    listed = (
+        paths.values() if isinstance(paths, Mapping) else [paths] if isinstance(paths, str | os.PathLike) else paths
+    )
+    if not (given := [existing(path) for path in listed]):
+        raise ValueError("No files were given.")
+    is_single = len(given) == 1 and names is None
+    if any(suffix(path) in ANNDATA_SUFFIXES for path in given):
+        if not is_single:
+            raise ValueError(f"h5ad and zarr are read one at a time. Join them with {code('tn.pp.combine')}.")
+        adata = read_anndata_file(given[0], request)
+    else:
+        adata = _read_one(given[0], request) if is_single else _read_several(given, request, names)
+        adata = _wanted_genes(adata, request)
     add_symbols(adata)
     return adata
 
 
-def _read(paths: Paths, request: Request) -> AnnData:
-    if isinstance(paths, Mapping):
-        adata = _read_named({as_labels(label)[0]: existing(path) for label, path in paths.items()}, request)
-    else:
-        given = [existing(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
-        if len(given) == 1 and suffix(given[0]) in ANNDATA_SUFFIXES:
-            return read_anndata_file(given[0], request)
-        adata = _read_one(given[0], request) if len(given) == 1 else _read_several(given, request)
+def _wanted_genes(adata: AnnData, request: Request) -> AnnData:
     if isinstance(adata.X, np.ndarray):
         adata = _one_row_for_each_gene(adata, by_name_only=request.name_column is not None)
     if request.genes is None:
@@ -97,10 +104,10 @@ def _read_one(path: Path, request: Request) -> AnnData:
         adata = adata if len(rows) == adata.n_obs else adata[rows].copy()
         adata.obs = obs
         return adata
-    if path.is_dir() and not cbioportal.is_study(path):
+    if path.is_dir() and not _is_study(path):
         return _read_several([path], request)
-    path = cbioportal.expression_file(path) if path.is_dir() else path
-    request = cbioportal.with_clinical_tables(request, path)
+    path = _expression_file(path) if path.is_dir() else path
+    request = _with_clinical_tables(request, path)
     layout = find_layout(open_table(path, request.sheet), request)
     if layout.program:
         return read_sample_files({sample_names([path])[0]: path}, request)
@@ -109,47 +116,58 @@ def _read_one(path: Path, request: Request) -> AnnData:
     return read_matrix(layout, request)
 
 
-def _read_several(paths: list[Path], request: Request) -> AnnData:
-    _refuse_stores(paths)
-    if not any(map(is_single_cell, paths)):
-        paths = [file for path in paths for file in (files_in(path, request) if path.is_dir() else [path])]
-        if _is_one_sample(paths[0], request):
-            return read_sample_files(dict(zip(sample_names(paths), paths, strict=True)), request)
-    if len(paths) == 1:
+def _is_study(folder: Path) -> bool:
+    return (folder / _STUDY_SAMPLES).is_file()
+
+
+def _expression_file(folder: Path) -> Path:
+    found = sorted(file.name for file in folder.iterdir() if _STUDY_EXPRESSION.fullmatch(file.name))
+    if len(found) != 1:
+        choice = f"the expression files {listing(found)}" if found else "no expression file other than z-scores"
+        raise ValueError(f"The study {folder.name} has {choice}. Give the file to read instead of the folder.")
+    return folder / found[0]
+
+
+def _with_clinical_tables(request: Request, path: Path) -> Request:
+    """Add the tables of samples and patients that lie beside a study's file, unless the caller gave a table."""
+    if request.samples is not None or not path.name.startswith("data_") or not _is_study(path.parent):
+        return request
+    samples = read_sample_table(path.parent / _STUDY_SAMPLES)
+    if "PATIENT_ID" in samples.frame:
+        samples.frame["donor"] = samples.frame["PATIENT_ID"]
+        if request.phenotypes is None and (path.parent / _STUDY_PATIENTS).is_file():
+            request = replace(request, phenotypes=read_sample_table(path.parent / _STUDY_PATIENTS))
+    return replace(request, samples=replace(samples, key="SAMPLE_ID" if "SAMPLE_ID" in samples.frame else None))
+
+
+def _read_several(paths: list[Path], request: Request, names: list[str] | None = None) -> AnnData:
+    """The `names` are those of samples if each file or folder holds one, and otherwise those of groups."""
+    if not any(is_single_cell(path) or _is_study(path) for path in paths):
+        files = [file for path in paths for file in (files_in(path, request) if path.is_dir() else [path])]
+        paths = files if names is None or len(files) == len(names) else paths
+        if paths is files and _are_samples(files, request):
+            return read_sample_files(dict(zip(names or sample_names(files), files, strict=True)), request)
+    if len(paths) == 1 and names is None:
         return _read_one(paths[0], request)
-    files = {path.name.partition(".")[0]: path for path in paths}
-    if len(files) < len(paths):
+    groups = dict(zip(names or (path.name.partition(".")[0] for path in paths), paths, strict=True))
+    if len(groups) < len(paths):
         raise ValueError("Each file names a group, up to its first dot, but two of these names are the same.")
-    return _read_groups(files, request)
+    return _read_groups(groups, request)
 
 
-def _read_named(files: dict[str, Path], request: Request) -> AnnData:
-    """The names are those of samples if each file or folder holds one, and otherwise those of groups."""
-    _refuse_stores(list(files.values()))
-    if not any(is_single_cell(path) or cbioportal.is_study(path) for path in files.values()):
-        found = {name: files_in(path, request) if path.is_dir() else [path] for name, path in files.items()}
-        singles = {name: paths[0] for name, paths in found.items() if len(paths) == 1}
-        if len(singles) == len(files) and _is_one_sample(next(iter(singles.values())), request):
-            return read_sample_files(singles, request)
-    return _read_groups(files, request)
-
-
-def _refuse_stores(paths: list[Path]) -> None:
-    if not paths:
-        raise ValueError("No files were given.")
-    if any(suffix(path) in ANNDATA_SUFFIXES for path in paths):
-        raise ValueError(f"h5ad and zarr are read one at a time. Join them with {code('tn.pp.combine')}.")
-
-
-def _is_one_sample(path: Path, request: Request) -> bool:
-    layout = find_layout(open_table(path, request.sheet), request, among_several=True)
-    titles = [layout.table.header[k] for k in layout.value_columns]
-    if not layout.program and layout.genes_in == "rows" and any(map(names_a_measure, titles)):
+def _are_samples(files: list[Path], request: Request) -> bool:
+    """Whether each file is one sample, and not a matrix. The first and the last must show it."""
+    ends = (open_table(file, request.sheet) for file in (files[0], files[-1]))
+    first, last = (find_layout(table, request, among_several=True) for table in ends)
+    titles = first.value_titles
+    is_stated = request.columns is not None or any(map(request.lists, titles))
+    are_few = len(titles) < min(len(files), MIN_TARGET_SIZE)
+    if are_few and titles == last.value_titles and first.genes_in == "rows" and not (first.program or is_stated):
         raise ValueError(
-            f"{path.name} seems to be one sample with several measures: {listing(titles)}. Choose one with "
-            f"{option('columns')}."
+            f"All {len(files)} files have the columns {listing(titles)}. If each file is one sample, choose its values "
+            f"with {option('columns')}. If these are samples, pass {option('columns', '*')}."
         )
-    return bool(layout.program)
+    return bool(first.program)
 
 
 def _read_groups(files: dict[str, Path], request: Request) -> AnnData:
@@ -157,39 +175,11 @@ def _read_groups(files: dict[str, Path], request: Request) -> AnnData:
     chosen = list(files) if request.groups is None else matching(request.groups, files, groupby)
     all_samples = replace(request, groupby=None, groups=None, among_several=True)
     parts = {group: _read_one(files[group], all_samples) for group in chosen}
-    names = {tuple(part.obs_names) for part in parts.values()}
-    if request.columns is None and len(names) == 1 and len(titles := names.pop()) < min(len(parts), MIN_TARGET_SIZE):
-        raise ValueError(
-            f"All {len(parts)} files have the columns {listing(titles)}. If each file is one sample, choose its values "
-            f"with {option('columns')}. If these are samples, pass {option('columns', '*')}."
-        )
-    return join(parts, groupby)
-
-
-def join(parts: dict[str, AnnData], groupby: str) -> AnnData:
-    """All samples by all genes. A gene that a file lacks is NaN there."""
-    keys = {group: gene_keys(part.var_names) for group, part in parts.items()}
-    var = pd.concat([part.var.assign(_name=part.var_names).set_axis(keys[group]) for group, part in parts.items()])
-    files_per_gene = var.index.value_counts()
-    var = var[~var.index.duplicated()]
-    if len(parts) > 1 and files_per_gene.max() == 1:
-        raise ValueError("No gene is in more than one of the files. Do they all name genes in the same way?")
-    wanted = var.index[~var[IS_OTHER].astype(bool)] if IS_OTHER in var else var.index
-    if partial := int(np.sum(files_per_gene[wanted] < len(parts))):
-        logger.warning(
-            f"{partial} of the {len(wanted)} genes are not in every file, and are NaN where they are absent."
-        )
-
+    values, var = aligned([part.X for part in parts.values()], [part.var for part in parts.values()])
     obs = pd.concat([part.obs.assign(**{groupby: group}) for group, part in parts.items()])
     if obs.index.has_duplicates:
         obs["sample"] = obs.index
         obs.index = make_index_unique(plain.index(f"{a}_{b}" for a, b in zip(obs.index, obs[groupby], strict=True)))
-    dtype = np.result_type(np.float32, *(part.X.dtype for part in parts.values()))
-    values, start = np.full((len(obs), len(var)), np.nan, dtype), 0
-    for group, part in parts.items():
-        values[start : start + part.n_obs, var.index.get_indexer(keys[group])] = dense(part.X)
-        start += part.n_obs
-    var.index = plain.index(var.pop("_name"))
     adata = AnnData(values, obs=plain.frame(obs), var=plain.frame(var))
     if summed := [part.uns[LIBRARY_GENES] for part in parts.values() if LIBRARY_GENES in part.uns]:
         adata.uns[LIBRARY_GENES] = min(summed)

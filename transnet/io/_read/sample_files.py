@@ -16,10 +16,10 @@ from transnet._utils.files import suffix
 from transnet._utils.messages import listing, logger
 from transnet._utils.terms import option
 from transnet.io._read.known_layouts import PROGRAMS, STRINGTIE, find_layout
-from transnet.io._read.tables.annotations import gene_columns, gene_keys
+from transnet.io._read.request import Request, with_donors
+from transnet.io._read.tables.annotations import gene_columns
 from transnet.io._read.tables.layout import Layout
-from transnet.io._read.tables.matrix import annotations, keep_library_sizes
-from transnet.io._read.tables.request import Request, with_donors
+from transnet.io._read.tables.matrix import aligned, annotations, keep_library_sizes
 from transnet.io._read.tables.rows import read_rows
 from transnet.io._read.tables.table import open_table
 from transnet.io._read.transcripts import length_scaled, summed_by_gene
@@ -96,13 +96,13 @@ def read_sample_files(files: Mapping[str, Path], request: Request) -> AnnData:
             values = pd.DataFrame(values, described.index).groupby(level=0, sort=False).sum().to_numpy()
             described = described[~described.index.duplicated()]
         # Nearly always every file has the genes of the first.
-        if not descriptions or not described.index.equals(descriptions[-1].index):
-            descriptions.append(described)
-        columns.append((len(descriptions) - 1, values.T))
+        is_repeat = descriptions and described.index.equals(descriptions[-1].index)
+        descriptions.append(descriptions[-1] if is_repeat else described)
+        columns.append(values.T)
     assert first is not None
-    values, var = _aligned(columns, descriptions)
+    values, var = aligned(columns, descriptions)
     values, var = summed_by_gene(values, var, request.tx2gene)
-    title = first.table.header[first.value_columns[0]]
+    title = first.value_titles[0]
     done = f"Read {len(obs)} files as one sample each, from the column {title!r}."
     if first.length_column is None:
         logger.warning(f"{done} {option('columns')} chooses another.")
@@ -117,27 +117,3 @@ def read_sample_files(files: Mapping[str, Path], request: Request) -> AnnData:
     if (request.genes is not None or first.length_column is not None) and not has_negatives(values):
         keep_library_sizes(adata, row_sums(values), adata.n_vars)
     return adata
-
-
-def _aligned(
-    columns: list[tuple[int, np.ndarray]], descriptions: list[pd.DataFrame]
-) -> tuple[np.ndarray, pd.DataFrame]:
-    """The rows of every sample by all genes, from the position of each sample's description and its rows."""
-    if len(descriptions) == 1:
-        return np.concatenate([values for _, values in columns]), descriptions[0]
-    keys = [gene_keys(described.index) for described in descriptions]
-    all_keys = keys[0].append(keys[1:])
-    is_new = ~all_keys.duplicated()
-    matrix = np.full((len(columns), len(columns[0][1]), is_new.sum()), np.nan)
-    positions = [all_keys[is_new].get_indexer(some) for some in keys]
-    for rows, (k, values) in zip(matrix, columns, strict=True):
-        rows[:, positions[k]] = values
-    matrix = matrix.reshape(-1, is_new.sum())
-    if (shared := np.sum(all_keys.value_counts() == len(keys))) == 0:
-        raise ValueError("No gene is in all of the files. Do they all name genes in the same way?")
-    if shared < matrix.shape[1]:
-        logger.warning(
-            f"{matrix.shape[1] - shared} of the {matrix.shape[1]} genes are not in every file, and are NaN where they "
-            "are absent. A file may be cut short, or counted with another annotation."
-        )
-    return matrix, pd.concat(descriptions)[is_new]

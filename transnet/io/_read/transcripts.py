@@ -10,11 +10,9 @@ import pandas as pd
 from scipy import sparse
 
 from transnet._data import plain
-from transnet._genes.symbols import spelling
 from transnet._utils.files import FilePath
 from transnet._utils.messages import listing, logger, warn
 from transnet._utils.terms import option
-from transnet.io._read.sample_table import text_frame
 from transnet.io._read.tables.table import open_table
 
 _TRANSCRIPT = re.compile(r"ENS[A-Z]*T\d+|[NX][MR]_\d+|FBtr\d+")
@@ -33,8 +31,9 @@ def read_tx2gene(given: Tx2Gene) -> dict[str, str]:
     if not isinstance(given, pd.DataFrame):
         table = open_table(Path(given))
         # A header that is read as a row only adds a transcript that no file has.
-        given = text_frame(table.without_header(table.header) if all(table.header) else table)
-    columns = [column for title, column in given.items() if spelling(title) != "column1"]
+        table = table.without_header(table.header) if all(table.header) else table
+        given = table.as_frame([k for k, title in enumerate(table.header) if title])
+    columns = [column for _, column in given.items()]
     if len(columns) < 2:
         raise ValueError(f"{option('tx2gene')} needs two columns: the transcripts, then their genes.")
     return {str(a): str(b) for a, b in zip(*columns[:2], strict=True) if not pd.isna(b) and b not in ("", "NA")}

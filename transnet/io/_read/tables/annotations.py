@@ -45,9 +45,11 @@ def column_names(header: Sequence[object]) -> list[str]:
     return names
 
 
-def sample_columns(table: pd.DataFrame, groupby: str | None = None) -> pd.DataFrame:
-    """Columns of text as numbers, where that loses nothing, or else as categories."""
-    columns = {name: _typed(cells, name == groupby or bool(_LABELS.search(name))) for name, cells in table.items()}
+def sample_columns(table: pd.DataFrame, groupby: str | None = None, is_typed: bool = False) -> pd.DataFrame:
+    """Columns of text as numbers, where that loses nothing, or else as categories. If `is_typed`, text stays text."""
+    columns = {
+        name: _typed(cells, name == groupby or bool(_LABELS.search(name)), is_typed) for name, cells in table.items()
+    }
     for name, column in columns.items():
         if not _LABELS.search(name) and name != groupby and (strays := text_among_numbers(column)):
             warn(
@@ -98,10 +100,12 @@ def _text(cells: pd.Series, missing: Iterable[str]) -> pd.Series:
     return text.mask(text.isin(missing))
 
 
-def _typed(cells: pd.Series, is_label: bool = False) -> pd.Series:
+def _typed(cells: pd.Series, is_label: bool = False, is_typed: bool = False) -> pd.Series:
     if not pd.api.types.is_string_dtype(cells.dtype) or isinstance(cells.dtype, pd.CategoricalDtype):
         return cells
     text = _text(cells, _MISSING_TEXT | _NOT_RECORDED)
+    if is_typed and pd.api.types.infer_dtype(cells) == "string":
+        return text
     # Among numbers, any remark in brackets stands for a missing one.
     filled = [cell for cell in text.dropna().unique() if cell not in MISSING and not re.fullmatch(r"\[[A-Z].*\]", cell)]
     numbers: dict[str, float] = {}

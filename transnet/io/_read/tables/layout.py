@@ -8,20 +8,25 @@ from fnmatch import fnmatchcase
 import numpy as np
 import pandas as pd
 
-from transnet._genes.symbols import SYMBOL_COLUMNS, spelling
+from transnet._genes.symbols import ENTREZ_COLUMNS, SYMBOL_COLUMNS, spelling
 from transnet._utils.delimited import MISSING, NUMBER
 from transnet._utils.messages import listing, logger, unknown
 from transnet._utils.terms import option
+from transnet.io._read.request import Axis, Request
 from transnet.io._read.tables import titles
 from transnet.io._read.tables.annotations import column_names
-from transnet.io._read.tables.doubts import Doubts, unlike_the_genes, unlike_the_samples
-from transnet.io._read.tables.refusals import refuse_long, refuse_square
-from transnet.io._read.tables.request import Axis, Request
+from transnet.io._read.tables.doubts import unlike_the_genes, unlike_the_samples
 from transnet.io._read.tables.sources import Parquet
 from transnet.io._read.tables.table import Table, counts_rows, is_word
 
 # The share of names by which one way round must beat the other.
 _CLEAR_MAJORITY = 0.4
+# A table with a row for each value has no more columns than this. Olink's have about 30.
+_WIDEST_LONG_TABLE = 50
+# In such a table at least this share of the pairs of a sample and a gene has a row, and of the rows a pair of its own.
+_FILLED, _DISTINCT = 0.5, 0.8
+# With fewer, rows and columns can share their names by chance.
+_FEWEST_SHARED_NAMES = 3
 
 
 @dataclass
@@ -31,7 +36,7 @@ class Layout:
     name_column: int | None  # None if the rows have no names
     annotation_columns: list[int] = field(default_factory=list)
     value_columns: list[int] = field(default_factory=list)
-    is_plain: bool = False  # no format vouches for its rows
+    is_plain: bool = False  # no format says which of its rows and columns are samples
     # What a file says of itself, and of each column by its position.
     declared_rows: int | None = None
     column_annotations: pd.DataFrame | None = None
@@ -39,6 +44,10 @@ class Layout:
     # The program that wrote it, if the file is of one sample.
     program: str | None = None
     length_column: int | None = None  # the effective lengths that its counts are to be scaled by
+
+    @property
+    def value_titles(self) -> list[str]:
+        return [self.table.header[k] for k in self.value_columns]
 
     @property
     def columns_are(self) -> titles.Kind:
@@ -58,17 +67,16 @@ def plain_layout(table: Table, request: Request) -> Layout:
     if titles_repeat and (naming := [k for k, cells in enumerate(fields) if len(set(cells)) >= len(table.header)]):
         table, fields[naming[0]] = replace(table, header=fields[naming[0]][: len(table.header)]), table.header
     if (names := name_column(table, request)) is not None:
-        refuse_square(table, names)
-        refuse_long(table, names)
+        _refuse_square(table, names)
+        _refuse_long(table, names)
     genes_in = request.genes_in or ("columns" if names is None else _orientation(table, names, request))
     rows_are: titles.Kind = "genes" if genes_in == "rows" else "samples"
     more, table = table.skipping(_count_describing_rows(table, rows_are, request) if names == 0 else 0)
-    layout = replace(split_columns(table, genes_in, names, request), is_plain=True)
+    layout = split_columns(Layout(table, genes_in, names, is_plain=True), request)
     # TCGA's matrices have a second header, which says "normalized_count" under each sample.
     fields = [cells for cells in fields + more if spelling(cells[0]) not in titles.NAMES or len(set(cells[1:])) > 1]
     layout.column_annotations = described_by(fields, table, names or 0)
-    if request.columns is None and layout.value_columns and (doubts := _doubtful_columns(layout)):
-        _settle(layout, doubts, request)
+    _refuse_doubtful_columns(layout, request)
     return layout
 
 
@@ -80,85 +88,65 @@ def described_by(rows: list[list[str]], table: Table, names: int = 0) -> pd.Data
     return described.set_axis(column_names(list(described.loc[names])), axis=1)
 
 
-def split_columns(
-    table: Table, genes_in: Axis, names: int | None, request: Request, leading: int = 0, by_content: bool = True
-) -> Layout:
-    """Tell annotations from values. The format makes the `leading` columns annotations."""
-    layout, summaries = Layout(table, genes_in, names), set()
-    own_titles = titles.statistics_in(table.header) if genes_in == "rows" else {request.groupby}
-    for k, title in enumerate(table.header):
-        is_empty = not title and not any(table.column(k))
-        if is_empty or (k < (names or 0) and _holds_row_numbers(table, k)):
-            continue
-        is_titled = title in own_titles or titles.is_annotation(title, layout.columns_are)
-        is_chosen = title in (request.columns or ())
-        if k < leading or k == names or (not is_chosen and (is_titled or (by_content and table.is_text(k)))):
-            layout.annotation_columns.append(k)
-        else:
-            layout.value_columns.append(k)
-            if by_content and titles.is_summary(title, layout.columns_are) and not is_chosen:
-                summaries |= set() if title in request.sample_ids else {k}
-    # The one column of a sample's own file may well be titled "total".
-    if summaries < set(layout.value_columns):
-        _set_aside(layout, summaries)
-    return layout
+def split_columns(layout: Layout, request: Request, leading: int = 0) -> Layout:
+    """Tell annotations from values, by `columns`, the sample table, or else their titles and cells.
+
+    The format makes the `leading` columns annotations.
+    """
+    table, names, header = layout.table, layout.name_column, layout.table.header
+    filled = [k for k, title in enumerate(header) if title or any(table.column(k))]
+    filled = [k for k in filled if k >= (names or 0) or not _holds_row_numbers(table, k)]
+    others = [k for k in filled if k >= leading and k != names]
+    if layout.is_plain:
+        numbers = [k for k in others if not table.is_text(k)]
+        titled = titles.sure_titles([header[k] for k in others], layout.columns_are)
+    else:
+        numbers, titled = others, {title for title in header if spelling(title) in titles.GENE_ANNOTATIONS}
+    described = ({*others} - {*numbers}) | {k for k in others if header[k] in titled}
+    if layout.genes_in == "rows":
+        described = {k for k in described if not request.lists(header[k])}
+    else:
+        described |= {k for k in others if header[k] == request.groupby}
+    values = sorted({*others} - described)
+    if request.columns is not None:
+        values = _chosen_columns(table, request.columns, values, numbers)
+    # Columns that are excluded one by one describe the rows. Those that a pattern passes over may be thousands.
+    excluded = [k for k in others if f"!{header[k]}" in (request.columns or ())]
+    notes = ({*filled} - {*others}) | ({*described, *excluded} - {*values})
+    return replace(layout, value_columns=values, annotation_columns=sorted(notes))
 
 
-def _set_aside(layout: Layout, columns: Collection[int]) -> None:
-    layout.value_columns = [k for k in layout.value_columns if k not in columns]
-    layout.annotation_columns = sorted([*layout.annotation_columns, *columns])
-
-
-def with_chosen_columns(layout: Layout, patterns: Sequence[str]) -> Layout:
-    """Keep the values whose titles are named or fit a pattern, and not those named after a "!"."""
-    header, chosen = layout.table.header, set()
-    if all(pattern.startswith("!") for pattern in patterns):
-        chosen = set(layout.value_columns)
+def _chosen_columns(table: Table, patterns: Sequence[str], usual: list[int], numbers: list[int]) -> list[int]:
+    """Those that are named or fit a pattern, and not after a "!". A lone "*" stands for the `usual` ones."""
+    header, chosen = table.header, set(usual if all(pattern.startswith("!") for pattern in patterns) else ())
     for pattern in sorted(patterns, key=lambda pattern: pattern.startswith("!")):
         bare = pattern.removeprefix("!")
-        found = {k for k in layout.value_columns if header[k] == bare}
-        found = found or {k for k in layout.value_columns if fnmatchcase(header[k].casefold(), bare.casefold())}
-        if not found and (bare == pattern or bare not in header):
-            raise unknown(f"column of numbers in {layout.table.name}:", bare, (header[k] for k in layout.value_columns))
+        found = set(usual) if bare == "*" else {k for k, title in enumerate(header) if title == bare}
+        found = found or {k for k in numbers if fnmatchcase(header[k].casefold(), bare.casefold())}
+        if not found:
+            raise unknown(f"column of numbers in {table.name}:", bare, (header[k] for k in numbers))
         chosen = chosen | found if bare == pattern else chosen - found
-    # Columns that are excluded one by one describe the rows. Those that a pattern passes over may be thousands.
-    notes = [k for k in layout.value_columns if f"!{header[k]}" in patterns]
-    return replace(layout, value_columns=sorted(chosen), annotation_columns=sorted(layout.annotation_columns + notes))
+    return sorted(chosen)
 
 
-def _doubtful_columns(layout: Layout) -> Doubts:
-    table, columns = layout.table, layout.value_columns
-    cells = np.array(table.preview, object)[:, columns]
+def _refuse_doubtful_columns(layout: Layout, request: Request) -> None:
+    table, kind, names = layout.table, layout.columns_are, layout.value_titles
+    if request.columns is not None or len(names) < 2 or (kind == "samples" and any(map(request.lists, names))):
+        return
+    if doubt := unlike_the_genes(names) if kind == "genes" else unlike_the_samples(names, _first_values(layout)):
+        odd, reason = [names[k] for k in doubt[0]], doubt[1]
+        raise ValueError(
+            f"The columns {listing(odd)} of {table.name} may not be {kind}: {reason}. Choose the {kind} by names or "
+            f"a pattern, as in {option('columns', [f'!{name}' for name in odd[:5]])}, or take these too with "
+            f"{option('columns', '*')}." + f" A table in {option('samples')} also settles it." * (kind == "samples")
+        )
+
+
+def _first_values(layout: Layout) -> np.ndarray:
+    cells = np.array(layout.table.preview, object)[:, layout.value_columns]
     # Decimal commas become points. Where they mark thousands, all columns change alike.
     text = pd.Series(cells.ravel(), dtype=object).str.replace(",", ".")
-    values = pd.DataFrame(pd.to_numeric(text, errors="coerce").to_numpy(float).reshape(cells.shape))
-    values.columns = [table.header[k] for k in columns]
-    if layout.genes_in == "columns":
-        found = unlike_the_genes(values)
-    else:
-        texts = (k for k in layout.annotation_columns if k < columns[len(columns) // 2] and table.is_text(k))
-        found = unlike_the_samples(values, np.less(columns, max(texts, default=0)))
-    return {columns[k]: reason for k, reason in found.items()}
-
-
-def _settle(layout: Layout, doubts: Doubts, request: Request) -> None:
-    """Let the sample table say whether columns that are unlike the others are samples, or else refuse."""
-    header, kind = layout.table.header, layout.columns_are
-    rest = [k for k in layout.value_columns if k not in doubts]
-    if kind == "samples" and any(header[k] in request.sample_ids for k in layout.value_columns):
-        if notes := [k for k in doubts if header[k] not in request.sample_ids]:
-            logger.warning(
-                f"The columns {listing(header[k] for k in notes)} of {layout.table.name} are unlike the samples and "
-                "are not in the sample table, so they were read as descriptions of the genes."
-            )
-            _set_aside(layout, notes)
-        return
-    without = option("columns", [f"!{header[k]}" for k in list(doubts)[:5]]) if rest else option("columns")
-    raise ValueError(
-        f"The columns {listing(header[k] for k in doubts)} of {layout.table.name} may not be {kind}: "
-        f"{next(iter(doubts.values()))}. Choose the {kind} by names or a pattern, as in {without}, or take all "
-        f"columns of numbers with {option('columns', '*')}."
-    )
+    return pd.to_numeric(text, errors="coerce").to_numpy(float).reshape(cells.shape)
 
 
 def _with_header(table: Table, request: Request) -> Table:
@@ -174,7 +162,7 @@ def _with_header(table: Table, request: Request) -> Table:
     is_vouched_for = titles.titles_names(first) or (is_plain_word and counts_rows(values))
     if spelling(first) in ("", *titles.NAMES):
         return table
-    if are_ids and (is_vouched_for or all(cell in request.sample_ids for cell in values)):
+    if are_ids and (is_vouched_for or all(map(request.lists, values))):
         return table
     raise ValueError(
         f"{table.name} seems to have no header: its first row is {listing(table.header, 3)}. Add the names, or pass "
@@ -189,6 +177,7 @@ def _count_describing_rows(table: Table, among: titles.Kind | None, request: Req
     numbers = [
         k for k in range(1, len(table.header)) if any(NUMBER.fullmatch(cells[k]) for cells in table.preview[::-1])
     ]
+    titled = titles.sure_titles(table.column(0), among) if among else set()
     for position, cells in enumerate(table.preview):
         name, filled = cells[0], [cells[k] for k in numbers if cells[k] not in MISSING]
         if titles.is_gene(name):
@@ -196,8 +185,8 @@ def _count_describing_rows(table: Table, among: titles.Kind | None, request: Req
         # A gene that says "ND" for every sample is missing, and no description.
         is_text = 2 * len(filled) > len(numbers) > 1 and all(map(is_word, filled))
         is_text = is_text and (len(set(filled)) > 1 or not re.search(r"\d", name))
-        is_titled = among and (titles.is_annotation(name, among) or (among == "genes" and name == request.groupby))
-        if not (is_text or is_titled):
+        is_titled = name in titled or (among == "genes" and name == request.groupby)
+        if not (is_text or is_titled) or (among == "samples" and request.lists(name)):
             return position
     return 0
 
@@ -228,7 +217,7 @@ def name_column(table: Table, request: Request) -> int | None:
     if request.genes_in != "rows" and titles.is_gene(title) and titles.gene_share(table.header) > _CLEAR_MAJORITY:
         logger.warning(f"{table.name} has no sample names, so its rows were numbered from 1.")
         return None
-    if cells and all(cell in request.sample_ids for cell in cells):
+    if cells and all(map(request.lists, cells)):
         return k
     raise ValueError(
         f"{table.name} seems to have no names for its rows: its column {title!r} holds numbers ({listing(cells, 2)}). "
@@ -277,13 +266,12 @@ def _orientation(table: Table, names: int, request: Request) -> Axis:
     found = {spelling(table.header[k]) for k in labels}
 
     def sample_share(names: Collection[str]) -> float:
-        return sum(name in request.sample_ids for name in names) / max(len(names), 1)
+        return sum(map(request.lists, names)) / max(len(names), 1)
 
     for evidence in (
         sample_share(across) - sample_share(down[0]),
         max(map(titles.gene_share, down[:2])) - titles.gene_share(across),
-        bool(found & {*titles.GENE_NAMES, *titles.ENTREZ_COLUMNS, "description"})
-        - bool(found & titles.SAMPLE_ANNOTATIONS),
+        bool(found & {*titles.GENE_NAMES, *ENTREZ_COLUMNS, "description"}) - bool(found & titles.SAMPLE_ANNOTATIONS),
     ):
         if abs(evidence) > _CLEAR_MAJORITY:
             return "rows" if evidence > 0 else "columns"
@@ -291,3 +279,39 @@ def _orientation(table: Table, names: int, request: Request) -> Axis:
         f"Cannot tell whether the genes of {table.name} are its rows ({listing(down[0], 2)}) or its columns "
         f"({listing(across, 2)}). Pass {option('genes_in', 'rows')} or {option('genes_in', 'columns')}."
     )
+
+
+def _refuse_square(table: Table, names: int) -> None:
+    down, across = table.column(names), [title for k, title in enumerate(table.header) if k != names]
+    if all(map(NUMBER.fullmatch, down)) and (counts_rows(down) or down != across[: len(down)]):
+        return
+    # R writes HLA.A above the column of the row HLA-A.
+    rows, columns = ({re.sub(r"\W", ".", name) for name in some} for some in (down, across))
+    if len(rows) >= _FEWEST_SHARED_NAMES and rows <= columns:
+        raise ValueError(
+            f"{table.name} has the same names for its rows and its columns ({listing(down, 3)}), as a matrix of "
+            "correlations or distances has. A network needs the expression values of the samples."
+        )
+
+
+def _refuse_long(table: Table, names: int) -> None:
+    """Refuse a table in which two columns of names are crossed, so that a row holds one gene of one sample."""
+    header = table.header
+    if len(header) > _WIDEST_LONG_TABLE or 2 * titles.gene_share(header) > 1:
+        return
+    named = [k for k, title in enumerate(header) if k == names or spelling(title) in titles.NAMES]
+    labels = [k for k, title in enumerate(header) if k in named or table.is_text(k) or titles.titles_names(title)]
+    # In either order of its rows, the first ones of such a table repeat a name.
+    if len(labels) < 2 or all(len(set(table.column(k))) == len(table.preview) for k in labels):
+        return
+    cells = table.as_frame(labels)
+    cells = cells[cells[names] != ""]
+    sizes = cells.nunique()
+    crossing = [k for k in labels if 1 < sizes[k] <= len(cells) / 2]
+    for j, k in ((j, k) for j in crossing if j in named for k in crossing if k != j):
+        pairs = len(cells[[j, k]].drop_duplicates())
+        if pairs > _DISTINCT * len(cells) and pairs > _FILLED * sizes[j] * sizes[k]:
+            raise ValueError(
+                f"{table.name} is a long table, with a row for each pair of {header[j]!r} and {header[k]!r}. Turn it "
+                "into one of genes by samples, as a pivot table or R's pivot_wider does."
+            )

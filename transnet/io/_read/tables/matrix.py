@@ -1,28 +1,29 @@
 """One table of expression values, of which only the wanted part is held in memory."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from anndata import AnnData
 
 from transnet._data import plain
-from transnet._data.blocks import has_negatives, row_sums
+from transnet._data.blocks import dense, has_negatives, row_sums
 from transnet._data.other_genes import MOST_OTHER_GENES, Columns, choose, shuffled
 from transnet._data.size_factors import LIBRARY_GENES, LIBRARY_SIZE
 from transnet._utils.messages import listing, logger
 from transnet._utils.terms import option
-from transnet.io._read.tables.annotations import column_names, gene_columns, sample_columns
+from transnet.io._read.request import Request, with_donors
+from transnet.io._read.tables.annotations import column_names, gene_columns, gene_keys, sample_columns
 from transnet.io._read.tables.doubts import unlike_the_genes, unlike_the_samples
 from transnet.io._read.tables.layout import Layout
-from transnet.io._read.tables.request import Request, with_donors
 from transnet.io._read.tables.rows import read_rows
-from transnet.io._read.tables.titles import is_summary
+from transnet.io._read.tables.titles import titles_names
 
 # Where the genes are columns, how widely each is detected is known only at the end. So many are kept to choose from.
 _CANDIDATES = 4 * MOST_OTHER_GENES
-# So many of the columns are enough to judge the rows by.
-_COLUMNS_TO_JUDGE = 60
+# So many genes are enough to judge the samples by.
+_GENES_TO_JUDGE = 60
 # Until the genes are matched, a column of `var` with this name marks those that are only there as a sample.
 IS_OTHER = "_is_other"
 
@@ -54,22 +55,24 @@ class KeptGenes:
 
 def read_matrix(layout: Layout, request: Request) -> AnnData:
     """The wanted samples. With a gene set: the genes that may be in it, and a sample of the others."""
-    notes = [layout.table.header[k] for k in layout.annotation_columns]
-    if summaries := [title for title in notes if is_summary(title, layout.columns_are)]:
+    table, rows, columns = layout.table, layout.rows_are, layout.columns_are
+    numbers = [table.header[k] for k in layout.annotation_columns if k != layout.name_column and not table.is_text(k)]
+    guessed = [title for title in numbers if not titles_names(title) and f"!{title}" not in (request.columns or ())]
+    if layout.is_plain and guessed:
         logger.warning(
-            f"The columns {listing(summaries)} of {layout.table.name} are no {layout.columns_are}, so they were read "
-            f"as descriptions of the {layout.rows_are}."
+            f"The columns {listing(guessed)} of {table.name} were read as descriptions of the {rows}. If one holds a "
+            f"{columns[:-1]}, name it as in {option('columns', ['*', guessed[0]])}."
         )
     if layout.is_plain and layout.column_annotations is not None:
         logger.warning(
-            f"The rows {listing(layout.column_annotations)} of {layout.table.name} are no {layout.rows_are}, so they "
-            f"were read as descriptions of the {layout.columns_are}."
+            f"The rows {listing(layout.column_annotations)} of {table.name} are no {rows}, so they were read as "
+            f"descriptions of the {columns}."
         )
     return (_read_genes_in_rows if layout.genes_in == "rows" else _read_genes_in_columns)(layout, request)
 
 
 def _described_columns(layout: Layout) -> pd.DataFrame:
-    names, described = plain.index(layout.table.header[k] for k in layout.value_columns), layout.column_annotations
+    names, described = plain.index(layout.value_titles), layout.column_annotations
     return pd.DataFrame(index=names) if described is None else described.loc[layout.value_columns].set_axis(names)
 
 
@@ -77,16 +80,16 @@ def _refuse_doubtful_rows(names: pd.Index, values: np.ndarray, layout: Layout, r
     """Rows are judged as columns are, but only now, as the last ones were not known before."""
     if not layout.is_plain or layout.name_column is None or request.name_column is not None:
         return
-    some = pd.DataFrame(values[:, :: -(-values.shape[1] // _COLUMNS_TO_JUDGE)].T, columns=names)
     if layout.genes_in == "rows":
-        doubts = unlike_the_genes(some, may_be_added=True)
+        doubt = unlike_the_genes(list(names))
+    elif len(names) < 2 or any(map(request.lists, names)):
+        return
     else:
-        # A row that the sample table has is a sample, and one that it lacks is in no group.
-        doubts = unlike_the_samples(some) if request.samples is None else {}
-    if doubts:
+        doubt = unlike_the_samples(list(names), values[:, :: values.shape[1] // _GENES_TO_JUDGE + 1].T)
+    if doubt:
         raise ValueError(
-            f"The rows {listing(names[list(doubts)])} of {layout.table.name} may not be {layout.rows_are}: "
-            f"{next(iter(doubts.values()))}. Delete them or, to take every row, name the column of their names as in "
+            f"The rows {listing(names[doubt[0]])} of {layout.table.name} may not be {layout.rows_are}: {doubt[1]}. "
+            "Delete them or, to take every row, name the column of their names as in "
             f"{option('name_column', layout.table.header[layout.name_column])}."
         )
 
@@ -155,12 +158,36 @@ def annotations(labels: np.ndarray, layout: Layout) -> pd.DataFrame:
 
 
 def _samples(obs: pd.DataFrame, layout: Layout, request: Request) -> tuple[pd.DataFrame, np.ndarray]:
-    name = layout.table.name
-    if obs.index.has_duplicates:
-        raise ValueError(f"{name} has samples with one name: {listing(obs.index[obs.index.duplicated()].unique())}.")
-    return request.choose_samples(with_donors(sample_columns(obs, request.groupby)), name)
+    # Only the sample table says which columns of a plain table are samples, unless `columns` does.
+    only_listed = layout.is_plain and (layout.genes_in == "columns" or request.columns is None)
+    repeated = obs.index[obs.index.duplicated()].unique()
+    if len(repeated) and (request.samples is None or not only_listed or any(map(request.lists, repeated))):
+        raise ValueError(f"{layout.table.name} has samples with one name: {listing(repeated)}.")
+    return request.choose_samples(with_donors(sample_columns(obs, request.groupby)), layout.table.name, only_listed)
 
 
 def keep_library_sizes(adata: AnnData, sizes: np.ndarray, n_genes: int) -> None:
     if LIBRARY_SIZE not in adata.obs:
         adata.obs[LIBRARY_SIZE], adata.uns[LIBRARY_GENES] = sizes, n_genes
+
+
+def aligned(parts: Sequence[Any], genes: Sequence[pd.DataFrame]) -> tuple[np.ndarray, pd.DataFrame]:
+    """The rows of all files by all genes, with NaN where a file lacks one. Files may share one table of `genes`."""
+    distinct = {id(var): var for var in genes}
+    keys = {which: gene_keys(var.index) for which, var in distinct.items()}
+    var = pd.concat([var.assign(_name=var.index).set_axis(keys[which]) for which, var in distinct.items()])
+    uses, var = var.index.value_counts(), var[~var.index.duplicated()]
+    if len(keys) > 1 and any(uses[own].max() == 1 for own in keys.values()):
+        raise ValueError("A file has none of the other files' genes. Do they all name genes in the same way?")
+    wanted = var.index[~var[IS_OTHER].astype(bool)] if IS_OTHER in var else var.index
+    if partial := int(np.sum(uses[wanted] < len(keys))):
+        logger.warning(
+            f"{partial} of the {len(wanted)} genes are not in every file, and are NaN where they are absent. A file "
+            "may be cut short, or counted with another annotation."
+        )
+    positions = {which: var.index.get_indexer(own) for which, own in keys.items()}
+    ends = np.cumsum([part.shape[0] for part in parts])
+    values = np.full((ends[-1], len(var)), np.nan, np.result_type(np.float32, *{part.dtype for part in parts}))
+    for rows, part, own in zip(np.split(values, ends[:-1]), parts, genes, strict=True):
+        rows[:, positions[id(own)]] = dense(part)
+    return values, var.set_axis(plain.index(var.pop("_name")))

@@ -8,15 +8,16 @@ from pyarrow import compute
 from tqdm.auto import tqdm
 
 from transnet._genes.symbols import ENTREZ_COLUMNS, ID_COLUMNS, spelling
-from transnet._utils.delimited import MISSING, NUMBER, as_text, flat
+from transnet._utils.delimited import MISSING, NUMBER
 from transnet._utils.files import CutShortError
 from transnet._utils.machine import is_watched
 from transnet._utils.messages import listing, logger, warn
 from transnet._utils.terms import option
+from transnet.io._read.request import Request
 from transnet.io._read.tables.layout import Layout
-from transnet.io._read.tables.request import Request
+from transnet.io._read.tables.sources import as_text, flat
 from transnet.io._read.tables.table import Table
-from transnet.io._read.tables.titles import is_annotation, is_summary
+from transnet.io._read.tables.titles import sure_titles
 
 # 1.234 and 1,234: a fraction, or thousands.
 _EITHER = r"^[-+]?[1-9]\d{0,2}[.,]\d{3}$"
@@ -132,7 +133,10 @@ def read_rows(layout: Layout, columns: list[int], request: Request) -> Iterator[
     if not count:
         raise ValueError(f"{table.name} has no rows of data.")
     if others and not layout.program:
-        logger.warning(f"Left out the rows {listing(others)} of {table.name}, which are no {layout.rows_are}.")
+        remedy = "rename it" if layout.rows_are == "genes" else f"list it in {option('samples')}"
+        logger.warning(
+            f"Left out the rows {listing(others)} of {table.name}, which are no {layout.rows_are}. If one is, {remedy}."
+        )
     count += len(others)
     if layout.declared_rows is not None and count != layout.declared_rows:
         message = f"{table.name} declares {layout.declared_rows} genes but has {count}"
@@ -145,13 +149,8 @@ def read_rows(layout: Layout, columns: list[int], request: Request) -> Iterator[
 
 def _is_other(names: np.ndarray, layout: Layout, request: Request) -> np.ndarray:
     """The mask of the rows whose names say that they are no genes or no samples. The sample table knows better."""
-    kind = layout.rows_are
-
-    def is_other(name: str) -> bool:
-        is_titled = is_summary(name, kind) or (layout.is_plain and is_annotation(name, kind))
-        return is_titled and (kind == "genes" or name not in request.sample_ids)
-
-    return np.array([is_other(name) for name in names], bool)
+    titled = sure_titles(list(names), layout.rows_are)
+    return np.isin(names, [name for name in titled if layout.rows_are == "genes" or not request.lists(name)])
 
 
 def _names(labels: np.ndarray, layout: Layout) -> np.ndarray:

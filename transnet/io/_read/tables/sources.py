@@ -1,24 +1,31 @@
 """The rows of a delimited file, a workbook or a Parquet file, a batch at a time."""
 
-import re
+import csv
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import closing, contextmanager
-from dataclasses import dataclass, replace
+from contextlib import AbstractContextManager, closing, contextmanager
+from dataclasses import dataclass
 from functools import partial
+from io import BufferedReader, BytesIO, StringIO
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any, NamedTuple, Protocol
+from typing import Any, TypeAlias
 
 import numpy as np
 import pyarrow as pa
+from pyarrow import compute
+from pyarrow.csv import ConvertOptions, ParseOptions, ReadOptions, read_csv
 
-from transnet._utils.delimited import NUMBER, Bytes, OpenQuoteError, Splitter, as_text, separator_of, split_lines
+from transnet._utils.delimited import LONGEST_CELL, MISSING, NUMBER, cells_by_line, separator_of, split_lines
 from transnet._utils.files import CutShortError, existing, lines, opened, suffix
 from transnet._utils.parallel import threads
 from transnet._utils.terms import option
 from transnet._utils.workbook import WORKBOOK_SUFFIXES, cell_text, sheet_cells
+
+Bytes: TypeAlias = bytes | bytearray
+# The number of the first line, and the columns of text followed by those of numbers.
+Batch: TypeAlias = tuple[int, pa.Table]
 
 # Each call of pyarrow costs some time for every column, so a block must hold hundreds of GTEx's rows.
 BLOCK_BYTES = 2**25
@@ -29,21 +36,6 @@ LARGE_FILE_BYTES = 2**28
 _SPLITTING_THREADS = 2
 # The first rows are looked at one cell at a time, so of very wide ones a dozen must do.
 _HEAD_CHARACTERS, _FEWEST_HEAD_ROWS = 500_000, 12
-# A quoted cell may go on over this many lines.
-_LONGEST_CELL = 100
-# Text that is no table: how its first line starts, what the file is, and what to do.
-_FIRST_LINES = (
-    ("<Header>", "a NanoString nCounter (RCC) file", "Export a table of genes by samples from nSolver."),
-    (r"<(\?xml|!doctype|html)", "XML or a web page", "If it was meant to be a table, download it again."),
-    (r"\^(DATABASE|SERIES|DATASET|SAMPLE|PLATFORM) =", "in GEO's SOFT format", "Give the series matrix instead."),
-    (r"\^HEADER|!Checksum", "a SomaScan (ADAT) file", "Export a table of proteins by samples, as SomaDataIO can."),
-    (
-        r"\[CEL\]|ATF\s+1(\.0)?\s*$|TYPE\ttext\ttext",
-        "the raw scan of one array",
-        "Summarise the arrays first, as limma does.",
-    ),
-    ("%%MatrixMarket", "a sparse matrix", "Name it matrix.mtx, with barcodes.tsv and features.tsv beside it."),
-)
 
 
 @dataclass(frozen=True)
@@ -59,29 +51,18 @@ class Wanted:
     allow_short_rows: bool = False
 
 
-class Batch(NamedTuple):
-    first_line: int
-    cells: pa.Table  # the columns of text, then those of numbers
-
-
-class Source(Protocol):
-    # Whether numbers are stored as numbers, so that a point in one is a decimal point.
-    is_typed: bool
-
-    def head(self, n_rows: int, at_least: int = 0) -> list[list[str]]: ...
-
-    def batches(self, wanted: Wanted) -> Iterator[Batch]: ...
-
-
-def open_source(path: Path, sheet: str | None = None) -> Source:
+def open_source(path: Path, sheet: str | None = None) -> "Text | Parquet":
     if suffix(path) in WORKBOOK_SUFFIXES:
-        return Sheet(sheet_cells(path, sheet))
+        return Sheet(path, sheet)
     if sheet is not None:
         raise ValueError(f"{option('sheet')} applies to xlsx files, not to {path.name}.")
     return Parquet(path) if suffix(path) in (".parquet", ".pq") else Text(path)
 
 
 class Text:
+    """pyarrow splits blocks of regular rows. A block with remarks, ragged rows or odd quotes is tidied for it."""
+
+    # Whether numbers are stored as numbers, so that a point in one is a decimal point.
     is_typed = False
 
     def __init__(self, path: Path) -> None:
@@ -92,8 +73,6 @@ class Text:
         content, size = [], 0
         with closing(lines(self.path)) as text:
             for line in text:
-                if not found:
-                    _refuse_other_format(self.path.name, line)
                 # GEO's descriptions, which start with "!", are read on their own.
                 found.append("" if line.startswith("!") else line)
                 if line.strip() and not line.startswith(("# ", "##", "!")):
@@ -106,88 +85,110 @@ class Text:
         return split_lines(found, self.separator, self.path.name)
 
     def batches(self, wanted: Wanted) -> Iterator[Batch]:
-        before = 0
-        try:
-            with opened(self.path) as file:
-                for cells, misfits in _ahead(partial(self._split, wanted=wanted), _blocks(file)):
-                    for row in misfits:
-                        if before + row.number > wanted.after:
-                            self._check_width(row, before + row.number, wanted)
-                    skipped = max(wanted.after - before, 0)
-                    if skipped < len(cells):
-                        yield Batch(before + skipped + 1, cells.slice(skipped))
-                    before += len(cells)
-        except OpenQuoteError as error:
-            raise error.located(self.path.name, before) from None
+        line = wanted.after + 1
+        with self._opened() as file:
+            for found in _ahead(partial(self._split_if_regular, wanted=wanted), _blocks(file, wanted.after)):
+                cells = found if isinstance(found, pa.Table) else self._split(self._tidied(found, line, wanted), wanted)
+                yield line, cells
+                line += len(cells)
 
-    def _split(self, block: Bytes, wanted: Wanted) -> tuple[pa.Table, list[Any]]:
-        if not block.isascii():
-            block = block.decode("utf-8-sig").encode()
-        block, wanted = self._narrowed(self._without_remarks(block, wanted.width), wanted)
-        splitter, text = Splitter(self.separator, wanted.width), dict.fromkeys(wanted.text, pa.string())
-        try:
-            return splitter.split(block, text | dict.fromkeys(wanted.numbers, wanted.number_type()))
-        except pa.ArrowInvalid:
-            return splitter.split(block, text | dict.fromkeys(wanted.numbers, pa.string()))
+    def _opened(self) -> AbstractContextManager[Any]:
+        return opened(self.path)
 
-    def _narrowed(self, block: Bytes, wanted: Wanted) -> tuple[Bytes, Wanted]:
-        """Without the unwanted columns, where that saves time."""
-        columns = np.unique([*wanted.text, *wanted.numbers, wanted.width - 1])
-        if self.separator == " " or 2 * len(columns) > wanted.width or self.path.stat().st_size < LARGE_FILE_BYTES:
-            return block, wanted
-        from transnet.io._read.tables.narrow import narrowed
-
-        if (kept := narrowed(block, self.separator, np.isin(np.arange(wanted.width), columns))) is None:
-            return block, wanted
-        text, numbers = (np.searchsorted(columns, some).tolist() for some in (wanted.text, wanted.numbers))
-        return kept, replace(wanted, width=len(columns), text=text, numbers=numbers)
-
-    def _without_remarks(self, block: Bytes, width: int) -> Bytes:
-        if b"#" not in block and b"!" not in block:
+    def _split_if_regular(self, block: Bytes, wanted: Wanted) -> pa.Table | Bytes:
+        """The cells, or else the block as it is."""
+        # Looking for one byte is many times quicker than looking for two.
+        has_quotes, marks = b'"' in block, [mark for mark in (b"#", b"!") if mark in block]
+        has_remarks = any(block.startswith(mark) or b"\n" + mark in block or b"\r" + mark in block for mark in marks)
+        if has_remarks or (has_quotes and self.separator != " " and b' "' in block):
             return block
+        try:
+            cells = self._split(block, wanted)
+        except pa.ArrowInvalid:
+            return block
+        return block if has_quotes and len(cells) != len(block.splitlines()) else cells
 
-        def is_remark(line: Bytes) -> bool:
-            if not line.startswith(b"#"):
-                return line.startswith(b"!")
-            return not is_named_row(line.decode().split(self.separator), width)
+    def _split(self, block: Bytes, wanted: Wanted) -> pa.Table:
+        columns = np.unique([*wanted.text, *wanted.numbers, wanted.width - 1])
+        if 2 * len(columns) <= wanted.width and existing(self.path).stat().st_size >= LARGE_FILE_BYTES:
+            from transnet.io._read.tables.narrow import narrowed
 
-        return b"".join(b"\n" if is_remark(line) else line + b"\n" for line in block.splitlines())
+            if (kept := narrowed(block, self.separator, np.isin(np.arange(wanted.width), columns))) is not None:
+                return self._read_csv(kept, columns.tolist(), wanted)
+        return self._read_csv(block, range(wanted.width), wanted)
 
-    def _check_width(self, row: Any, line: int, wanted: Wanted) -> None:
-        extra = row.actual_columns - wanted.width
-        is_padded = extra > 0 and row.text.replace(" ", "").replace('""', "").endswith(self.separator * extra)
-        if is_padded or not row.text.strip(f' \t\xa0"{self.separator}'):
-            return
-        name = row.text.partition(self.separator)[0][:80]
-        found = f"{self.path.name}, line {line} ({name!r}) has {row.actual_columns} cells, not {wanted.width}."
-        if row.text.count('"') % 2:
-            raise ValueError(f"{found} A quote in it is not closed. Close or delete it.")
-        if extra > 0:
-            raise ValueError(f"{found} The header may lack a name, or a cell may hold the separator or a stray quote.")
-        if not wanted.allow_short_rows:
-            raise CutShortError(f"{found} The file may be cut short; if values are missing, write them as NA.")
+    def _read_csv(self, block: Bytes, columns: Sequence[int], wanted: Wanted) -> pa.Table:
+        """The wanted cells of a block that has these `columns` of the table."""
+
+        def read(number_type: pa.DataType) -> pa.Table:
+            types = {str(k): pa.string() for k in wanted.text} | {str(k): number_type for k in wanted.numbers}
+            return read_csv(
+                pa.py_buffer(block),
+                ReadOptions(column_names=list(map(str, columns)), block_size=len(block) + 1, use_threads=False),
+                ParseOptions(delimiter=self.separator, newlines_in_values=True, ignore_empty_lines=False),
+                ConvertOptions(include_columns=list(types), column_types=types, null_values=sorted(MISSING)),
+            )
+
+        try:
+            return read(wanted.number_type())
+        except pa.ArrowInvalid:
+            return read(pa.string())
+
+    def _tidied(self, block: Bytes, first_line: int, wanted: Wanted) -> bytes:
+        """With a row of the table's width for each line."""
+        writer = csv.writer(tidy := StringIO(), delimiter=self.separator)
+        text = [line.decode("utf-8-sig") for line in block.splitlines()]
+        for line, cells in enumerate(cells_by_line(text, self.separator, wanted.width, self.path.name), first_line):
+            if is_remark(cells, wanted.width) or not any(map(str.strip, cells)):
+                cells = []
+            elif any(map(str.strip, cells[wanted.width :])):
+                remedy = "The header may lack a name, or a cell may hold the separator or a stray quote."
+                raise ValueError(f"{self._misfit(cells, line, wanted)} {remedy}")
+            elif len(cells) < wanted.width and not wanted.allow_short_rows:
+                remedy = "The file may be cut short; if values are missing, write them as NA."
+                raise CutShortError(f"{self._misfit(cells, line, wanted)} {remedy}")
+            writer.writerow((cells + [""] * wanted.width)[: wanted.width])
+        return tidy.getvalue().encode()
+
+    def _misfit(self, cells: list[str], line: int, wanted: Wanted) -> str:
+        return f"{self.path.name}, line {line} ({cells[0][:80]!r}) has {len(cells)} cells, not {wanted.width}."
 
 
-def _refuse_other_format(name: str, first_line: str) -> None:
-    for start, kind, remedy in _FIRST_LINES:
-        if re.match(start, first_line.lstrip('" '), re.IGNORECASE):
-            raise ValueError(f"{name} is {kind}, which transnet does not read. {remedy}")
+class Sheet(Text):
+    """A sheet of a workbook is read as the text that it would be saved as."""
+
+    def __init__(self, path: Path, name: str | None) -> None:
+        super().__init__(path)
+        rows = sheet_cells(path, name)
+        texts = (cell.strip() for cells in rows for cell in cells if isinstance(cell, str))
+        self.is_typed = not any("." in text and NUMBER.fullmatch(text) for text in texts)
+        self.rows = [list(map(cell_text, cells)) for cells in rows]
+
+    def head(self, n_rows: int, at_least: int = 0) -> list[list[str]]:
+        return self.rows[: n_rows + at_least]
+
+    def _opened(self) -> AbstractContextManager[Any]:
+        csv.writer(text := StringIO(), delimiter=self.separator).writerows(self.rows)
+        return BufferedReader(BytesIO(text.getvalue().encode()))
 
 
-def is_named_row(cells: Sequence[str], width: int) -> bool:
-    """Whether cells that start with "#" are a row whose name does, and no remark."""
-    if len(cells) > 1 and NUMBER.fullmatch(cells[1].strip()) and not cells[0].startswith(("# ", "##")):
-        return True
-    return len(cells) >= width and any(cells[1:]) and not cells[0].startswith(("# ", "##"))
+def is_remark(cells: Sequence[str], width: int) -> bool:
+    """Whether a line starts with "!" or "#", and is no row whose name does."""
+    if not cells[0].startswith("#") or cells[0].startswith(("# ", "##", "#N/A")):
+        return cells[0].startswith(("!", "# ", "##"))
+    has_number = len(cells) > 1 and NUMBER.fullmatch(cells[1].strip())
+    return not (has_number or (len(cells) >= width and any(cells[1:])))
 
 
-def _blocks(file: Any) -> Iterator[bytearray]:
-    """Yield whole rows. The first block is small, as its header and unknown decimal mark make it slow."""
-    block = bytearray(file.read(BLOCK_BYTES // 8 + 1))
+def _blocks(file: Any, skipped: int) -> Iterator[Bytes]:
+    """Yield whole rows after the first `skipped` lines. The first block is small, as its decimal mark is unknown."""
+    # The lines of old Macs end in a carriage return, at which `readline` does not stop.
+    top = b"".join(islice(file, skipped)).splitlines(keepends=True)
+    block = bytearray().join([*top[skipped:], file.read(BLOCK_BYTES // 8 + 1)])
     while block:
         block += file.readline()
         is_open = b'"' in block and block.count(b'"') % 2
-        for _ in range(_LONGEST_CELL if is_open else 0):
+        for _ in range(LONGEST_CELL if is_open else 0):
             block += (line := file.readline())
             if line.count(b'"') % 2:
                 break
@@ -196,7 +197,7 @@ def _blocks(file: Any) -> Iterator[bytearray]:
         del block[file.readinto(block) :]
 
 
-def _ahead(split: Callable[[Bytes], Any], blocks: Iterator[bytearray]) -> Iterator[Any]:
+def _ahead(split: Callable[[Bytes], Any], blocks: Iterator[Bytes]) -> Iterator[Any]:
     """`map`, where later blocks are unpacked and split while the caller works on this one."""
     yield from map(split, islice(blocks, 1))
     with threads(None) as available:
@@ -211,27 +212,6 @@ def _ahead(split: Callable[[Bytes], Any], blocks: Iterator[bytearray]) -> Iterat
             if len(waiting) > workers:
                 yield waiting.popleft().result()
         yield from (future.result() for future in waiting)
-
-
-class Sheet:
-    def __init__(self, rows: list[list[Any]]) -> None:
-        self.rows = [list(map(cell_text, cells)) for cells in rows]
-        texts = (cell.strip() for cells in rows for cell in cells if isinstance(cell, str))
-        self.is_typed = not any("." in text and NUMBER.fullmatch(text) for text in texts)
-
-    def head(self, n_rows: int, at_least: int = 0) -> list[list[str]]:
-        return self.rows[: n_rows + at_least]
-
-    def batches(self, wanted: Wanted) -> Iterator[Batch]:
-        rows = [
-            cells if not cells[0].startswith("#") or is_named_row(cells, wanted.width) else [""] * len(cells)
-            for cells in self.rows[wanted.after :]
-        ]
-        for line, cells in enumerate(rows, wanted.after + 1):
-            if any(cells[wanted.width :]):
-                raise ValueError(f"Row {line} of the sheet has more cells than the header's {wanted.width}.")
-        columns = {str(k): [cells[k] for cells in rows] for k in chain(wanted.text, wanted.numbers)}
-        yield Batch(wanted.after + 1, pa.table({k: pa.array(cells, pa.string()) for k, cells in columns.items()}))
 
 
 class Parquet:
@@ -256,7 +236,7 @@ class Parquet:
         for cells in self._read(names, max(BATCH_CELLS // len(names), 1)):
             numbers = cells.schema.types[len(wanted.text) :]
             are_numbers = all(pa.types.is_floating(kind) or pa.types.is_integer(kind) for kind in numbers)
-            yield Batch(line, _cast(cells, len(wanted.text) if are_numbers else len(names)))
+            yield line, _cast(cells, len(wanted.text) if are_numbers else len(names))
             line += len(cells)
 
     def _read(self, names: list[str], n_rows: int) -> Any:
@@ -282,3 +262,16 @@ def _cast(cells: pa.Table, n_text: int) -> pa.Table:
         return cells.cast(pa.schema(zip(cells.column_names, types, strict=True)), safe=False)
     except pa.ArrowNotImplementedError as error:
         raise ValueError(f"A column of the Parquet file holds neither text nor numbers: {error}") from None
+
+
+def flat(cells: pa.Table) -> pa.Array:
+    """Columns of one type, end to end."""
+    return pa.concat_arrays([chunk for column in cells.columns for chunk in column.chunks])
+
+
+def as_text(cells: pa.Table) -> np.ndarray:
+    """Columns of text as an array of rows, with single spaces between words and none around them."""
+    if not cells.num_rows or not cells.num_columns:
+        return np.empty((cells.num_rows, cells.num_columns), object)
+    text = compute.replace_substring_regex(flat(cells).fill_null(""), r"[\s\pZ]+", " ")
+    return compute.utf8_trim_whitespace(text).to_numpy(zero_copy_only=False).reshape(cells.num_columns, -1).T

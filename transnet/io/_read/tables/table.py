@@ -8,8 +8,11 @@ from pathlib import Path
 from statistics import median_high
 from typing import Any, NamedTuple
 
+import numpy as np
+import pandas as pd
+
 from transnet._utils.delimited import MISSING, NUMBER
-from transnet.io._read.tables.sources import Batch, Parquet, Source, Wanted, is_named_row, open_source
+from transnet.io._read.tables.sources import Batch, Parquet, Text, Wanted, as_text, is_remark, open_source
 
 PREVIEW_ROWS = 60
 GCT_VERSIONS = ("#1.2", "#1.3")
@@ -23,7 +26,7 @@ class Row(NamedTuple):
 @dataclass
 class Table:
     path: Path
-    source: Source
+    source: Text | Parquet
     top: list[Row]  # the first rows that are not empty
     header: list[str]
     start: int  # where in `top` the data start
@@ -32,9 +35,7 @@ class Table:
     def __post_init__(self) -> None:
         width = len(self.header)
         rows = (row.cells for row in self.top[self.start :])
-        self.preview = [
-            (cells + [""] * width)[:width] for cells in rows if not _is_remark(cells) or is_named_row(cells, width)
-        ]
+        self.preview = [(cells + [""] * width)[:width] for cells in rows if not is_remark(cells, width)]
 
     @property
     def name(self) -> str:
@@ -62,6 +63,12 @@ class Table:
         after = self.top[self.start - 1].number if self.start else 0
         return self.source.batches(Wanted(after, len(self.header), text, **options))
 
+    def as_frame(self, columns: Sequence[int]) -> pd.DataFrame:
+        """These columns as text, under their positions and without empty rows."""
+        parts = (as_text(cells) for _, cells in self.batches(columns, allow_short_rows=True))
+        cells = np.concatenate([np.empty((0, len(columns)), object), *parts])
+        return pd.DataFrame(cells[(cells != "").any(axis=1)], columns=columns, dtype=object)
+
 
 def open_table(path: Path, sheet: str | None = None) -> Table:
     source = open_source(path, sheet)
@@ -71,7 +78,7 @@ def open_table(path: Path, sheet: str | None = None) -> Table:
     return Table(path, source, top, header, position + 1)
 
 
-def _top(source: Source, extra: int = 0) -> list[Row]:
+def _top(source: Text | Parquet, extra: int = 0) -> list[Row]:
     return [Row(number, cells) for number, cells in enumerate(source.head(PREVIEW_ROWS, extra), 1) if any(cells)]
 
 
@@ -85,14 +92,14 @@ def counts_rows(cells: list[str]) -> bool:
     return any(cells == [str(start + k) for k in range(len(cells))] for start in (0, 1))
 
 
-def _is_remark(cells: Sequence[str]) -> bool:
+def _has_hash(cells: Sequence[str]) -> bool:
     return cells[0].startswith("#") and cells[0] != "#N/A"
 
 
 def _header(top: list[Row]) -> tuple[int, list[str]]:
     """The position and cells of the first row that is as wide as the data. What is above it is a title."""
     rows = [list(dropwhile(not_, reversed(row.cells)))[::-1] for row in top]
-    body = [cells for cells in rows if not _is_remark(cells)] or rows
+    body = [cells for cells in rows if not _has_hash(cells)] or rows
     width = median_high(len(cells) for cells in body[len(body) // 2 :])
     wide = [k for k, cells in enumerate(rows) if len(cells) >= width and sum(map(bool, cells)) >= width / 2]
     start = _past_headings(rows, wide[0] if wide else 0)
@@ -105,8 +112,8 @@ def _header(top: list[Row]) -> tuple[int, list[str]]:
 def _past_headings(rows: list[list[str]], k: int) -> int:
     if k <= 1 and rows[0][0] in GCT_VERSIONS and len(rows) > 2:
         return 2
-    if _is_remark(rows[k]):
-        plain = next((j for j in range(k, len(rows)) if not _is_remark(rows[j])), len(rows))
+    if _has_hash(rows[k]):
+        plain = next((j for j in range(k, len(rows)) if not _has_hash(rows[j])), len(rows))
         if plain < len(rows) and _is_header(rows, plain):
             return _past_headings(rows, plain)
         # The last remark can be the header, as BED's "#chr" is, unless it is a row of values whose name starts so.

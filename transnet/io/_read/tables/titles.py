@@ -1,7 +1,8 @@
 """What the title of a column, or the name of a row, says about it. Titles are compared as `spelling` gives them."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Sequence
+from itertools import takewhile
 from typing import Literal
 
 from transnet._genes.annotation import is_human_symbol
@@ -14,11 +15,13 @@ SAMPLE_NAMES = {"sample", "sampleid", "samplename", "sampid", "cell", "cellid", 
 NAMES = GENE_NAMES | SAMPLE_NAMES | {"name"}
 # What R and pandas call a column of row names or row numbers.
 UNTITLED = {"", "x", "index", "unnamed0", "1", "column1"}
+_CHROMOSOMES = {"chr", "chrom", "chromosome", "chromosomename", "seqname"}
 # Columns that are no expression values even where they hold numbers.
 GENE_ANNOTATIONS = GENE_NAMES | {
     *ENTREZ_COLUMNS,
-    *("name", "description", "gid", "pid", "chr", "chrom", "chromosome", "chromosomename", "seqname", "strand"),
-    *("start", "end", "startposition", "endposition", "genestart", "geneend", "txstart", "txend", "position"),
+    *_CHROMOSOMES,
+    *("name", "description", "gid", "pid", "strand"),
+    *("startposition", "endposition", "genestart", "geneend", "txstart", "txend", "position"),
     *("length", "genelength", "transcriptlength", "effectivelength", "efflength", "width", "gc", "gccontent"),
     *("basemean", "log2foldchange", "lfcse", "logfc", "logcpm", "aveexpr", "pvalue", "padj", "adjpval", "fdr"),
     *("stat", "pval", "qval", "qvalue", "log2fc", "foldchange"),
@@ -34,8 +37,8 @@ SAMPLE_ANNOTATIONS = {
     *("tissue", "group", "condition", "celltype", "cluster", "timepoint", "librarysize", "libsize"),
     *("donor", "donorid", "subject", "subjectid", "patient", "patientid"),
 }
-# The short titles of limma and edgeR. They can also name samples, unless the table has p-values.
-_TEST_STATISTICS, _P_VALUES = {"t", "B", "F", "LR"}, {"pvalue", "adjpval", "fdr"}
+# Titles that can also name samples, and those beside which they do not: positions, and limma's and edgeR's statistics.
+_IN_COMPANY = (({"start", "end"}, _CHROMOSOMES), ({"t", "b", "f", "lr"}, {"pvalue", "adjpval", "fdr"}))
 # What is computed from the values or said of the assay, and the reads that no gene got.
 _SUMMARY = re.compile(
     r"(row|col|column|grand|sub|overall)?(total|sum|mean|average|avg|median|min|max|minimum|maximum|iqr|range|cv"
@@ -45,6 +48,8 @@ _SUMMARY = re.compile(
 )
 # HTSeq's tallies, and MaxQuant's decoys and contaminants.
 _TALLY_PREFIXES = ("__", "REV__", "CON__")
+# A title of up to three letters may be a person's initials or a gene, as SE is in Arabidopsis and RIN in the tomato.
+_SHORT = re.compile(r"(?!age|sex|bmi|chr)[a-z]{1,3}", re.IGNORECASE)
 # Symbols of the fly.
 _ALSO_GENES = ("sd", "se", "cv", "rin", "Pmi")
 _UNIT = re.compile(r"(?i)\s*[(\[].*|[\W_](years?|yrs?|days?|id|score|number)$")
@@ -59,27 +64,50 @@ def titles_names(title: str) -> bool:
     if spelling(title) in UNTITLED | NAMES:
         return not title.isdigit()
     # With a number, as in "sample_1", it is a name itself.
-    return bool(_NAMING.search(title)) and not re.search(r"\d", title) and not is_gene(title)
+    return bool(_NAMING.search(title)) and not is_numbered(title) and not is_gene(title)
 
 
-def is_summary(title: str, among: Kind) -> bool:
-    """Whether this names a statistic or a tally. Max is one among samples, but among genes it is a gene."""
-    if title.startswith(_TALLY_PREFIXES):
-        return True
-    return bool(_SUMMARY.fullmatch(spelling(title))) and not (among == "genes" and _may_be_gene(title))
-
-
-def is_annotation(title: str, among: Kind) -> bool:
-    """Whether what stands under this title among the genes describes the samples, or the other way round."""
+def is_title(name: str, among: Kind) -> bool:
+    """Whether this is the familiar title of a statistic, a tally or a description, and not a name."""
+    # Most names end in a digit, and no title does.
+    if name.startswith(_TALLY_PREFIXES) or name[-1:].isdigit():
+        return name.startswith(_TALLY_PREFIXES)
+    is_summary = bool(_SUMMARY.fullmatch(spelled := spelling(name)))
     if among == "samples":
-        return spelling(title) in GENE_ANNOTATIONS
+        return is_summary or spelled in GENE_ANNOTATIONS
+    return (is_summary or describes_samples(name)) and not _may_be_gene(name)
+
+
+def describes_samples(title: str) -> bool:
     bare = _UNIT.sub("", title)
-    return (spelling(bare) in SAMPLE_ANNOTATIONS or bare.casefold() in COVARIATES) and not _may_be_gene(title)
+    return spelling(bare) in SAMPLE_ANNOTATIONS or bare.casefold() in COVARIATES
 
 
-def statistics_in(header: Collection[str]) -> set[str]:
-    found = _TEST_STATISTICS.intersection(header)
-    return found if found and _P_VALUES.intersection(map(spelling, header)) else set()
+def sure_titles(names: Sequence[str], among: Kind) -> set[str]:
+    """The names that are surely no samples, or no genes. A short title needs a second sign."""
+    found = {name for name in names if is_title(name, among)}
+    short = set(filter(_SHORT.fullmatch, found))
+    if among == "genes":
+        outer = {names[k] for k in at_the_ends(names, found.__contains__)} if short else set()
+        return (found - short) | set(filter(describes_samples, outer))
+    spelled = set(map(spelling, names))
+    for own, company in _IN_COMPANY:
+        found |= {name for name in names if name.casefold() in own} if company & spelled else set()
+    return found if are_numbered([name for name in names if name not in found]) else found - short
+
+
+def at_the_ends(names: Sequence[str], is_odd: Callable[[str], bool]) -> list[int]:
+    """The positions of the odd names that stand before or after all others."""
+    runs = (takewhile(lambda k: is_odd(names[k]), order) for order in (range(len(names)), range(len(names))[::-1]))
+    return sorted({k for run in runs for k in run})
+
+
+def is_numbered(name: str) -> bool:
+    return any(map(str.isdigit, name))
+
+
+def are_numbered(names: Collection[str]) -> bool:
+    return 2 * sum(map(is_numbered, names)) > len(names)
 
 
 def _may_be_gene(title: str) -> bool:
