@@ -182,3 +182,13 @@ def test_counts_put_back_after_normalize_are_refused():
     adata.X = adata.layers["counts"]
     with pytest.raises(ValueError, match="look like counts"):
         tn.tl.network(adata, None)
+
+
+def test_own_size_factors_stay_through_combine_and_the_fit():
+    rng = np.random.default_rng(0)
+    values, factors = counts(rng, n=60, p=1100, mean=2), rng.lognormal(0, 0.5, 60)
+    mine = tn.pp.normalize(named(values), size_factors=factors, copy=True)
+    adata = tn.pp.combine({"mine": mine, "public": named(values)})
+    tn.tl.network(adata, "dataset", target="mine", mask_var=np.arange(1100) < 2)
+    expected = np.corrcoef(np.log2(values[:, :2].T / factors + 1))[0, 1]
+    assert tn.get.edges(adata, fdr=1)["plain_corr"].item() == pytest.approx(expected, abs=1e-4)

@@ -1,6 +1,6 @@
 """Rows and columns of a matrix, read in the way that suits its storage."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache, partial
 from typing import Any, TypeAlias
 
@@ -52,6 +52,16 @@ def row_sums(block: Block) -> np.ndarray:
     block = block.astype(np.float64)
     block.data[~np.isfinite(block.data)] = 0
     return np.ravel(block.sum(axis=1))
+
+
+def grouped_sums(parts: Iterable[Block], groups: np.ndarray) -> np.ndarray:
+    """Groups x columns: the sums of rows that come some at a time. `groups` numbers each row's group from 0."""
+    membership = sparse.csc_array((np.ones(len(groups)), (groups, np.arange(len(groups)))))
+    sums, start = np.zeros(()), 0
+    for block in parts:
+        sums = sums + dense(membership[:, start : start + block.shape[0]] @ block.astype(np.float64))
+        start += block.shape[0]
+    return sums
 
 
 def stack(parts: list[Block], axis: int = 0) -> Block:

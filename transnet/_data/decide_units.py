@@ -4,7 +4,8 @@ Counts are whole, or at least as noisy as Poisson's. On a linear scale a gene's 
 Logarithms are small, and not skewed except near zero, so it is the highest genes that tell.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import zip_longest
 from typing import NamedTuple
 
 import numpy as np
@@ -12,9 +13,8 @@ from anndata import AnnData
 from scipy import special
 
 from transnet._data.blocks import Block, dense, has_negatives, row_sums
-from transnet._data.genome import Genome
 from transnet._data.other_genes import shuffled
-from transnet._data.samples import COMBINE, DATASET, numbers_in_obs, obs_column, rows_by_label
+from transnet._data.samples import COMBINE, DATASET, Genome, numbers_in_obs, obs_column, rows_by_label
 from transnet._data.size_factors import LEAST_GENOME, LIBRARY_SIZE, MIN_LIBRARY_GENES, factors_of, rise_with
 
 KINDS = ("counts", "tpm", "linear", "intensities", "log")
@@ -23,6 +23,7 @@ UNCLEAR = ""
 LOGGED_RECORDS, PSEUDOBULK = ("log1p", "normalize", COMBINE), "pseudobulk"
 # The reasons that leave no doubt that counts are undivided.
 WHOLE, STATED = "whole numbers", "as stated"
+_OUR_OWN = "normalised before"
 
 # A decision needs no more of a group than this. With fewer samples than the last, a gene's skew is mostly chance.
 _MOST_SAMPLES, _MOST_GENES, _LEAST_SAMPLES = 200, 4000, 8
@@ -115,10 +116,7 @@ def decide_each(adata: AnnData, groups: Iterable[np.ndarray], layer: str | None 
         own = own._replace(library=sizes[rows] if np.all(sizes[rows] > 0) else None, recorded=recorded)
         found = _judge(own) if rest is None else _judge_with_others(own, rest, layer is not None)
         whole = own.beside(rest) if rest is not None and found.others == "as X" else own
-        if layer is None and (settled := _treatments(adata, rows)):
-            decided.append(_as_recorded(found, whole, settled))
-        else:
-            decided.append(_with_zeros(_with_counts_behind(found, whole), whole))
+        decided.append(_settled(found, whole, _treatments(adata, rows) if layer is None else []))
     return decided
 
 
@@ -143,21 +141,23 @@ def library_sizes(blocks: Iterable[Block]) -> np.ndarray | None:
 
 def _treatments(adata: AnnData, rows: np.ndarray) -> list[tuple[str, str]]:
     """The units and reasons that `normalize` or `combine` recorded for these rows; all, if the labels have changed."""
-    if record := adata.uns.get("normalize"):
+    if isinstance(record := adata.uns.get("normalize"), Mapping):
         table, column, field = record.get("groups", {}), str(record.get("groupby")), "group"
     else:
         table, column, field = adata.uns.get(COMBINE, {}).get("datasets", {}), DATASET, DATASET
-    found = list(zip(*(np.asarray(table.get(name, ())) for name in (field, "units", "reason")), strict=False))
+    found = list(zip_longest(*(np.asarray(table.get(name, ())) for name in (field, "units", "reason")), fillvalue=""))
     labels = rows_by_label(obs_column(adata, column).iloc[rows]) if column in adata.obs.columns else {}
     return [(units, reason) for _, units, reason in [one for one in found if one[0] in labels] or found]
 
 
-def _as_recorded(found: Units, look: _Look, treatments: list[tuple[str, str]]) -> Units:
-    """Values that were normalised are final, unless unlogged ones have taken their place."""
+def _settled(found: Units, look: _Look, treatments: list[tuple[str, str]]) -> Units:
+    """Stated logarithms are final. So are our own, unless unlogged values have taken their place."""
+    others = "unlogged" if found.others == "unlogged" else "as X"
     if any("log" in units and STATED in reason for units, reason in treatments):
-        return Units("log", STATED, others="unlogged" if found.others == "unlogged" else "as X")
-    were_left_alone = all(units == "log" for units, _ in treatments)
-    return _with_counts_behind(found, look) if were_left_alone else found
+        return Units("log", STATED, others=others)
+    if found.kind == "log" and any(units != "log" or _OUR_OWN in reason for units, reason in treatments):
+        return Units("log", _OUR_OWN, others=others)
+    return _with_zeros(_with_counts_behind(found, look), look)
 
 
 def _looks(genome: Genome, groups: list[np.ndarray]) -> Iterator[_Look]:
@@ -188,6 +188,7 @@ def _judge_with_others(own: _Look, rest: _Look, in_layer: bool) -> Units:
     if not found.is_unlogged and others.is_unlogged:
         if was_logged or were_counts or np.any(own.values < 0):
             return found._replace(others="unlogged")
+        # A logarithm varies far less beside its mean than what it was taken of.
         own_sd, their_sd = (_relative_sd(_highest(look.values)) for look in (own, rest))
         if found.kind == "log" and rest.many_genes and own_sd < their_sd / 2:
             unclear = "the values could be logarithms, but those of the genes that were cut away are not"
@@ -214,12 +215,18 @@ def _judge(look: _Look) -> Units:
         return _linear_kind(look)._replace(is_unlogged=True)
     if look.recorded == "log":
         return Units("log", "an earlier step logged them")
-    if len(values) < _LEAST_SAMPLES or not high.size:
+    return _judge_small_fractions(look, high, largest)
+
+
+def _judge_small_fractions(look: _Look, high: np.ndarray, largest: float) -> Units:
+    """Mostly logarithms, but cells' corrected counts and the TPM of weak genes are as small."""
+    if len(high) < _LEAST_SAMPLES or not high.size:
         return Units("log", f"fractions up to {largest:.3g}")
     skew, means, is_even = _skew(high), np.nanmean(high, axis=0), _too_even(high)
     if skew < (_PLAIN_SKEW if is_even else _SOME_SKEW) or _relative_sd(high) < _STEADY:
         return Units("log", f"fractions up to {largest:.3g} that vary as logarithms do")
     is_plain = look.many_genes or (len(means) >= _LEAST_GENES and skew > _PLAIN_SKEW)
+    # Genes that most samples lack are skewed on any scale.
     if is_plain and np.median(means) > _WEAK_GENE and np.nanmedian(high) > 0 and not is_even:
         return _linear_kind(look)._replace(is_unlogged=True)
     return Units(UNCLEAR, f"skewed fractions up to {largest:.3g} could be weakly expressed genes, logged or not")

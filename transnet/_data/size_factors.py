@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from transnet._data.blocks import Block, dense, row_sums
-from transnet._data.genome import Genome
+from transnet._data.samples import Genome
 
 MEDIAN_OF_RATIOS, TRIMMED_TOTALS = "the median of ratios", "totals without dominant genes"
 # The median of ratios needs this many genes that every sample has, with a geometric mean of at least this many counts.

@@ -11,7 +11,7 @@ from transnet._data import plain
 from transnet._data.blocks import is_dask, matrix_part
 from transnet._data.decide_units import library_sizes
 from transnet._data.other_genes import OTHER_GENES, Columns, choose, joined
-from transnet._data.samples import matrix, read_blocks
+from transnet._data.samples import Genome, matrix
 from transnet._data.size_factors import LIBRARY_SIZE
 from transnet._data.views import become, behind
 from transnet._utils.messages import logger
@@ -38,7 +38,7 @@ def subset(adata: AnnData, rows: np.ndarray | None = None, columns: np.ndarray |
     on_disk = adata.isbacked or is_lazy(adata)
     part = _on_disk_subset(adata, rows, columns) if on_disk else adata[rows, :][:, columns].copy()
     needs_sizes = len(columns) < adata.n_vars and part.X is not None and LIBRARY_SIZE not in part.obs
-    if needs_sizes and (sizes := library_sizes(read_blocks(adata, rows))) is not None:
+    if needs_sizes and (sizes := library_sizes(Genome.of(adata, rows).blocks())) is not None:
         part.obs[LIBRARY_SIZE] = sizes
     if len(columns) < adata.n_vars and part.X is not None:
         part.obsm[OTHER_GENES] = joined([some._replace(rows=some.rows[rows]) for some in outside(adata, columns)])

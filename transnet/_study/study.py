@@ -162,7 +162,7 @@ def check_logged(study: Study, label: str) -> None:
     if found.logged_counts:
         logger.warning(
             f"The values in {label!r} are logged counts, so the fit gives them size factors. To fit them as they are, "
-            f"run {code('tn.pp.normalize')} with {option('units', 'log')}."
+            f"normalise with {option('units', 'log')}."
         )
 
 

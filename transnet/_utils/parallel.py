@@ -1,6 +1,9 @@
 """Run a function over blocks of work: on threads or, inside joblib's Dask backend, on that cluster."""
 
+import operator
 import threading
+import warnings
+import weakref
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import contextmanager
@@ -8,15 +11,19 @@ from functools import cache, partial
 from numbers import Integral
 from typing import Any, TypeVar
 
+from joblib.parallel import get_active_backend
 from threadpoolctl import ThreadpoolController
 from tqdm import tqdm
 
-from transnet._utils import cluster
 from transnet._utils.machine import configured_jobs, cores, is_watched
 
 Result = TypeVar("Result")
 # Up to this many genes a task takes some hundred megabytes at most, and whole tasks keep the threads busier.
 _GENES_SIDE_BY_SIDE = 1500
+# A smaller value costs less to send to a cluster again than to keep track of.
+_LARGE_BYTES = 2**16
+# The future of each large object that is still alive here, by the client's id and its own.
+_sent: dict[tuple[str, int], Any] = {}
 
 
 class _State(threading.local):
@@ -70,10 +77,10 @@ def map_blocks(
     function: Callable[..., Result], blocks: Sequence[Any], *shared: Any, n_jobs: int | None = None, label: str = ""
 ) -> list[Result]:
     """As `map_threads`, but on the cluster if there is one. A block should take under a second, for Ctrl-C's sake."""
-    client = cluster.active_client()
+    client = _active_client()
     if client is None or _state.stop is not None or len(blocks) < 2:
         return map_threads(function, blocks, *shared, n_jobs=n_jobs, label=label)
-    with cluster.submitted(client, partial(_run_remote, function), blocks, shared) as results:
+    with _submitted(client, partial(_run_remote, function), blocks, shared) as results:
         return _collect(results, len(blocks), label)
 
 
@@ -81,7 +88,7 @@ def map_tasks(
     function: Callable[..., Result], tasks: Sequence[Any], *shared: Any, genes: int, label: str = ""
 ) -> list[Result]:
     """As `map_blocks`, for tasks that map blocks themselves. On one machine, large ones take turns, to save memory."""
-    if genes <= _GENES_SIDE_BY_SIDE or cluster.active_client() is not None:
+    if genes <= _GENES_SIDE_BY_SIDE or _active_client() is not None:
         return map_blocks(function, tasks, *shared, label=label)
     return _collect((function(task, *shared) for task in tasks), len(tasks), label)
 
@@ -110,3 +117,42 @@ def _collect(results: Iterable[Result], count: int, label: str) -> list[Result]:
     if _state.stop is not None or count < 2:
         return list(results)
     return list(tqdm(results, desc=label or None, total=count, delay=2, leave=False, disable=not is_watched()))
+
+
+def _active_client() -> Any | None:
+    """The `distributed.Client` of an enclosing ``joblib.parallel_config(backend="dask")``."""
+    return getattr(get_active_backend()[0], "client", None)
+
+
+@contextmanager
+def _submitted(
+    client: Any, function: Callable[..., Any], blocks: Sequence[Any], shared: Sequence[Any]
+) -> Iterator[Iterator[Any]]:
+    """Submit `function(block, *shared)` for each block, and give the results in order. Leaving cancels the rest."""
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Sending large graph")
+        # Dask looks into its arguments, and rebuilds tuples and large keywords. It leaves alone what a partial holds.
+        calls = [partial(function, block) for block in blocks]
+        columns = [[_send(client, value)] * len(blocks) for value in shared]
+        futures = client.map(operator.call, calls, *columns, pure=False)
+    try:
+        yield (future.result() for future in futures)
+    finally:
+        client.cancel(futures)
+
+
+def _send(client: Any, value: Any) -> Any:
+    """The value as a task, which outlives a lost worker as scattered data would not. A large one is sent once."""
+    if type(value) is list:
+        return [_send(client, item) for item in value]
+    if (key := (client.id, id(value))) in _sent:
+        return _sent[key]
+    future = client.submit(partial(_identity, value), pure=False)
+    if getattr(value, "nbytes", 0) >= _LARGE_BYTES:
+        _sent[key] = future
+        weakref.finalize(value, _sent.pop, key)
+    return future
+
+
+def _identity(value: Any) -> Any:
+    return value

@@ -1,8 +1,7 @@
 """Prepare expression data for a network."""
 
 from transnet.pp._combine import combine
-from transnet.pp._drop_missing import drop_missing
-from transnet.pp._filter_genes import filter_genes
+from transnet.pp._filters import drop_missing, filter_genes
 from transnet.pp._normalize import normalize
 from transnet.pp._pseudobulk import pseudobulk
 from transnet.pp._select_gene_set import select_gene_set

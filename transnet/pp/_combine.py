@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from anndata import AnnData
+from anndata.utils import make_index_unique
 from scipy import sparse
 
 from transnet._data import plain
 from transnet._data.blocks import Block, dense, stack
-from transnet._data.genome import Genome
 from transnet._data.other_genes import OTHER_GENES
-from transnet._data.samples import COMBINE, DATASET
+from transnet._data.samples import COMBINE, DATASET, Genome, as_labels
 from transnet._data.subset import loaded, outside, table
 from transnet._genes.matching import GENE_SET_KEY
 from transnet._genes.pairing import ABSENT, GenePairs, pair_genes, symbols_of
@@ -21,11 +21,17 @@ from transnet._genes.symbols import ENSEMBL_ID, ID_COLUMNS, SYMBOL_COLUMNS, gene
 from transnet._utils.checks import check_choice
 from transnet._utils.messages import listing, logger, unknown
 from transnet._utils.terms import option, record
-from transnet.pp._sample_tables import join_tables
 from transnet.pp._scaling import Request, Scaling, apply_scaling, choose_scaling
 
 # A column with more labels than this for each sample names samples, not groups.
 _MOST_LABELS_PER_SAMPLE = 0.2
+DONOR_COLUMNS = tuple(
+    name + suffix
+    for name in ("donor", "subject", "subj", "patient", "individual", "participant")
+    for suffix in ("", "id")
+)
+# Larger whole numbers lose digits as floats, which they become beside a missing value.
+_LARGEST_EXACT = 2**53
 
 
 def combine(
@@ -118,7 +124,7 @@ def combine(
         name: _renamed(part.obs, name, {label: columns[name], donor: donor_columns[name]}, label)
         for name, part in parts.items()
     }
-    obs = join_tables(tables, label, donor, merge_groups, shared_donors)
+    obs = _join_tables(tables, label, donor, merge_groups, shared_donors)
     values = _stacked([(part.X, np.flatnonzero(places[name] != ABSENT)) for name, part in parts.items()], cohort.n_vars)
     result = AnnData(values, obs=obs, var=_gene_table(datasets, pairs))
     others = [part.obsm.get(OTHER_GENES, part.X[:, :0]) for part in parts.values()]
@@ -136,7 +142,7 @@ def combine(
         "n_shared": np.array([np.sum(found != ABSENT) for found in places.values()]),
     }
     result.uns[COMBINE] = {"cohort": cohort_name, "groupby": label, "datasets": summary}
-    if all(scaling.to_log.all() for scaling in scalings.values()):
+    if all(scaling.steps.to_log.all() for scaling in scalings.values()):
         result.uns["log1p"] = {"base": 2}
     return result
 
@@ -232,14 +238,13 @@ def _report_overlap(cohort: AnnData, name: str, pairs: GenePairs) -> None:
 
 def _normalised(adata: AnnData, columns: np.ndarray, scaling: Scaling) -> AnnData:
     """`columns` of a data set and a sample of its other genes, logged and in memory."""
-    own = Genome.of(adata, np.arange(adata.n_obs)).parts[0]
-    values = stack(list(Genome((own._replace(columns=own.columns[columns]),)).blocks()))
+    values = stack(list(Genome.of(adata, np.arange(adata.n_obs), columns=columns).blocks()))
     part = AnnData(values, obs=table(adata.obs).set_axis(plain.index(range(adata.n_obs))))
     # Other genes that are not in the units of X would spoil those that are.
     others = outside(adata, columns, lost_before=scaling.others_as_x)
     if others:
         part.obsm[OTHER_GENES] = stack(list(Genome(tuple(others)).blocks()))
-    apply_scaling(part, scaling._replace(others_to_log=scaling.to_log))
+    apply_scaling(part, scaling._replace(others_to_log=scaling.steps.to_log))
     part.obs_names = plain.index(adata.obs_names)
     return part
 
@@ -286,3 +291,66 @@ def _gene_table(datasets: Mapping[str, AnnData], pairs: Mapping[str, GenePairs])
         if symbols.any():
             var["gene_symbol"] = [symbol or None for symbol in symbols]
     return plain.frame(var)
+
+
+def _join_tables(
+    tables: Mapping[str, pd.DataFrame], groupby: str, donor_key: str | None, merge_groups: bool, shared_donors: bool
+) -> pd.DataFrame:
+    """All rows and all columns. The tables, which all have `groupby`, are changed."""
+    columns = dict.fromkeys(column for obs in tables.values() for column in obs)
+    donors = [c for c in columns if c != groupby and (c == donor_key or spelling(c) in DONOR_COLUMNS)]
+    for column in columns:
+        having = [obs for obs in tables.values() if column in obs]
+        if column in (groupby, *donors) or not all(_is_number(obs[column]) for obs in having):
+            for obs in having:
+                obs[column] = _texts(obs[column])
+    if not merge_groups and (renamed := _keep_apart(tables, groupby)):
+        logger.warning(
+            f"Groups of different data sets had the same label, and are kept apart as {listing(renamed)}. "
+            f"{option('merge_groups', True)} makes them one group."
+        )
+    for column in [] if shared_donors else donors:
+        if renamed := _keep_apart(tables, column):
+            logger.warning(
+                f"{len(renamed)} ids in obs[{column!r}] are in more than one data set, and are kept apart as "
+                f"{listing(renamed, 3)}. If they are the same people, pass {option('shared_donors', True)}: "
+                "a source that shares donors with the target unnoticed gives false edges."
+            )
+    names: list[str] = []
+    for dataset, obs in tables.items():
+        earlier = set(names)
+        names += [f"{dataset}:{name}" if name in earlier else name for name in map(str, obs.index)]
+        obs[DATASET] = dataset
+    joined = plain.frame(pd.concat(tables.values()).set_axis(make_index_unique(plain.index(names))))
+    joined[DATASET] = joined[DATASET].cat.reorder_categories(plain.index(tables))
+    return joined
+
+
+def _is_number(column: pd.Series) -> bool:
+    if pd.api.types.is_integer_dtype(column):
+        return not (column.abs() > _LARGEST_EXACT).any()
+    return pd.api.types.is_float_dtype(column)
+
+
+def _texts(column: pd.Series) -> pd.Series:
+    codes, labels = pd.factorize(column)
+    texts = np.array([*(text if (text := as_labels([label])[0]).strip() else None for label in labels), None], object)
+    return pd.Series(texts[codes], column.index, dtype=object)
+
+
+def _keep_apart(tables: Mapping[str, pd.DataFrame], column: str) -> list[str]:
+    """Put its data set's name before each label that an earlier data set has. Returns the new labels."""
+    earlier: set[str] = set()
+    renamed: list[str] = []
+    for dataset, obs in tables.items():
+        if column in obs:
+            labels = obs[column].dropna().unique()
+            new, taken = {}, earlier | set(labels)
+            for label in filter(earlier.__contains__, labels):
+                new[label] = f"{dataset}:{label}"
+                while new[label] in taken:
+                    new[label] = f"{dataset}:{new[label]}"
+            obs[column] = pd.Series([new.get(label, label) for label in obs[column]], obs.index, dtype=object)
+            earlier = taken | set(new.values())
+            renamed += new.values()
+    return renamed

@@ -107,7 +107,7 @@ def normalize(
         _warn_logged(adata, scaling)
     kinds = {treatment.units for treatment in scaling.groups.values()}
     found = kinds.pop() if len(kinds) == 1 else "mixed"
-    layer = keep_as or ("input" if found in ("mixed", "log") or scaling.bases.any() else found)
+    layer = keep_as or ("input" if found in ("mixed", "log") or scaling.steps.bases.any() else found)
     if scaling.changes and layer in adata.layers and not _equals_x(adata, layer):
         raise ValueError(
             f"layers[{layer!r}] holds other values than X. Name another layer for the input with {option('keep_as')}."
@@ -120,7 +120,7 @@ def normalize(
     if scaling.changes:
         adata.layers[layer] = matrix(adata)
         apply_scaling(adata, scaling)
-        adata.uns.update({"normalize": record} | ({"log1p": {"base": 2}} if scaling.to_log.any() else {}))
+        adata.uns.update({"normalize": record} | ({"log1p": {"base": 2}} if scaling.steps.to_log.any() else {}))
         logger.warning(f"normalize took {scaling.describe()}. The input is in layers[{layer!r}].")
     elif units != "auto" or not {"normalize", COMBINE}.intersection(adata.uns):
         adata.uns["normalize"] = record

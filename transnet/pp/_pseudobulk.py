@@ -7,14 +7,12 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 from anndata.utils import make_index_unique
-from scipy import sparse
 
 from transnet._data import plain
-from transnet._data.blocks import Block, dense, has_negatives
+from transnet._data.blocks import Block, grouped_sums, has_negatives
 from transnet._data.decide_units import PSEUDOBULK, decide
-from transnet._data.genome import Genome
 from transnet._data.other_genes import OTHER_GENES
-from transnet._data.samples import Label, chosen_groups, group_rows, numbers_in_obs, without_non_donors
+from transnet._data.samples import Genome, Label, chosen_groups, group_rows, numbers_in_obs, without_non_donors
 from transnet._data.size_factors import LIBRARY_GENES, LIBRARY_SIZE, SIZE_FACTOR
 from transnet._data.subset import raw_of, subset, table
 from transnet._genes.matching import GENE_SET_KEY
@@ -108,10 +106,10 @@ def pseudobulk(
     obs[groupby], obs[donor_key] = zip(*members, strict=True)
     obs["n_cells"] = [len(cells) for cells in members.values()]
     obs.index = _names(members)
-    sums = _sums(Genome.of(source, rows, layer).blocks(), samples)
+    sums = grouped_sums(Genome.of(source, rows, layer).blocks(), samples)
     result = AnnData(sums, obs=plain.frame(obs), var=plain.frame(table(source.var)))
     if (others := _other_counts(source, rows, layer)) is not None:
-        result.obsm[OTHER_GENES] = _sums(others, samples)
+        result.obsm[OTHER_GENES] = grouped_sums(others, samples)
     if source is not adata and GENE_SET_KEY in adata.uns:
         # Selecting a gene set leaves .raw whole.
         if not (chosen := result.var_names.isin(adata.var_names)).any():
@@ -208,12 +206,3 @@ def _shared_annotations(cells: pd.DataFrame, samples: np.ndarray, summed_x: bool
     if summed_x and LIBRARY_SIZE in cells:
         shared[LIBRARY_SIZE] = np.bincount(samples, cells[LIBRARY_SIZE].to_numpy(float))
     return shared
-
-
-def _sums(blocks: Iterable[Block], samples: np.ndarray) -> np.ndarray:
-    membership = sparse.csc_array((np.ones(len(samples)), (samples, np.arange(len(samples)))))
-    sums, start = np.zeros(()), 0
-    for block in blocks:
-        sums = sums + dense(membership[:, start : start + block.shape[0]] @ block.astype(np.float64))
-        start += block.shape[0]
-    return sums
