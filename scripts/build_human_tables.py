@@ -1,7 +1,10 @@
 """Build the package's human GO table and its table of human genes from Bioconductor's GO.db and org.Hs.eg.db.
 
-apt-get install r-bioc-go.db r-bioc-org.hs.eg.db
-python scripts/build_human_tables.py
+python scripts/build_human_tables.py GO_DB ANNOTATIONS GENES
+
+Each argument is the folder of an installed or unpacked R package: GO.db, the org.Hs.eg.db of the same release, and an
+org.Hs.eg.db that may be newer, which gives the names and positions. The packaged tables are from 3.16.0, 3.16.0 and
+3.23.1. Debian has the packages as r-bioc-go.db and r-bioc-org.hs.eg.db.
 """
 
 from __future__ import annotations
@@ -10,10 +13,11 @@ import json
 import lzma
 import re
 import sqlite3
-import subprocess
+import sys
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from pathlib import Path
+from typing import NamedTuple
 
 DATA = Path(__file__).parents[1] / "transnet" / "_genes" / "data"
 GO_TABLE, GENE_TABLE = DATA / "human_go.json.xz", DATA / "human_genes.json.xz"
@@ -23,13 +27,23 @@ LARGEST_FAMILY = 20
 STEM = 3
 # In bases. A gene that is known only to lie in a wider band is given no position.
 WIDEST_BAND = 15_000_000
-COLUMNS_OF_MANY = {"ensembl": "ensembl_id", "alias": "alias_symbol", "pfam": "pfam_id", "chromosomes": "chromosome"}
+COLUMNS_OF_MANY = {"ensembl": "ensembl_id", "alias": "alias_symbol", "pfam": "pfam_id"}
+NOWHERE = ("", 0, 0)
 
 
-def open_package(package: str, prefix: str) -> tuple[sqlite3.Connection, str]:
-    """The database of an installed annotation package, and the package's version."""
-    code = f"writeLines(c({package}::{prefix}_dbfile(), format(packageVersion('{package}'))))"
-    path, version = subprocess.check_output(["Rscript", "-e", code], text=True).splitlines()
+class Gene(NamedTuple):
+    symbol: str
+    name: str
+    place: tuple[str, int, int]
+    ensembl: list[str]
+    aliases: list[str]
+    domains: list[str]
+
+
+def open_package(folder: str) -> tuple[sqlite3.Connection, str]:
+    """The database of an annotation package, and the package's version."""
+    [path] = Path(folder).glob("extdata/*.sqlite")
+    [version] = re.findall(r"(?m)^Version: (.*)", Path(folder, "DESCRIPTION").read_text())
     return sqlite3.connect(f"file:{path}?mode=ro", uri=True), version
 
 
@@ -41,8 +55,9 @@ def grouped(pairs: Iterable[tuple[str, str]]) -> dict[str, list[str]]:
 
 
 def main() -> None:
-    go, go_version = open_package("GO.db", "GO")
-    human, human_version = open_package("org.Hs.eg.db", "org.Hs.eg")
+    (go, go_version), (older, older_version), (human, _) = map(open_package, sys.argv[1:])
+    symbols = official_symbols(older) | official_symbols(human)
+    annotated = older.execute("SELECT go_id, gene_id FROM go JOIN genes USING (_id)")
     parents = " UNION ".join(f"SELECT * FROM go_{branch}_parents" for branch in ("bp", "mf", "cc"))
     children = f"""
         SELECT parent.go_id, child.go_id FROM ({parents}) AS link
@@ -50,44 +65,73 @@ def main() -> None:
         WHERE relationship_type IN ('isa', 'part of') AND parent.go_id != 'all'"""
     alternatives = "SELECT secondary, go_id FROM go_synonym JOIN go_term USING (_id) WHERE like_go_id = 1"
     table = {
-        "source": f"org.Hs.eg.db {human_version}, GO.db {go_version}",
+        "source": f"org.Hs.eg.db {older_version}, GO.db {go_version}",
         "release": dict(go.execute("SELECT name, value FROM metadata"))["GOSOURCEDATE"],
         "names": dict(go.execute("SELECT go_id, term FROM go_term WHERE go_id != 'all'")),
         "children": grouped(go.execute(children)),
         "replacements": {old: [new] for old, new in go.execute(alternatives)},
         "obsolete": dict(go.execute("SELECT go_id, term FROM go_obsolete")),
-        "annotations": grouped(human.execute("SELECT go_id, symbol FROM go JOIN gene_info USING (_id)")),
+        "annotations": grouped((term, symbols[gene]) for term, gene in annotated),
     }
     write(GO_TABLE, table)
-    write(GENE_TABLE, gene_table(human))
+    write(GENE_TABLE, gene_table(described(older), described(human)))
 
 
-def gene_table(human: sqlite3.Connection) -> dict[str, list]:
-    """Columns, in the order of the Entrez ids."""
-    ensembl, aliases, domains, chromosomes = (
+def official_symbols(human: sqlite3.Connection) -> dict[str, str]:
+    """By Entrez id. Older releases have NCBI's symbols for mitochondrial genes, but COX2 also names PTGS2."""
+    symbols = dict(human.execute("SELECT gene_id, symbol FROM genes JOIN gene_info USING (_id)"))
+    for (gene,) in human.execute("SELECT gene_id FROM genes JOIN chromosomes USING (_id) WHERE chromosome = 'MT'"):
+        stem = symbols[gene].removeprefix("MT-").replace("TRN", "T").replace("COX", "CO").replace("CYTB", "CYB")
+        symbols[gene] = f"MT-{stem}"
+    return symbols
+
+
+def described(human: sqlite3.Connection) -> dict[str, Gene]:
+    """The genes of one release, by Entrez id."""
+    ensembl, aliases, domains = (
         grouped(human.execute(f"SELECT _id, {column} FROM {table} WHERE {column} IS NOT NULL"))
         for table, column in COLUMNS_OF_MANY.items()
     )
-    query = "SELECT _id, gene_id, symbol, gene_name, gene_type FROM genes JOIN gene_info USING (_id)"
-    genes = human.execute(f"{query} LEFT JOIN genetype USING (_id) ORDER BY CAST(gene_id AS INTEGER)")
-    keys, entrez, symbols, names, _ = zip(
-        *(gene for gene in genes if gene[0] in ensembl or gene[4] != "biological-region"), strict=True
-    )
-    places = positions(human)
+    symbols, places = official_symbols(human), positions(human)
     places = band_positions(human, places) | places
-    # A name such as MT-CO2 is HGNC's symbol of a mitochondrial gene, and so no alias of another.
-    aliases = {key: [alias for alias in some if not alias.startswith("MT-")] for key, some in aliases.items()}
-    for key in (key for key in keys if chromosomes.get(key) == ["MT"]):
-        # The database has no positions there, and spells HGNC's MT-ND5 as MTND5.
-        places[key] = "MT", 0, 0
-        aliases[key] += [f"MT-{alias[2:]}" for alias in aliases[key] if re.fullmatch("MT[A-Z0-9]+", alias)]
-    chromosome, start, end = zip(*(places.get(key, ("", 0, 0)) for key in keys), strict=True)
-    others = (sorted(set(aliases[key]) - {symbol}) for key, symbol in zip(keys, symbols, strict=True))
+    query = (
+        "SELECT _id, gene_id, gene_name, gene_type FROM genes JOIN gene_info USING (_id) LEFT JOIN genetype USING (_id)"
+    )
+    genes = {}
+    for key, entrez, name, kind in human.execute(query):
+        if key in ensembl or kind != "biological-region":
+            # The database has no positions on the mitochondrion.
+            place = ("MT", 0, 0) if symbols[entrez].startswith("MT-") else places.get(key, NOWHERE)
+            genes[entrez] = Gene(symbols[entrez], name, place, ensembl.get(key, []), aliases[key], domains.get(key, []))
+    return genes
+
+
+def gene_table(older: dict[str, Gene], newer: dict[str, Gene]) -> dict[str, list]:
+    """Columns, in the order of the Entrez ids. Data that are named as in the older release keep their meaning."""
+    names = {name for gene in newer.values() for name in (gene.symbol, *gene.aliases, *gene.ensembl)}
+    withdrawn = {entrez: gene for entrez, gene in older.items() if names.isdisjoint([gene.symbol, *gene.ensembl])}
+    # A symbol of either release is no alias of another gene.
+    owners = {gene.symbol: entrez for release in (older, newer) for entrez, gene in release.items() if entrez in newer}
+    rows = []
+    for entrez, gene in sorted((withdrawn | newer).items(), key=lambda item: int(item[0])):
+        before = older.get(entrez, gene)
+        aliases = {alias for alias in (*before.aliases, *gene.aliases) if owners.get(alias, entrez) == entrez}
+        rows.append(
+            gene._replace(
+                place=before.place if gene.place == NOWHERE else gene.place,
+                ensembl=sorted({*gene.ensembl, *({*before.ensembl} - names)}),
+                aliases=sorted(alias for alias in aliases - {gene.symbol} if " " not in alias),
+                domains=gene.domains or before.domains,
+            )
+        )
+    symbols, titles, places, ensembl, aliases, domains = zip(*rows, strict=True)
+    chromosome, start, end = zip(*places, strict=True)
     return {
-        **{"entrez": entrez, "symbols": symbols, "chromosome": chromosome, "start": start, "end": end},
-        "ensembl": [" ".join(ensembl.get(key, ())) for key in keys],
-        "aliases": [" ".join(alias for alias in some if " " not in alias) for some in others],
-        "families": families(symbols, names, [tuple(domains.get(key, ())) for key in keys]),
+        "entrez": sorted(withdrawn | newer, key=int),
+        **{"symbols": symbols, "chromosome": chromosome, "start": start, "end": end},
+        "ensembl": list(map(" ".join, ensembl)),
+        "aliases": list(map(" ".join, aliases)),
+        "families": families(symbols, titles, list(map(tuple, domains))),
     }
 
 

@@ -125,7 +125,9 @@ def test_a_selection_by_ids_gets_its_symbols():
         ("ATP5A1", "ENSG00000152234"),
         ("ENSG00000152234", "ATP5A1"),
         ("MT-ND5", "ND5"),
-        ("COX2", "MT-CO2"),
+        ("CYTB", "MT-CYB"),
+        ("KIAA2026", "BRD10"),
+        ("DNAAF19", "CCDC103"),
         ("DDR1 /// MIR4640", "MIR4640"),
         ("HBA1;HBA2", "HBA1"),
         ("HBA2", "HBA1; HBA2"),
@@ -150,5 +152,16 @@ def test_an_alias_of_several_genes_is_reported_and_never_guessed(caplog):
     assert list(selected(["GARS", "TP53", "MYC"], ["GARS1", "TP53"]).var_names) == ["TP53"]
     assert list(selected(["GARS1", "TP53", "MYC"], ["GARS", "TP53"]).var_names) == ["TP53"]
     assert caplog.text.count("'GARS' is an alias of 'GARS1', 'GART'") == 2
-    # PTGS2 was once called COX2, which is now the symbol of a mitochondrial gene.
-    assert list(selected(["COX2", "TP53", "MYC"], ["PTGS2", "TP53"]).var_names) == ["TP53"]
+
+
+@pytest.mark.parametrize(
+    ("alias", "nuclear", "mitochondrial"), [("COX2", "PTGS2", "MT-CO2"), ("COX1", "PTGS1", "MT-CO1")]
+)
+def test_ncbis_name_of_a_mitochondrial_gene_is_an_alias(alias, nuclear, mitochondrial, caplog):
+    assert list(selected([nuclear, mitochondrial, "TP53"], [alias, "TP53"]).var_names) == ["TP53"]
+    assert f"'{alias}' is an alias of '{mitochondrial}', '{nuclear}'" in caplog.text
+    for asked in (nuclear, mitochondrial):
+        assert list(selected([alias, "TP53", "MYC"], [asked, "TP53"]).var_names) == ["TP53"]
+    # Beside ND5, it is NCBI's name.
+    assert list(selected([nuclear, mitochondrial, "MT-ND5"], [alias, "ND5"]).var_names) == [mitochondrial, "MT-ND5"]
+    assert list(selected([nuclear, alias, "ND5"], "GO:0006119").var_names) == [alias, "ND5"]

@@ -11,6 +11,7 @@ from typing import Any
 
 # How a symbol of any organism is spelled. Ids of clones, such as AL627309.1 and RP11-34P13.7, are not.
 _SYMBOL = re.compile(r"[A-Z][A-Za-z0-9-]+")
+_ONLY_AT_NCBI = frozenset(["ND2", "ND3", "ND4", "ND4L", "ND5", "ND6", "CYTB", "ATP6", "ATP8"])
 
 
 def packaged(name: str) -> dict[str, Any]:
@@ -64,11 +65,13 @@ def is_human_symbol(name: str) -> bool:
     return name in human_translations() and not name.startswith("ENSG0")
 
 
-def current_symbols(name: str) -> list[str]:
+def current_symbols(name: str, as_ncbi: bool = False) -> list[str]:
     """The name if it is a gene's symbol today, or else the symbols of the genes that have it as an alias.
 
-    >>> current_symbols("ATP5A1"), current_symbols("MT-ND5"), current_symbols("GARS"), current_symbols("JUN")
-    (['ATP5F1A'], ['ND5'], ['GARS1', 'GART'], ['JUN'])
+    Among names that `follow_ncbi`, COX2 is the mitochondrial gene. Anywhere else it may as well be PTGS2.
+
+    >>> current_symbols("ATP5A1"), current_symbols("ND5"), current_symbols("GARS"), current_symbols("JUN")
+    (['ATP5F1A'], ['MT-ND5'], ['GARS1', 'GART'], ['JUN'])
     """
     if name in rows_by_name():
         return [name]
@@ -80,7 +83,13 @@ def current_symbols(name: str) -> list[str]:
     if not is_upper and name == name.capitalize() and "orf" not in name:
         return []
     rows = _rows_by_alias().get(name.upper(), ())
-    return [table["symbols"][row] for row in rows if is_upper or name in table["aliases"][row].split()]
+    symbols = [table["symbols"][row] for row in rows if is_upper or name in table["aliases"][row].split()]
+    return [symbol for symbol in symbols if as_ncbi and symbol.startswith("MT-")] or symbols
+
+
+def follow_ncbi(names: Iterable[str]) -> bool:
+    """Whether mitochondrial genes are spelled as NCBI spells them, by those that can mean nothing else."""
+    return not _ONLY_AT_NCBI.isdisjoint(names)
 
 
 def aliases(symbol: str) -> list[str]:

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
-from transnet._genes.annotation import is_human_symbol
+from transnet._genes.annotation import current_symbols
 from transnet._genes.lists import distinct, read_list
 from transnet._genes.ontology import SUGGESTIONS, Ontology, human_ontology
 from transnet._utils.files import FilePath, lines, suffix
@@ -116,7 +116,8 @@ def _unshared(other_names: Mapping[str, set[str]], is_human: bool) -> dict[str, 
     """Each symbol's other names, without those that also name another gene."""
     uses = Counter(name for names in other_names.values() for name in names)
 
-    def is_own(name: str) -> bool:
-        return bool(name) and uses[name] == 1 and name not in other_names and not (is_human and is_human_symbol(name))
+    def is_own(name: str, symbol: str) -> bool:
+        may_be_another = is_human and not set(current_symbols(name)) <= set(current_symbols(symbol))
+        return bool(name) and uses[name] == 1 and name not in other_names and not may_be_another
 
-    return {symbol: sorted(filter(is_own, names)) for symbol, names in other_names.items()}
+    return {symbol: sorted(name for name in names if is_own(name, symbol)) for symbol, names in other_names.items()}

@@ -16,6 +16,7 @@ from transnet._genes.annotation import (
     are_human,
     current_symbols,
     entrez_by_symbol,
+    follow_ncbi,
     human_translations,
     is_human_symbol,
     symbols_by_id,
@@ -66,6 +67,7 @@ class Names:
                     if name.isdecimal() and (are_ids or name != text):
                         self.entrez[name].add(column)
         self.exact, self.entrez = dict(self.exact), dict(self.entrez)
+        self.as_ncbi = follow_ncbi(self.exact)
         self.by_upper_case = defaultdict(list)
         self.by_r_name = defaultdict(list)
         for name in self.exact:
@@ -85,7 +87,7 @@ class Names:
             return None
         found = defaultdict(list)
         for name in self.exact:
-            for symbol in current_symbols(name):
+            for symbol in current_symbols(name, self.as_ncbi):
                 found[symbol].append(name)
         return dict(found)
 
@@ -172,7 +174,7 @@ class Matcher:
         }
         case_agrees = any(gene in names.exact and gene != gene.upper() for gene in genes)
         # A name that is another gene's own is never borrowed.
-        taken = {*genes, *self.gene_set.ids}
+        taken, as_ncbi = {*genes, *self.gene_set.ids}, follow_ncbi(genes)
         unmatched = [gene for gene in genes if not matches[gene]]
         # Of all GO's genes, few are in a small data set. It is then quicker to ask what the data's names may mean.
         if len(unmatched) > 2 * len(names.exact):
@@ -194,7 +196,7 @@ class Matcher:
                 by_number = {column for number in numbers for column in names.entrez.get(number, ())}
                 matches[gene] = names.columns(others) or by_number
             if not matches[gene] and names.by_current_symbol is not None:
-                sure, doubt = _by_alias(gene, names.by_current_symbol)
+                sure, doubt = _by_alias(gene, as_ncbi, names)
                 matches[gene] = names.columns(sure)
                 loose["a former symbol or an alias"] += [f"{gene} = {name}" for name in sure[:1]]
                 ambiguous |= {gene: doubt} if doubt and not sure else {}
@@ -217,14 +219,15 @@ def _as_human(gene: str) -> list[str]:
     return [part if current_symbols(part) or re.fullmatch(r"[a-z]\d*", part) else part.upper() for part in parts]
 
 
-def _by_alias(gene: str, by_current_symbol: dict[str, list[str]]) -> tuple[list[str], str]:
+def _by_alias(gene: str, as_ncbi: bool, names: Names) -> tuple[list[str], str]:
     """The data's names that surely mean this human gene, and a sentence on one that may mean it or another."""
     sure, doubt = [], ""
     for part in _as_human(gene):
-        for symbol in current_symbols(part):
-            for name in by_current_symbol.get(symbol, ()):
-                if vague := [one for one in (part, name) if len(current_symbols(one)) > 1]:
-                    doubt = f"{vague[0]!r} is an alias of {listing(current_symbols(vague[0]))}."
+        for symbol in (meant := current_symbols(part, as_ncbi)):
+            for name in (names.by_current_symbol or {}).get(symbol, ()):
+                vague, symbols = (part, meant) if len(meant) > 1 else (name, current_symbols(name, names.as_ncbi))
+                if len(symbols) > 1:
+                    doubt = f"{vague!r} is an alias of {listing(symbols)}."
                 else:
                     sure.append(name)
     return sure, doubt

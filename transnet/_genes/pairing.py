@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from transnet._genes.annotation import are_human, current_symbols, symbols_by_id
+from transnet._genes.annotation import are_human, current_symbols, follow_ncbi, symbols_by_id
 from transnet._genes.symbols import (
     DATE,
     ENSEMBL_ID,
@@ -101,8 +101,8 @@ def _keys(adata: AnnData) -> dict[str, list[str]]:
     ]
     # Of several genes that a name lists, the first is tried first.
     listed = [alternatives(name) for name in translated]
-    is_human = are_human(name for some in listed for name in some)
-    current = [[_current(name) if is_human else name for name in some] for some in listed]
+    is_human, as_ncbi = are_human(name for some in listed for name in some), follow_ncbi(translated)
+    current = [[_current(name, as_ncbi) if is_human else name for name in some] for some in listed]
     return {
         "Ensembl id": ensembl,
         "name": own_names if columns else names,
@@ -115,9 +115,9 @@ def _keys(adata: AnnData) -> dict[str, list[str]]:
     }
 
 
-def _current(name: str) -> str:
+def _current(name: str, as_ncbi: bool) -> str:
     """Today's symbol. An alias of several genes stays as it is."""
-    return symbols[0] if len(symbols := current_symbols(name)) == 1 else name
+    return symbols[0] if len(symbols := current_symbols(name, as_ncbi)) == 1 else name
 
 
 def _ensembl(name: str) -> str:

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from transnet._genes.annotation import are_human, current_symbols, human_genes, rows_by_name
+from transnet._genes.annotation import are_human, current_symbols, follow_ncbi, human_genes, rows_by_name
 from transnet._genes.symbols import spelling, spellings
 from transnet.ggm import NEARBY, Group, Loci, Scope, count_pairs, find_stretches, in_one_stretch, pair_keys, with_one_of
 
@@ -95,10 +95,10 @@ def _human_rows(names: np.ndarray, labels: np.ndarray) -> np.ndarray | None:
     ]
     if not are_human(parts[-1] for parts in each if parts):
         return None
-    known = rows_by_name()
+    known, as_ncbi = rows_by_name(), follow_ncbi([*names, *labels])
 
     def row(parts: list[str]) -> int:
-        by_alias = (symbols[0] for symbols in map(current_symbols, parts) if len(symbols) == 1)
+        by_alias = (symbols[0] for part in parts if len(symbols := current_symbols(part, as_ncbi)) == 1)
         return known.get(next((part for part in parts if part in known), None) or next(by_alias, ""), -1)
 
     return np.array([row(parts) for parts in each])
