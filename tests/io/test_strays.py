@@ -143,6 +143,13 @@ def test_a_short_title_after_the_genes_is_refused(table, written):
         read(written(with_row(table, "SE", AGES, first=False)))
 
 
+def test_name_column_takes_a_short_title_for_a_gene(table, save, caplog):
+    path = save((table := table.set_axis(["RIN", *GENES[1:-1], "PMI"])).to_csv(index_label="gene"))
+    assert_is(read(path), table[1:-1])
+    assert caplog.text.count("name_column=") == 2
+    assert_is(read(path, name_column="gene"), table)
+
+
 def test_the_flys_words_are_genes(table, written):
     genes = ["abd-A", *(f"CG{k}" for k in range(1000, 1009)), "white", "zipper"]
     assert_is(read(written(table := table.set_axis(genes))), table)

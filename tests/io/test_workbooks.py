@@ -5,6 +5,7 @@ from zipfile import ZipFile
 
 import pytest
 from openpyxl import Workbook
+from openpyxl.chart import BarChart
 
 import transnet as tn
 
@@ -58,6 +59,18 @@ def test_a_point_may_mark_thousands_only_in_text(book):
 def test_an_error_is_no_missing_value(book):
     with pytest.raises(ValueError, match="line 3, column 'b': '#DIV/0!'"):
         read(book([["gene", "a", "b"], ["TP53", 1, "#N/A"], ["MYC", 3, "#DIV/0!"]]))
+
+
+def test_sheets_without_a_table_are_passed_over(tmp_path):
+    book = Workbook()
+    book.create_chartsheet("figure").add_chart(BarChart())
+    counts = book.create_sheet("counts")
+    for row in (["gene", "a"], ["TP53", 1]):
+        counts.append(row)
+    book.save(tmp_path / "a.xlsx")
+    assert read(tmp_path / "a.xlsx").X.tolist() == [[1]]
+    with pytest.raises(ValueError, match="no rows"):
+        read(tmp_path / "a.xlsx", sheet="Sheet")
 
 
 def test_a_strict_workbook(book, tmp_path):

@@ -9,6 +9,7 @@ from collections.abc import Iterator, Sequence
 LONGEST_CELL = 100
 MISSING = frozenset(["", "NA", "na", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NAN", "NULL", "null", "-", "."])
 NUMBER = re.compile(r"[-+]?(?:[\d.,]*\d[\d.,]*(?:e[-+]?\d+)?|inf(?:inity)?)", re.IGNORECASE)
+_QUOTED = re.compile(r'(?<![^\s;|,])"[^"]*(""[^"]*)*"(?![^\s;|,])')
 
 
 def separator_of(lines: Sequence[str]) -> str:
@@ -19,12 +20,12 @@ def separator_of(lines: Sequence[str]) -> str:
     """
 
     def agreement(separator: str) -> int:
-        return max((count for width, count in _widths(lines, separator).items() if width > 1), default=0)
+        return max((count for width, count in _widths(rows, separator).items() if width > 1), default=0)
 
     def numbers(separator: str) -> int:
-        cells = re.sub(r'"[^"]*"', "_", lines[-1]).split(separator)
-        return sum(bool(NUMBER.fullmatch(cell.strip())) for cell in cells)
+        return sum(bool(NUMBER.fullmatch(cell.strip())) for cell in rows[-1].split(separator))
 
+    rows = _without_quoted(lines)
     agreements = {separator: agreement(separator) for separator in "\t;|, "}
     best = max("\t;|,", key=agreements.__getitem__)
     # Spaces also stand between words, so they need a clear lead.
@@ -33,26 +34,28 @@ def separator_of(lines: Sequence[str]) -> str:
     return best if best == "\t" else max((s for s in ";|, " if agreements[s] >= agreements[best]), key=numbers)
 
 
-def _widths(lines: Sequence[str], separator: str) -> Counter[int]:
-    bare = (re.sub(r'"[^"]*"', "_", line) for line in lines)
-    return Counter(len(line.split()) if separator == " " else line.count(separator) + 1 for line in bare)
+def _without_quoted(lines: Sequence[str]) -> list[str]:
+    """The rows that are not empty, with a mark for each quoted cell."""
+    return _QUOTED.sub("_", "\n".join(filter(str.strip, lines))).split("\n")
+
+
+def _widths(rows: Sequence[str], separator: str) -> Counter[int]:
+    return Counter(len(row.split()) if separator == " " else row.count(separator) + 1 for row in rows)
 
 
 def split_lines(lines: Sequence[str], separator: str, name: str) -> list[list[str]]:
     """The cells of a few rows of any widths, with single spaces between words and none around them."""
-    widths = _widths([line for line in lines if line.strip()], separator)
+    widths = _widths(_without_quoted(lines), separator)
     rows = cells_by_line(lines, separator, max(widths, key=widths.__getitem__, default=1), name)
     return [[" ".join(cell.split()) for cell in cells] for cells in rows]
 
 
 def cells_by_line(lines: Sequence[str], separator: str, width: int, name: str) -> Iterator[list[str]]:
-    """The cells of each line of a table that is `width` wide. The lines that only continue a cell are empty."""
+    """The cells of each line of a table that is `width` wide. A row of several lines stands on its last."""
     end = -1
-    for start in range(len(lines)):
-        if start <= end:
-            yield [""]
-            continue
+    while (start := end + 1) < len(lines):
         end = _end_of_row(lines, start, separator, width)
+        yield from [[""]] * (end - start)
         row = " ".join(lines[start : end + 1])
         row = " ".join(row.split()) if separator == " " else row
         if '"' not in row:
@@ -68,11 +71,13 @@ def cells_by_line(lines: Sequence[str], separator: str, width: int, name: str) -
 
 def _end_of_row(lines: Sequence[str], start: int, separator: str, width: int) -> int:
     """The line that closes a quote. One that would swallow whole rows is only text, as in 5" tip."""
-    if not _has_open_quote(lines[start]):
+    if not _has_open_quote(lines[start]) or not re.search(r'(?<![^\s;|,])"', _QUOTED.sub("_", lines[start])):
         return start
     following = range(start + 1, min(start + LONGEST_CELL, len(lines)))
     end = next((k for k in following if _has_open_quote(lines[k])), start)
-    is_row = [line.count(separator) >= width - 1 for line in lines[start : end + 1]]
+    is_row = [
+        line.count(separator) >= width - 1 and separator in line.strip(separator) for line in lines[start : end + 1]
+    ]
     return start if any(is_row[1:-1]) or (is_row[0] and is_row[-1]) else end
 
 

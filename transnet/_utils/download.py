@@ -22,32 +22,23 @@ def user_cache() -> Path:
     return user_cache_path("transnet")
 
 
-def download(url: str, path: Path, kind: str, start: str, retries: int = _RETRIES) -> None:
-    """The file appears only if it is whole and begins with `start`, as one of its `kind` does."""
+def download(url: str, path: Path, start: str, retries: int = _RETRIES) -> None:
+    """The file appears only if it is whole and begins with `start`."""
     from requests.exceptions import ChunkedEncodingError
 
     path.parent.mkdir(parents=True, exist_ok=True)
     try:
         with replacing(path) as draft:
             _save(url, draft)
-            _check(draft, start, f"{url} is not a {kind} file")
+            text = lines(draft)
+            # No checksums are at hand, but reading a gzipped file to its end checks the one inside it.
+            first, n_further = next(text, ""), sum(1 for _ in text)
+            if not (first.startswith(start) and n_further):
+                raise ValueError(f"{url} starts with {first[:40]!r}.")
     except (ChunkedEncodingError, CutShortError):  # urllib3 retries only until the content starts
         if not retries:
             raise
-        download(url, path, kind, start, retries - 1)
-
-
-def _check(path: Path, start: str, complaint: str) -> None:
-    """No checksums are at hand, but reading a gzipped file to its end checks the one inside it."""
-    text = lines(path)
-    try:
-        first, n_further = next(text, ""), sum(1 for _ in text)
-    except CutShortError:
-        raise
-    except ValueError:
-        raise ValueError(f"{complaint}, but a web page, damaged or of another format.") from None
-    if not (first.startswith(start) and n_further):
-        raise ValueError(f"{complaint}: it starts with {first[:40]!r}.")
+        download(url, path, start, retries - 1)
 
 
 def _save(url: str, path: Path) -> None:

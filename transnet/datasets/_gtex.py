@@ -95,7 +95,7 @@ def _download_missing(paths: list[Path], root: str) -> None:
     for done, path in enumerate(missing):
         logger.warning(f"Downloading {path.name} ({done + 1} of {len(missing)}) to {path.parent}.")
         try:
-            download(f"{root}/{path.name}", path, "GCT", start="#1.")
+            download(f"{root}/{path.name}", path, start="#1.")
         except (OSError, ValueError) as error:
             addresses = "".join(f"\n  {root}/{one.name}" for one in missing[done:])
             raise OSError(

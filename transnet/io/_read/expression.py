@@ -17,8 +17,8 @@ from transnet._utils.messages import listing
 from transnet._utils.terms import code, option
 from transnet.io._read.paths import Paths, read
 from transnet.io._read.request import Request
+from transnet.io._read.sample_files import Tx2Gene, read_tx2gene
 from transnet.io._read.sample_table import read_sample_table
-from transnet.io._read.transcripts import Tx2Gene, read_tx2gene
 
 
 def read_expression(

@@ -110,7 +110,9 @@ def download_go(
 def _fetch(url: str, path: Path, start: str, older_url: str | None = None) -> None:
     logger.warning(f"Downloading {url}")
     try:
-        download(url, path, "GO", start)
+        download(url, path, start)
+    except ValueError as error:
+        raise ValueError(f"{url} is not a GO file: {cause(error)}.") from error
     except OSError as error:
         answer = getattr(error, "response", None)
         if older_url and answer is not None and answer.status_code in _ABSENT:

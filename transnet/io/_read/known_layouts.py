@@ -147,7 +147,9 @@ def _bed(table: Table, request: Request) -> Layout | None:
         return None
     if (names := table.column(_BED_NAMES)) and all(NUMBER.fullmatch(name) and "." in name for name in names[:5]):
         raise ValueError(f"{table.name} has no names: its fourth column holds values, such as {names[0]}.")
-    return split_columns(Layout(table, "rows", _BED_NAMES, is_plain=True), request, leading=_BED_NAMES + 1)
+    # The format does not say how many more columns describe the genes.
+    layout = split_columns(Layout(table, "rows", _BED_NAMES, is_plain=True), request, leading=_BED_NAMES + 1)
+    return replace(layout, is_plain=False)
 
 
 def _geo(table: Table, request: Request) -> Layout | None:

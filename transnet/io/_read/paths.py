@@ -39,10 +39,9 @@ _STUDY_EXPRESSION = re.compile(r"(?i)data_(mrna|expression|rna_seq)(?!.*z_?score
 
 
 def read(paths: Paths, request: Request) -> AnnData:
-    names = [as_labels(label)[0] for label in paths] if isinstance(paths, Mapping) else None
-    listed = (
-        paths.values() if isinstance(paths, Mapping) else [paths] if isinstance(paths, str | os.PathLike) else paths
-    )
+    names, listed = None, [paths] if isinstance(paths, str | os.PathLike) else list(paths)
+    if isinstance(paths, Mapping):
+        names, listed = [as_labels(label)[0] for label in paths], list(paths.values())
     if not (given := [existing(path) for path in listed]):
         raise ValueError("No files were given.")
     is_single = len(given) == 1 and names is None

@@ -2,10 +2,11 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
+from transnet.io._read.request import Request
 from transnet.io._read.tables import titles
 
 # The positions of the doubtful names, and the reason.
@@ -25,8 +26,22 @@ _FEWEST_VALUES, _ENOUGH_NAMES = 5, 200
 _WORDS = re.compile(r"[A-Za-z]([a-z]{4,}|[a-z]*([ _.][A-Za-z][a-z]+)+)")
 
 
-def unlike_the_samples(names: Sequence[str], values: np.ndarray) -> Doubt | None:
-    """`values` is some genes by the supposed samples."""
+def doubtful(
+    names: Sequence[str], kind: titles.Kind, values: Callable[[], np.ndarray], request: Request
+) -> Doubt | None:
+    """None if there is no doubt, or if the sample table settles it. `values` gives some genes by the samples."""
+    if len(names) < 2 or (kind == "samples" and any(map(request.lists, names))):
+        return None
+    return _unlike_the_genes(names) if kind == "genes" else _unlike_the_samples(names, values())
+
+
+def other_rows(names: Sequence[str], kind: titles.Kind, request: Request) -> set[str]:
+    """The names that are surely no genes or no samples, and that the user has not stated to be."""
+    found = titles.sure_titles(names, kind, with_short=request.name_column is None)
+    return {name for name in found if kind == "genes" or not request.lists(name)}
+
+
+def _unlike_the_samples(names: Sequence[str], values: np.ndarray) -> Doubt | None:
     # Names that differ only in numbers and capitals are ids of one series.
     series, measures = [re.sub(r"[A-Z\d]+", "A", name) for name in names], list(map(_MEASURE.search, names))
     amounts = [found[1].casefold() for found in measures if found and found[1]]
@@ -68,7 +83,7 @@ def _commonest(words: Sequence[str]) -> str:
     return max(counts, key=counts.__getitem__, default="")
 
 
-def unlike_the_genes(names: Sequence[str]) -> Doubt | None:
+def _unlike_the_genes(names: Sequence[str]) -> Doubt | None:
     """Titles before or after the genes. A plain word is one among human or mouse genes, but the fly's are words."""
     some = names[:: len(names) // _ENOUGH_NAMES + 1]
     are_known, are_upper = 2 * titles.gene_share(some) > 1, 2 * sum(map(str.isupper, some)) > len(some)

@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -15,7 +16,7 @@ from transnet._utils.terms import option
 from transnet.io._read.request import Axis, Request
 from transnet.io._read.tables import titles
 from transnet.io._read.tables.annotations import column_names
-from transnet.io._read.tables.doubts import unlike_the_genes, unlike_the_samples
+from transnet.io._read.tables.doubts import doubtful, other_rows
 from transnet.io._read.tables.sources import Parquet
 from transnet.io._read.tables.table import Table, counts_rows, is_word
 
@@ -109,7 +110,7 @@ def split_columns(layout: Layout, request: Request, leading: int = 0) -> Layout:
         described |= {k for k in others if header[k] == request.groupby}
     values = sorted({*others} - described)
     if request.columns is not None:
-        values = _chosen_columns(table, request.columns, values, numbers)
+        values = [k for k in _chosen_columns(table, request.columns, values, numbers) if k != names]
     # Columns that are excluded one by one describe the rows. Those that a pattern passes over may be thousands.
     excluded = [k for k in others if f"!{header[k]}" in (request.columns or ())]
     notes = ({*filled} - {*others}) | ({*described, *excluded} - {*values})
@@ -131,9 +132,7 @@ def _chosen_columns(table: Table, patterns: Sequence[str], usual: list[int], num
 
 def _refuse_doubtful_columns(layout: Layout, request: Request) -> None:
     table, kind, names = layout.table, layout.columns_are, layout.value_titles
-    if request.columns is not None or len(names) < 2 or (kind == "samples" and any(map(request.lists, names))):
-        return
-    if doubt := unlike_the_genes(names) if kind == "genes" else unlike_the_samples(names, _first_values(layout)):
+    if request.columns is None and (doubt := doubtful(names, kind, partial(_first_values, layout), request)):
         odd, reason = [names[k] for k in doubt[0]], doubt[1]
         raise ValueError(
             f"The columns {listing(odd)} of {table.name} may not be {kind}: {reason}. Choose the {kind} by names or "
@@ -177,7 +176,7 @@ def _count_describing_rows(table: Table, among: titles.Kind | None, request: Req
     numbers = [
         k for k in range(1, len(table.header)) if any(NUMBER.fullmatch(cells[k]) for cells in table.preview[::-1])
     ]
-    titled = titles.sure_titles(table.column(0), among) if among else set()
+    titled = other_rows(table.column(0), among, request) if among else set()
     for position, cells in enumerate(table.preview):
         name, filled = cells[0], [cells[k] for k in numbers if cells[k] not in MISSING]
         if titles.is_gene(name):
@@ -202,7 +201,7 @@ def name_column(table: Table, request: Request) -> int | None:
             raise unknown(f"column of {table.name}:", request.name_column, table.header)
         return table.header.index(request.name_column)
     second = spelling("".join(table.header[1:2]))
-    is_shifted = table.header[:1] == [""] and second in ("gene", "sample", *SYMBOL_COLUMNS)
+    is_shifted = not table.header[0] and second in ("gene", "sample", *SYMBOL_COLUMNS) and not request.lists(second)
     if is_shifted and table.is_text(0) and all(map(NUMBER.fullmatch, table.column(1))):
         raise ValueError(
             f"The header of {table.name} seems to lack a name, as {table.header[1]!r} stands over numbers. Add it or, "
@@ -210,15 +209,14 @@ def name_column(table: Table, request: Request) -> int | None:
         )
     k = _likeliest_names(table)
     title, cells = table.header[k], [cell for cell in table.column(k) if cell not in MISSING]
-    if not all(map(NUMBER.fullmatch, cells)) or (title and titles.titles_names(title)):
-        return k
-    if not title or counts_rows(cells):
+    are_stated = bool(cells) and all(map(request.lists, cells))
+    if not all(map(NUMBER.fullmatch, cells)) or titles.titles_names(title) or counts_rows(cells) or are_stated:
         return k
     if request.genes_in != "rows" and titles.is_gene(title) and titles.gene_share(table.header) > _CLEAR_MAJORITY:
-        logger.warning(f"{table.name} has no sample names, so its rows were numbered from 1.")
+        logger.warning(
+            f"{table.name} has no sample names, so its rows were numbered. If it has, pass {option('name_column')}."
+        )
         return None
-    if cells and all(map(request.lists, cells)):
-        return k
     raise ValueError(
         f"{table.name} seems to have no names for its rows: its column {title!r} holds numbers ({listing(cells, 2)}). "
         f"Add the names, or pass {option('name_column', False)} to number the rows. If these are the names, pass "

@@ -15,9 +15,9 @@ from transnet._utils.messages import listing, logger
 from transnet._utils.terms import option
 from transnet.io._read.request import Request, with_donors
 from transnet.io._read.tables.annotations import column_names, gene_columns, gene_keys, sample_columns
-from transnet.io._read.tables.doubts import unlike_the_genes, unlike_the_samples
+from transnet.io._read.tables.doubts import doubtful
 from transnet.io._read.tables.layout import Layout
-from transnet.io._read.tables.rows import read_rows
+from transnet.io._read.tables.rows import read_rows, remedy_for_rows
 from transnet.io._read.tables.titles import titles_names
 
 # Where the genes are columns, how widely each is detected is known only at the end. So many are kept to choose from.
@@ -66,7 +66,7 @@ def read_matrix(layout: Layout, request: Request) -> AnnData:
     if layout.is_plain and layout.column_annotations is not None:
         logger.warning(
             f"The rows {listing(layout.column_annotations)} of {table.name} are no {rows}, so they were read as "
-            f"descriptions of the {columns}."
+            f"descriptions of the {columns}. {remedy_for_rows(layout)}"
         )
     return (_read_genes_in_rows if layout.genes_in == "rows" else _read_genes_in_columns)(layout, request)
 
@@ -80,13 +80,8 @@ def _refuse_doubtful_rows(names: pd.Index, values: np.ndarray, layout: Layout, r
     """Rows are judged as columns are, but only now, as the last ones were not known before."""
     if not layout.is_plain or layout.name_column is None or request.name_column is not None:
         return
-    if layout.genes_in == "rows":
-        doubt = unlike_the_genes(list(names))
-    elif len(names) < 2 or any(map(request.lists, names)):
-        return
-    else:
-        doubt = unlike_the_samples(list(names), values[:, :: values.shape[1] // _GENES_TO_JUDGE + 1].T)
-    if doubt:
+    some = values[:, :: values.shape[1] // _GENES_TO_JUDGE + 1]
+    if doubt := doubtful(list(names), layout.rows_are, some.transpose, request):
         raise ValueError(
             f"The rows {listing(names[doubt[0]])} of {layout.table.name} may not be {layout.rows_are}: {doubt[1]}. "
             "Delete them or, to take every row, name the column of their names as in "

@@ -14,10 +14,10 @@ from transnet._utils.machine import is_watched
 from transnet._utils.messages import listing, logger, warn
 from transnet._utils.terms import option
 from transnet.io._read.request import Request
+from transnet.io._read.tables.doubts import other_rows
 from transnet.io._read.tables.layout import Layout
 from transnet.io._read.tables.sources import as_text, flat
 from transnet.io._read.tables.table import Table
-from transnet.io._read.tables.titles import sure_titles
 
 # 1.234 and 1,234: a fraction, or thousands.
 _EITHER = r"^[-+]?[1-9]\d{0,2}[.,]\d{3}$"
@@ -110,7 +110,7 @@ def read_rows(layout: Layout, columns: list[int], request: Request) -> Iterator[
                 cells, lines = cells.select(range(len(notes), cells.num_columns)), first_line + np.arange(len(cells))
                 progress.update(len(cells))
                 names = _names(labels, layout)
-                if (is_other := _is_other(names, layout, request)).any():
+                if (is_other := np.isin(names, list(other_rows(list(names), layout.rows_are, request)))).any():
                     others += list(names[is_other])
                     cells = cells.filter(pa.array(~is_other))
                     labels, names, lines = labels[~is_other], names[~is_other], lines[~is_other]
@@ -133,10 +133,8 @@ def read_rows(layout: Layout, columns: list[int], request: Request) -> Iterator[
     if not count:
         raise ValueError(f"{table.name} has no rows of data.")
     if others and not layout.program:
-        remedy = "rename it" if layout.rows_are == "genes" else f"list it in {option('samples')}"
-        logger.warning(
-            f"Left out the rows {listing(others)} of {table.name}, which are no {layout.rows_are}. If one is, {remedy}."
-        )
+        found = f"Left out the rows {listing(others)} of {table.name}, which are no {layout.rows_are}."
+        logger.warning(f"{found} {remedy_for_rows(layout)}")
     count += len(others)
     if layout.declared_rows is not None and count != layout.declared_rows:
         message = f"{table.name} declares {layout.declared_rows} genes but has {count}"
@@ -147,10 +145,10 @@ def read_rows(layout: Layout, columns: list[int], request: Request) -> Iterator[
         warn(f"{message}.")
 
 
-def _is_other(names: np.ndarray, layout: Layout, request: Request) -> np.ndarray:
-    """The mask of the rows whose names say that they are no genes or no samples. The sample table knows better."""
-    titled = sure_titles(list(names), layout.rows_are)
-    return np.isin(names, [name for name in titled if layout.rows_are == "genes" or not request.lists(name)])
+def remedy_for_rows(layout: Layout) -> str:
+    if layout.rows_are == "samples":
+        return f"If one is, list it in {option('samples')}."
+    return f"If one is, rename it or, for a name of up to three letters, pass {option('name_column')}."
 
 
 def _names(labels: np.ndarray, layout: Layout) -> np.ndarray:

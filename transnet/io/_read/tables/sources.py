@@ -174,8 +174,10 @@ class Sheet(Text):
 
 def is_remark(cells: Sequence[str], width: int) -> bool:
     """Whether a line starts with "!" or "#", and is no row whose name does."""
-    if not cells[0].startswith("#") or cells[0].startswith(("# ", "##", "#N/A")):
-        return cells[0].startswith(("!", "# ", "##"))
+    if cells[0] == "#" or cells[0].startswith(("!", "# ", "##")):
+        return True
+    if cells[0] == "#N/A" or not cells[0].startswith("#"):
+        return False
     has_number = len(cells) > 1 and NUMBER.fullmatch(cells[1].strip())
     return not (has_number or (len(cells) >= width and any(cells[1:])))
 

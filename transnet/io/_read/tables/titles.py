@@ -83,10 +83,12 @@ def describes_samples(title: str) -> bool:
     return spelling(bare) in SAMPLE_ANNOTATIONS or bare.casefold() in COVARIATES
 
 
-def sure_titles(names: Sequence[str], among: Kind) -> set[str]:
+def sure_titles(names: Sequence[str], among: Kind, with_short: bool = True) -> set[str]:
     """The names that are surely no samples, or no genes. A short title needs a second sign."""
     found = {name for name in names if is_title(name, among)}
     short = set(filter(_SHORT.fullmatch, found))
+    if not with_short:
+        return found - short
     if among == "genes":
         outer = {names[k] for k in at_the_ends(names, found.__contains__)} if short else set()
         return (found - short) | set(filter(describes_samples, outer))
