@@ -7,14 +7,14 @@ from hypothesis import strategies as st
 from planted_modules import Planted, best_overlap, recovery
 
 import transnet as tn
-from transnet.ggm import Samples, clean, find_modules
+from transnet.ggm import Recipe, Samples, find_modules
 
 SMALL = Planted(sizes=(40, 30, 20, 25), genes=180, sources=2, loadings=(0.5, 0.8))
 
 
 def found_in(target, *sources, **options):
     options = {"min_size": 10, "resolution": 1.0, "seed": 0, **options}
-    own, *others = (clean(Samples.of(values), n_hidden=0) for values in (target, *sources))
+    own, *others = (Recipe(n_hidden=0).clean_for_tests(Samples.of(values)) for values in (target, *sources))
     return find_modules(own, others, **options).module
 
 
@@ -26,7 +26,7 @@ def groups(adata):
 def fitted():
     adata = SMALL.draw(0)
     tn.tl.network(adata, "tissue", target=["target", "source0"])
-    tn.tl.modules(adata)
+    tn.tl.modules(adata, borrow=True)
     return adata
 
 
@@ -105,7 +105,7 @@ def test_order_and_units_do_not_matter(fitted):
 def test_modules_survive_a_file_and_later_targets_join_them(fitted, tmp_path, caplog):
     fitted.write_h5ad(tmp_path / "a.h5ad")
     back = ad.read_h5ad(tmp_path / "a.h5ad")
-    tn.tl.modules(back, "source0")
+    tn.tl.modules(back, "source0", borrow=True)
     pd.testing.assert_frame_equal(tn.get.modules(back), tn.get.modules(fitted))
     pd.testing.assert_frame_equal(tn.get.module_scores(back, "target"), tn.get.module_scores(fitted, "target"))
     tn.tl.modules(back, "source0", min_size=25)

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import replace
 from functools import lru_cache
-from itertools import chain
+from itertools import chain, compress
 from typing import NamedTuple
 
 import numpy as np
@@ -33,11 +33,11 @@ class Collection(NamedTuple):
     members: sparse.csr_array  # sets x genes, of zeros and ones
     is_ontology: bool
     annotated: np.ndarray  # the mask of the genes that could have been in a set
+    missing: list[list[str]]  # the names in each set that match no gene
 
     def only(self, kept: np.ndarray) -> "Collection":
-        return self._replace(
-            names=self.names[kept], go_ids=self.go_ids[kept], members=self.members[np.flatnonzero(kept)]
-        )
+        members, missing = self.members[np.flatnonzero(kept)], list(compress(self.missing, kept))
+        return self._replace(names=self.names[kept], go_ids=self.go_ids[kept], members=members, missing=missing)
 
     def testable(self) -> "Collection":
         sizes, p = self.members.sum(axis=1), self.annotated.sum()
@@ -108,7 +108,8 @@ def _collect(source: Source | None, genes: ResultGenes) -> Collection:
         ids = [go_id(name) or "" for name in names]
     position = {gene: at for at, gene in enumerate(dict.fromkeys(chain.from_iterable(lists)))}
     listed = incidence([[position[gene] for gene in some] for some in lists], len(position))
-    members = (listed @ genes.matrix(replace(wanted, genes=list(position)))).sign()
+    matches = genes.matrix(replace(wanted, genes=list(position)))
+    members, unmatched = (listed @ matches).sign(), set(compress(position, np.diff(matches.indptr) == 0))
     if not members.nnz:
         raise ValueError(
             f"None of the gene sets' genes is among those analysed. The sets have {listing(position, 3)}; the data "
@@ -118,7 +119,8 @@ def _collect(source: Source | None, genes: ResultGenes) -> Collection:
         members = _with_descendants(sets, members)
     # A few chosen sets say nothing of which genes have been studied, but for human genes the ontology does.
     annotated = (members.sum(axis=0) > 0) | (not isinstance(sets, Ontology) and _studied(genes))
-    return Collection(np.array(names, object), np.array(ids, object), members, isinstance(sets, Ontology), annotated)
+    is_ontology, missing = isinstance(sets, Ontology), [[gene for gene in some if gene in unmatched] for some in lists]
+    return Collection(np.array(names, object), np.array(ids, object), members, is_ontology, annotated, missing)
 
 
 def _genes(name: object, genes: Iterable[str]) -> list[str]:

@@ -1,5 +1,9 @@
 """What transnet keeps in `uns`, as typed objects. No other code knows the format, which docs/stored-format.md gives."""
 
+# These names are all that the rest of transnet uses.
+# ruff: noqa: F401
+
+from transnet._store.candidates import CANDIDATES, StoredCandidates, TargetCandidates, read_candidates, write_candidates
 from transnet._store.comparisons import (
     StoredComparison,
     describe_groups,
@@ -19,7 +23,15 @@ from transnet._store.entries import (
     read_table,
     write_table,
 )
-from transnet._store.modules import MODULES, UNASSIGNED, StoredModules, TargetModules, add_modules, read_modules
+from transnet._store.modules import (
+    MODULES,
+    UNASSIGNED,
+    StoredModules,
+    TargetModules,
+    add_modules,
+    numbered,
+    read_modules,
+)
 from transnet._store.networks import (
     StoredNetwork,
     StoredNetworks,
@@ -30,43 +42,3 @@ from transnet._store.networks import (
     without_samples,
 )
 from transnet._store.sharing import SHARING, StoredSharing, read_sharing, sharing_kinds, write_sharing
-
-__all__ = [
-    "DIFFERENCES",
-    "EVALUATION",
-    "MODULES",
-    "NETWORKS",
-    "SHARING",
-    "UNASSIGNED",
-    "Entry",
-    "Genes",
-    "StoredComparison",
-    "StoredModules",
-    "StoredNetwork",
-    "StoredNetworks",
-    "StoredSharing",
-    "StoredTable",
-    "TargetModules",
-    "add_modules",
-    "add_networks",
-    "check_writable",
-    "derived_key",
-    "describe_groups",
-    "fdr_levels",
-    "keys_holding",
-    "new_network",
-    "origin",
-    "read_comparison",
-    "read_comparisons",
-    "read_modules",
-    "read_networks",
-    "read_sharing",
-    "read_table",
-    "rests_on_sources",
-    "sharing_kinds",
-    "without_samples",
-    "write_comparison",
-    "write_sharing",
-    "write_table",
-    "written_by",
-]

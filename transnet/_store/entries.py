@@ -1,29 +1,32 @@
 """What every entry of `uns` has, whatever its kind: a version, parameters and genes."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from importlib.metadata import version
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
 from anndata import AnnData
 
 from transnet._data import plain
+from transnet._data.samples import Label, as_labels
 from transnet._data.subset import is_lazy, loaded
 from transnet._store.migrations import migrated
 from transnet._utils.checks import check_fraction
-from transnet._utils.messages import listing
+from transnet._utils.messages import listing, unknown
 from transnet._utils.terms import code, option, record
 
 FORMAT_VERSION = 4
 NETWORKS, EVALUATION, DIFFERENCES = "transnet", "transnet_evaluation", "transnet_differences"
+_Result = TypeVar("_Result")
 _WRITERS = {
     "networks": "tn.tl.network",
     "evaluation": "tn.tl.evaluate",
     "differences": "tn.tl.compare",
     "modules": "tn.tl.modules",
     "sharing": "tn.tl.sharing",
+    "candidates": "tn.tl.candidates",
 }
 
 
@@ -49,6 +52,17 @@ class Entry:
         level = self.params["fdr"] if fdr is None else fdr
         check_fraction(level, "fdr", allow_one=True)
         return level
+
+
+def chosen(results: Mapping[str, _Result], target: Label | Iterable[Label] | None, kind: str) -> dict[str, _Result]:
+    """The results of these targets, or of all."""
+    wanted = list(results) if target is None else as_labels(target)
+    if not wanted:
+        raise ValueError("target is empty. Name a target, or pass None for all.")
+    for label in wanted:
+        if label not in results:
+            raise unknown(f"target with {kind}:", label, results)
+    return {label: results[label] for label in wanted}
 
 
 def check_writable(adata: AnnData, key: str, *, copy: bool = False) -> None:

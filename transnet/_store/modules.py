@@ -8,15 +8,15 @@ import numpy as np
 from anndata import AnnData
 
 from transnet._data import plain
-from transnet._data.samples import Label, as_labels
+from transnet._data.samples import Label
 from transnet._store.derived import still_holds
-from transnet._store.entries import Entry, Genes, holds, read_entry, write_entry
-from transnet._utils.messages import listing, logger, unknown
+from transnet._store.entries import Entry, Genes, chosen, holds, read_entry, write_entry
+from transnet._utils.messages import listing, logger
 from transnet._utils.terms import option, record
 
 MODULES = "transnet_modules"
 UNASSIGNED = "unassigned"
-_OPTIONS = ("min_size", "resolution", "rng")
+_OPTIONS = ("min_size", "resolution", "rng", "borrow", "given")
 
 
 @dataclass(frozen=True)
@@ -32,10 +32,7 @@ class TargetModules:
     unit: np.ndarray  # the independent sample that each belongs to
     scores: np.ndarray  # samples x modules
     covariates: np.ndarray  # samples x columns
-
-    @property
-    def names(self) -> list[str]:
-        return [f"M{number + 1}" for number in range(self.scores.shape[1])]
+    names: list[str]  # M1 and so on, or those that the user gave
 
     @property
     def labels(self) -> np.ndarray:
@@ -53,19 +50,17 @@ class StoredModules(Entry):
     targets: dict[str, TargetModules]
 
     def select(self, target: Label | Iterable[Label] | None) -> dict[str, TargetModules]:
-        wanted = list(self.targets) if target is None else as_labels(target)
-        if not wanted:
-            raise ValueError("target is empty. Name a target, or pass None for all.")
-        for label in wanted:
-            if label not in self.targets:
-                raise unknown("target with modules:", label, self.targets)
-        return {label: self.targets[label] for label in wanted}
+        return chosen(self.targets, target, "modules")
 
     def single(self, target: Label | None) -> TargetModules:
         found = self.select(target)
         if len(found) > 1:
             raise ValueError(f"{len(found)} targets have modules. Pass one of {listing(found, 15)} as target.")
         return next(iter(found.values()))
+
+
+def numbered(module: np.ndarray) -> list[str]:
+    return [f"M{number + 1}" for number in range(module.max() + 1)]
 
 
 def read_modules(adata: AnnData, key: str) -> StoredModules:
@@ -81,7 +76,9 @@ def add_modules(
     kept, new = {}, {one.target: one for one in found}
     if holds(adata.uns.get(key), "modules"):
         earlier = read_modules(adata, key)
-        if still_holds(earlier.params, params) and all(earlier.params[name] == params[name] for name in _OPTIONS):
+        if still_holds(earlier.params, params) and all(
+            earlier.params.get(name) == params.get(name) for name in _OPTIONS
+        ):
             kept = earlier.targets
         else:
             logger.warning(
@@ -95,7 +92,8 @@ def add_modules(
 
 
 def _encode(one: TargetModules) -> dict[str, Any]:
-    return vars(one) | {"scores": one.scores.ravel(), "covariates": one.covariates.ravel()}
+    flat = {"scores": one.scores.ravel(), "covariates": one.covariates.ravel(), "names": plain.strings(one.names)}
+    return vars(one) | flat
 
 
 def _decode(stored: Mapping[str, Any]) -> TargetModules:
@@ -103,4 +101,6 @@ def _decode(stored: Mapping[str, Any]) -> TargetModules:
     scores = np.reshape(stored["scores"], (len(rows), module.max() + 1))
     covariates = np.reshape(stored["covariates"], (len(rows), len(stored["covariates"]) // len(rows)))
     samples, borrowed = plain.strings(stored["samples"]), float(stored["borrowed"])
-    return TargetModules(str(stored["target"]), module, membership, borrowed, samples, rows, unit, scores, covariates)
+    names = list(plain.strings(stored["names"])) if "names" in stored else numbered(module)
+    target = str(stored["target"])
+    return TargetModules(target, module, membership, borrowed, samples, rows, unit, scores, covariates, names)

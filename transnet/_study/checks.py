@@ -5,9 +5,9 @@ import pandas as pd
 
 from transnet._data.samples import obs_column
 from transnet._study.study import Study
-from transnet._utils.messages import listing
+from transnet._utils.messages import listing, logger
 from transnet._utils.terms import code, option
-from transnet.ggm import Group, Samples, design_matrix, evenly, samples_overlap
+from transnet.ggm import MIN_TARGET_SIZE, Group, Samples, design_matrix, evenly, samples_overlap
 
 # A few genes and samples show what was done to all.
 _GENES, _SAMPLES = 12, 500
@@ -27,6 +27,20 @@ def check_independent(label: str, samples: Samples, cleaned: Group) -> None:
             "false edges. If they are smoothed or imputed cells, or metacells that overlap, go back to the counts. If "
             f"they share donors, name the column with {option('donor_key')}; if batches, with {option('covariates')}."
         )
+
+
+def check_dimensions(study: Study, label: str, cleaned: Group, *, is_target: bool) -> None:
+    """Say where corrected values count for fewer samples than they have, and refuse a target that has too few left."""
+    size, expected = cleaned.size + cleaned.factors.number, study.count(label) - study.lost_to_covariates(label)
+    if size >= expected:
+        return
+    problem = (
+        f"The {expected} independent samples of {label!r} have the rank of only {size}, as values do that were rebuilt "
+        "from components or had covariates regressed out"
+    )
+    if is_target and size < MIN_TARGET_SIZE:
+        raise ValueError(f"{problem}. Use the values from before that step, with {option('covariates')}.")
+    logger.warning(f"{problem}, so they count as {size}.")
 
 
 def check_not_silent(study: Study, label: str, values: np.ndarray) -> None:

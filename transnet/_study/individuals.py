@@ -1,6 +1,6 @@
 """What counts as one independent sample: all of a group's samples of one donor, and all replicates of one sample.
 
-Where there are many cells of too few donors, each cell counts, and only differences within a donor are used.
+Where a group has many cells of too few donors, each cell counts, and only differences within a donor are used.
 """
 
 from collections.abc import Iterable, Mapping
@@ -8,10 +8,11 @@ from collections.abc import Iterable, Mapping
 import numpy as np
 import pandas as pd
 from anndata import AnnData
-from scipy import sparse
 
+from transnet._data.blocks import grouped_sums
 from transnet._data.samples import obs_column
 from transnet._utils.messages import listing, logger
+from transnet._utils.terms import option
 from transnet.ggm import MIN_TARGET_SIZE, UNLABELLED, find_replicates
 
 # Finding replicates compares all pairs of samples. In a larger group a few do no harm, and many are refused later.
@@ -27,11 +28,11 @@ class Individuals:
         # A sample without a donor counts as a donor of its own.
         own = adata.n_obs + np.arange(adata.n_obs)
         self._by_label = np.where(self._donors != UNLABELLED, self._donors, own)
-        counts = {label: len(np.unique(self._donors[some])) for label, some in rows.items() if self._has_donors}
-        repeating = [label for label in counts if len(np.unique(self._by_label[rows[label]])) < len(rows[label])]
-        of_cells = [counts[label] for label in repeating if len(rows[label]) >= _CELLS_PER_DONOR * counts[label]]
-        #: The groups whose cells are the samples. One rule serves all groups, so that their networks mean the same.
-        self.within_donors = repeating if of_cells and max(of_cells) < MIN_TARGET_SIZE else []
+        counts = {label: len(np.unique(self._by_label[some])) for label, some in rows.items()}
+        #: The groups whose cells are the samples.
+        self.within_donors = [
+            label for label, n in counts.items() if 0 < n < MIN_TARGET_SIZE and len(rows[label]) >= _CELLS_PER_DONOR * n
+        ]
         for label in self.within_donors:
             self._by_label[rows[label]] = own[rows[label]]
         self._merged = self._by_label.copy()
@@ -42,6 +43,10 @@ class Individuals:
     def labelled_count(self, label: str) -> int:
         """The count before any replicates were found."""
         return len(np.unique(self._by_label[self._rows[label]]))
+
+    def has_few_of_each(self, label: str) -> bool:
+        """Whether some individuals have several samples, as in a paired design, but not as many as cells would be."""
+        return self.count(label) < len(self._rows[label]) < _CELLS_PER_DONOR * self.count(label)
 
     def of_rows(self, label: str) -> np.ndarray:
         """For each of the group's rows, the position of its individual. Unless some repeat, that is the row's own."""
@@ -78,25 +83,23 @@ class Individuals:
         counts = np.bincount(position)
         if len(counts) == len(position):
             return np.concatenate(list(chunks))
-        membership = sparse.csc_array((np.ones(len(position)), (position, np.arange(len(position)))))
-        total, start = 0.0, 0
-        for chunk in chunks:
-            total += membership[:, start : start + len(chunk)] @ chunk
-            start += len(chunk)
-        return total / counts[:, None]
+        return grouped_sums(chunks, position) / counts[:, None]
 
-    def merge_replicates(self, label: str, values: np.ndarray) -> bool:
+    def merge_replicates(self, label: str, values: np.ndarray, covariates: np.ndarray) -> bool:
         """Count as one the individuals whose `values` repeat, unless their donors differ. Whether any did."""
         firsts = self.first_rows(label)
         donors, own = self._donors[firsts], np.arange(len(firsts))
         if len(firsts) > _MOST_TO_COMPARE or (donors != UNLABELLED).all():
             return False
-        repeated = find_replicates(values)
+        repeated = find_replicates(values, covariates)
         repeated = np.where((donors != UNLABELLED) & (donors != donors[repeated]), own, repeated)
         if not len(later := np.flatnonzero(repeated != own)):
             return False
         pairs = listing((f"{self._names[firsts[repeated[at]]]} and {self._names[firsts[at]]}" for at in later), 3)
-        logger.warning(f"Averaged {len(later)} sample(s) of {label!r} with the one that each repeats: {pairs}.")
+        logger.warning(
+            f"Averaged {len(later)} sample(s) of {label!r} with the one that each repeats: {pairs}. If they are of "
+            f"different people, name each sample's donor with {option('donor_key')}."
+        )
         self._merged[self._rows[label]] = self._merged[firsts][repeated][self.of_rows(label)]
         return True
 

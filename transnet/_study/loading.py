@@ -1,6 +1,7 @@
 """Read groups into memory and clean them, or say why that cannot be done."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
@@ -8,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from transnet._data.other_genes import shuffled
-from transnet._study.checks import check_independent, check_not_regressed, check_not_silent
+from transnet._study.checks import check_dimensions, check_independent, check_not_regressed, check_not_silent
 from transnet._study.roles import Roles, shortfall
 from transnet._study.study import Study, check_logged
 from transnet._utils.machine import free_memory
@@ -26,6 +27,7 @@ from transnet.ggm import (
     Recipe,
     Samples,
     Together,
+    as_clustered,
     clean_prepared,
     clean_together,
     count_pairs,
@@ -63,8 +65,8 @@ class Loaded(NamedTuple):
         return {label: one.without_factors for label, one in self.cleaned.items()}
 
 
-def load(study: Study, roles: Roles, recipe: Recipe, *, keep_samples: bool = False) -> Loaded:
-    """Clean each group on its own. A target needs every gene; a source may lack some."""
+def load(study: Study, roles: Roles, recipe: Recipe, *, keep_samples: bool = False, allow_gaps: bool = False) -> Loaded:
+    """Clean each group on its own. A source may lack some genes, and a target only if `allow_gaps`."""
     _check_targets(study, roles.targets, recipe)
     reduced = set() if keep_samples else _reduced_groups(study, roles.labels, recipe)
 
@@ -73,14 +75,15 @@ def load(study: Study, roles: Roles, recipe: Recipe, *, keep_samples: bool = Fal
             return *_read_in_chunks(study, label, recipe), None
         samples, missing = read_samples(study, label)
         group = (cleaned := recipe.clean_for_tests(samples)).without_factors
-        if label in roles.targets and group.scale.all():
+        check_dimensions(study, label, group, is_target=label in roles.targets)
+        if label in roles.targets and (allow_gaps or group.scale.all()):
             _check_values(study, label, recipe, samples, group)
         return cleaned, missing, samples if keep_samples else None
 
     results = zip(*map_threads(read, roles.labels, label="Reading groups"), strict=True)
     cleaned, missing, samples = (dict(zip(roles.labels, part, strict=True)) for part in results)
     loaded = Loaded(roles, cleaned, samples if keep_samples else {})
-    return loaded._replace(roles=_usable(study, roles, recipe, loaded.groups, missing))
+    return loaded._replace(roles=_usable(study, roles, recipe, loaded.groups, missing, allow_gaps))
 
 
 def load_together(study: Study, labels: list[str], recipe: Recipe) -> Together:
@@ -97,6 +100,19 @@ def load_together(study: Study, labels: list[str], recipe: Recipe) -> Together:
     return together
 
 
+def with_every_sample(study: Study, label: str, cleaned: Cleaned) -> Cleaned:
+    """The group with its hidden factors left in, and with what changes within a donor, such as a response.
+
+    A donor's many cells stay averaged.
+    """
+    if not study.individuals.has_few_of_each(label):
+        return cleaned
+    _blank_missing(values := np.vstack(list(study.chunks(label))))
+    group = Recipe(n_hidden=0).clean_for_tests(Samples.of(values)._replace(covariates=study.sample_covariates(label)))
+    counted = as_clustered(group.without_factors, study.individuals.of_rows(label))
+    return replace(group, without_factors=counted, sphered=counted)
+
+
 def read_samples(study: Study, label: str) -> tuple[Samples, np.ndarray]:
     """The group's independent samples, and the mask of the genes with a missing value, which become constant."""
     individuals, n_others = study.individuals, _other_genes_for(study.count(label))
@@ -107,7 +123,7 @@ def read_samples(study: Study, label: str) -> tuple[Samples, np.ndarray]:
         return [individuals.average(label, chunks) for chunks in parts]
 
     values, others = averaged()
-    if individuals.merge_replicates(label, _to_compare(values, others)):
+    if individuals.merge_replicates(label, _to_compare(values, others), study.covariates(label)):
         values, others = averaged()
     missing = _blank_missing(values)
     _blank_missing(others)
@@ -220,7 +236,12 @@ def _check_targets(study: Study, targets: list[str], recipe: Recipe) -> None:
 
 
 def _usable(
-    study: Study, roles: Roles, recipe: Recipe, groups: dict[str, Group], missing: dict[str, np.ndarray]
+    study: Study,
+    roles: Roles,
+    recipe: Recipe,
+    groups: dict[str, Group],
+    missing: dict[str, np.ndarray],
+    allow_gaps: bool = False,
 ) -> Roles:
     """Refuse a target, and leave out a source, that turned out to be too small or to lack too many genes."""
     offered, gaps = dict(roles.offered), []
@@ -229,7 +250,7 @@ def _usable(
             if label in roles.targets:
                 raise ValueError(f"{label!r} is too small once its replicates are counted as one: {reason}.")
             offered[label] = reason
-        if not (lacking := group.scale == 0).any():
+        if not (lacking := group.scale == 0).any() or (allow_gaps and label in roles.targets):
             continue
         if label in roles.targets or not recipe.estimator.tolerates_gaps:
             raise ValueError(_describe_gap(study, label, lacking, missing[label]))

@@ -12,6 +12,7 @@ _ENTRIES = {
     "expression": ("adata", "Samples by genes: normalised expression on a log scale."),
     "fitted": ("adata", "Data on which :func:`transnet.tl.network` was run."),
     "with_modules": ("adata", "Data on which :func:`transnet.tl.modules` was run."),
+    "with_candidates": ("adata", "Data on which :func:`transnet.tl.candidates` was run."),
     "compared": ("adata", "Data on which :func:`transnet.tl.compare` was run."),
     "with_sharing": ("adata", "Data on which :func:`transnet.tl.sharing` was run."),
     "evaluated": ("adata", "Data on which :func:`transnet.tl.evaluate` was run."),
@@ -79,7 +80,10 @@ _ENTRIES = {
     "copy": ("copy", "Return a copy instead of changing `adata`."),
     "ax": ("ax", "The axes to draw in, one for each panel. By default a new figure."),
     "show": ("show", "Whether to display the figure. By default a new one is, where there is a screen or a notebook."),
-    "save": ("save", "A path to write the figure to, in the format of its suffix. A new figure is then closed."),
+    "save": (
+        "save",
+        "A path to write the figure to, in the format of its suffix. A new figure is then closed.\nAn image is at most about 1,900 pixels a side, so use PDF or SVG for print.",
+    ),
 }
 _TEXTS = {name: "\n    ".join([parameter, *text.splitlines()]) for name, (parameter, text) in _ENTRIES.items()}
 # The last parameters of a plot with what it returns, and the first lines of an example.
@@ -90,6 +94,9 @@ _TEXTS |= {
     "example_networks": """>>> import transnet as tn
 >>> adata = tn.datasets.simulate("block", n_genes=20)
 >>> tn.tl.network(adata, "tissue", target="target")""",
+    "example_candidates": """>>> import transnet as tn
+>>> adata = tn.datasets.pbmc()
+>>> tn.tl.candidates(adata, None, genes=["NKG7", "CCL5", "CTSW", "HCST"])""",
     "example_modules": """>>> import transnet as tn
 >>> adata = tn.datasets.pbmc()[:, :200].copy()
 >>> tn.tl.network(adata, None)

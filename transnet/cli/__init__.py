@@ -3,11 +3,11 @@
 import click
 
 from transnet.cli._demo import demo
-from transnet.cli._findings import compare, edges, evaluate, modules, pair, report, sharing, stability
+from transnet.cli._findings import candidates, compare, edges, evaluate, modules, pair, report, sharing, stability
 from transnet.cli._reporting import Commands
 from transnet.cli._run import run
 
-_COMMANDS = [demo, run, report, edges, pair, modules, sharing, compare, stability, evaluate]
+_COMMANDS = [demo, run, report, edges, pair, candidates, modules, sharing, compare, stability, evaluate]
 _SETTINGS = {"help_option_names": ["-h", "--help"], "show_default": True}
 
 

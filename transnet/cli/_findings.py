@@ -28,6 +28,35 @@ _OF_A_PAIR = (
 )
 # An edge that is found in fewer subsamples than this is more often missed than found.
 _STABLE = 0.5
+# The files have the other rows.
+_MOST_PRINTED = 20
+
+
+@click.command()
+@RESULTS
+@option(
+    "--genes", multiple=True, required=True, help="A gene; repeat. Or a file of genes, a GMT file, a GO term or GO."
+)
+@_TARGETS
+@_FDR
+@folder_options
+def candidates(genes: tuple[str, ...], target: tuple[str, ...], fdr: float | None, **options: Any) -> None:
+    """Find the genes that go with a list of genes.
+
+    The groups, donors and covariates are those of the fit. `run --around` with one gene makes such a fit quickly.
+    """
+    with updating(options, ("candidates",)) as saved:
+        entry = saved.networks
+        tn.tl.candidates(
+            saved.adata,
+            genes=genes[0] if len(genes) == 1 else genes,
+            target=list(entry.select(target or None)),
+            sources=entry.params.get("sources"),
+            fdr=_store.fdr_levels(entry, fdr)[0],
+            **saved.as_fitted(),
+        )
+    _show(tn.get.candidates(saved.adata, of="sets").drop(columns=["recovered", "missing"]).head(_MOST_PRINTED))
+    _show(tn.get.candidates(saved.adata).head(_MOST_PRINTED))
 
 
 @click.command()
@@ -35,12 +64,25 @@ _STABLE = 0.5
 @_TARGETS
 @option("--min-size", type=click.IntRange(3), default=10, help="The fewest genes that make a module.")
 @option("--resolution", type=click.FloatRange(0, min_open=True), default=1.0, help="Higher gives smaller modules.")
+@option(
+    "--modules", "given", help="Your own, to use instead: a table of 'gene' and 'module', or a column of the genes."
+)
+@option("--borrow/--no-borrow", default=None, help="Whether the sources help. By default only a single target.")
 @SEED
 @folder_options
-def modules(target: tuple[str, ...], min_size: int, resolution: float, seed: int, **options: Any) -> None:
+def modules(
+    target: tuple[str, ...],
+    min_size: int,
+    resolution: float,
+    given: str | None,
+    borrow: bool | None,
+    seed: int,
+    **options: Any,
+) -> None:
     """Find modules: sets of genes that rise and fall together."""
     with updating(options, _OF_MODULES) as saved:
-        tn.tl.modules(saved.adata, target or None, min_size=min_size, resolution=resolution, rng=seed)
+        how: dict[str, Any] = {"min_size": min_size, "resolution": resolution, "rng": seed}
+        tn.tl.modules(saved.adata, target or None, modules=given, borrow=borrow, **how)
     for label, found in _store.read_modules(saved.adata, _store.MODULES).select(target or None).items():
         click.echo(f"{label}: {len(found.names)} modules, of {(found.module >= 0).sum()} genes")
 

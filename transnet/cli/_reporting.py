@@ -43,7 +43,10 @@ class CommandLineTerms(Terms):
         "tn.pl.layout": "A layout made in Python",
         "tn.get.factors": "factors.tsv",
         "tn.tl.network": "`transnet run`",
-        **{f"tn.tl.{name}": f"`transnet {name}`" for name in ("modules", "sharing", "compare", "evaluate")},
+        **{
+            f"tn.tl.{name}": f"`transnet {name}`"
+            for name in ("candidates", "modules", "sharing", "compare", "evaluate")
+        },
     }
 
     words: Mapping[str, str] = {

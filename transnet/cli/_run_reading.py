@@ -21,7 +21,7 @@ from transnet.io._read.h5ad import has_raw
 from transnet.io._read.paths import ANNDATA_SUFFIXES
 from transnet.io._read.sample_table import read_sample_table
 
-_FINDINGS = ("modules", "sharing", "differences", "evaluation")
+_FINDINGS = ("modules", "sharing", "differences", "evaluation", "candidates")
 COHORT = "cohort"
 _GROUPS, _GTEX = "tissue", "gtex"
 # Not "donor", which the cohort may have too, and which counts there only if --donor-key names it.

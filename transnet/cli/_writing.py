@@ -31,7 +31,7 @@ from transnet.pl._differences import draw_ranking
 from transnet.pl._drawing.figure import Canvas
 
 H5AD, REPORT, _GRAPHML, _WORKBOOK = "network.h5ad", "report.html", "network.graphml", "results.xlsx"
-_OF_LATER_COMMANDS = ("differences", "rewiring", "rewired_sets", "evaluation")
+_OF_LATER_COMMANDS = ("differences", "rewiring", "rewired_sets", "evaluation", "candidates", "candidate_sets")
 RUN_FILES = (H5AD, REPORT, _GRAPHML, _WORKBOOK, *(f"{name}.tsv" for name in TABLES if name not in _OF_LATER_COMMANDS))
 Plots = dict[str, Callable[..., Any]]
 # Those that `transnet run` may draw, beside each target's own.
@@ -126,6 +126,9 @@ def figures(
     plots |= {name: plot for name, plot in of_table.items() if name in tables}
     if "sharing" in tables:
         plots["similarity"] = partial(of_table["sharing"], kind="similarity")
+    for key, found in results.candidates.items():
+        drawn = {label: partial(tn.pl.candidates, target=label, key=key) for label in found.targets if label in stems}
+        plots |= {f"candidates.{stems[label]}": plot for label, plot in drawn.items()}
     evaluations = {key: partial(tn.pl.evaluation, key=key) for key in results.evaluations}
     if len(evaluations) == 1:
         plots["evaluation"] = evaluations.popitem()[1]

@@ -1,5 +1,6 @@
 """Stored results as tables, matrices and graphs."""
 
+from transnet.get._candidates import candidates
 from transnet.get._differences import differences, rewiring
 from transnet.get._edges import edges, known_pairs
 from transnet.get._enrichment import enrichment
@@ -13,6 +14,7 @@ from transnet.get._sharing import sharing
 from transnet.get._traits import traits
 
 __all__ = [
+    "candidates",
     "differences",
     "edges",
     "enrichment",

@@ -19,6 +19,7 @@ from transnet.get._tables import gene_columns
 from transnet.ggm import (
     COEXPRESSION,
     Change,
+    Cleaned,
     Group,
     Together,
     as_one_group,
@@ -122,8 +123,9 @@ def rewiring(
     $comparison
     source
         `None` tests each gene. Otherwise these are the sets to test: a GMT file, a GAF and an OBO file, a mapping from
-        names to genes, ``"GO"`` for the human Gene Ontology, or ``"modules"`` for the modules of the two groups
-        together. A set needs three measured genes. Sets are tested on the samples, which must still be in `adata`.
+        names to genes, ``"GO"`` for the human Gene Ontology, or ``"modules"`` for those that you gave to
+        :func:`transnet.tl.modules` or, without any, the modules of the two groups together.
+        A set needs three measured genes. Sets are tested on the samples, which must still be in `adata`.
     $fdr
     $key
 
@@ -183,10 +185,23 @@ def compared_sets(
 ) -> tuple[Together, list[str], list[np.ndarray]]:
     """The groups as they were compared, and the name and the genes of each set."""
     study, recipe = reopen_comparison(adata, entry)
+    source = _own_modules(adata, entry) or source if source == "modules" else source
     named = None if source == "modules" else _measured_sets(adata, entry.genes, source)
     with threads(None), study.naming_genes():
         groups = load_together(study, entry.params["groups"], recipe)
         return groups, *(named or _modules(groups.plain, entry.genes.labels))
+
+
+def _own_modules(adata: AnnData, entry: _store.StoredComparison) -> dict[str, np.ndarray]:
+    """The modules that the user gave, if any: those of a compared group, or else of the first target."""
+    if _store.MODULES not in _store.keys_holding(adata, "modules"):
+        return {}
+    if not (stored := _store.read_modules(adata, _store.MODULES)).params.get("given"):
+        return {}
+    found = stored.targets[
+        next(label for label in (*entry.params["groups"], *stored.targets) if label in stored.targets)
+    ]
+    return {name: stored.genes.names[found.genes_of(number)] for number, name in enumerate(found.names)}
 
 
 def _rewired_sets(adata: AnnData, entry: _store.StoredComparison, source: Source) -> pd.DataFrame:
@@ -218,7 +233,7 @@ def _measured_sets(adata: AnnData, genes: _store.Genes, source: Source) -> tuple
 
 def _modules(groups: list[Group], labels: np.ndarray) -> tuple[list[str], list[np.ndarray]]:
     """The modules of one group would be more coherent there just because they were chosen there."""
-    found = find_modules(as_one_group(groups), [], min_size=_SMALLEST_MODULE, resolution=1.0, seed=0)
+    found = find_modules(Cleaned.as_it_is(as_one_group(groups)), [], min_size=_SMALLEST_MODULE, resolution=1.0, seed=0)
     central = np.argsort(-np.nan_to_num(found.membership), kind="stable")
     sets = [central[found.module[central] == number] for number in range(found.module.max() + 1)]
     return [f"module of {', '.join(labels[genes[:_NAMING_GENES]])}" for genes in sets], sets

@@ -4,9 +4,11 @@
 # ruff: noqa: F401
 
 from transnet.ggm._arrays import GeneError, design_matrix, evenly, some_genes
+from transnet.ggm._candidates import Candidates, find_candidates
 from transnet.ggm._check import GeneChecks
+from transnet.ggm._coexpression import Coexpression
 from transnet.ggm._compare import Differences, Sharing, Together, clean_together, compare_groups, share_pairs
-from transnet.ggm._donors import without_donors
+from transnet.ggm._donors import as_clustered, without_donors
 from transnet.ggm._edges import (
     COEXPRESSION,
     DIRECT,
@@ -59,7 +61,7 @@ from transnet.ggm._methods import (
     fit_tests,
     refitter,
 )
-from transnet.ggm._modules import Modules, find_modules, module_scores
+from transnet.ggm._modules import Modules, find_modules, membership, module_scores
 from transnet.ggm._on_arrays import calibrated_test, trans_clime
 from transnet.ggm._pairs import ALL_PAIRS_UP_TO, Scope, count_pairs, in_one_stretch, pair_keys, with_one_of
 from transnet.ggm._prepare import CORRELATIONS, normal_scores

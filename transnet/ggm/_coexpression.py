@@ -9,6 +9,7 @@ The null and the mixture are learnt from the pairs of a fixed sample of genes, s
 genes were asked for.
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
@@ -17,9 +18,10 @@ import numpy as np
 from scipy import sparse
 
 from transnet.ggm._donors import Pool
-from transnet.ggm._edges import Partials
+from transnet.ggm._edges import Partials, z_score
 from transnet.ggm._group import Cleaned, Group, Measured, total_size, unit_columns
 from transnet.ggm._pairs import Pairs, Scope, choose_pairs, correlations, fixed_sample, most_correlated
+from transnet.ggm._sources import weigh_sources
 from transnet.ggm._sphere import as_source
 from transnet.ggm._statistics import Given, Scale, Scored, bound_for_ties, donor_terms, learn_scale
 
@@ -28,6 +30,10 @@ from transnet.ggm._statistics import Given, Scale, Scored, bound_for_ties, donor
 _FREE_SHORTFALL, _SHORTFALL_PER_E = 1.0, 2.0
 # The share of an edge that shows in a small target, beside what its size predicts: sphering turns down more of it.
 _DILUTION = 0.6
+# The sources' greatest share in the variance of a joint z score, so that what only the target has still shows.
+_MOST_FOR_SOURCES = 0.7
+# A higher correlation could round to one, whose z is infinite.
+_HIGHEST = 0.9999
 # Of too many pairs, so many are kept for their correlation in all groups pooled, and so many for the target's alone.
 _KEPT_BY_POOL, _KEPT_BY_TARGET = 1_500_000, 200_000
 
@@ -86,6 +92,13 @@ class Coexpression:
         sample = scale.scored(pairs, own, theirs)
         return cls(target, sources, columns, scale, sampled, sample)
 
+    @classmethod
+    def among(cls, genes: np.ndarray, target: Cleaned, sources: Sequence[Cleaned]) -> Self:
+        """Of these genes, as a fit with the default options has it."""
+        weights = weigh_sources(target.without_factors, [source.without_factors for source in sources]).weight
+        pooled = [group.of_genes(genes) for group in pool_sources(target, sources, weights)]
+        return cls.of(target.sphered.of_genes(genes), pooled, confounded=True)
+
     def score(self, scope: Scope) -> Scored:
         """The pairs in the scope or, if they are too many, those that could be edges."""
         if scope.around is None and len(self.sampled) == self.target.n_genes:
@@ -93,16 +106,30 @@ class Coexpression:
         pairs = choose_pairs(self.target.rows, lambda: self._promising(scope.around), scope)
         return self.scale.scored(pairs, *_partials(self.target, self.sources, self.columns, pairs, scope.around))
 
-    def rows_of(self, genes: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
-        """These genes x all: the target's correlations, and about s, if there are sources."""
-        own, *theirs = (columns[:, genes].T @ columns for columns in self.columns)
+    @property
+    def sources_share(self) -> float:
+        return min(1 / (1 + self.scale.ratio**2), _MOST_FOR_SOURCES) if self.sources else 0.0
+
+    def closeness(self, genes: np.ndarray, others: np.ndarray | slice = slice(None)) -> tuple[np.ndarray, np.ndarray]:
+        """Genes x others: the z score of the target and the sources together, and t."""
+        corr, s = self.rows_of(genes, others)
+        t = z_score(corr.clip(-_HIGHEST, _HIGHEST), self.target.size - 2) / self.scale.null.spread
+        share = self.sources_share
+        z = t if s is None else math.sqrt(1 - share) * t + math.sqrt(share) * s
+        return z.astype(np.float32), t.astype(np.float32, copy=False)
+
+    def rows_of(
+        self, genes: np.ndarray, others: np.ndarray | slice = slice(None)
+    ) -> tuple[np.ndarray, np.ndarray | None]:
+        """Genes x others: the target's correlations, and about s, if there are sources."""
+        own, *theirs = (columns[:, genes].T @ columns[:, others] for columns in self.columns)
         if self.scale.donors is None:
             return own, None
         shared = self.scale.donors.shared.astype(own.dtype)
         z, pooled = own * own.dtype.type(self.target.size**0.5), theirs[0]
         pooled *= total_size(self.sources) ** 0.5
         if shared.any():
-            pooled -= shared[genes, None] * shared * z
+            pooled -= shared[genes, None] * shared[others] * z
         return own, self.scale.null.source_scores(z, pooled)
 
     def _promising(self, around: np.ndarray | None) -> list[np.ndarray]:

@@ -80,6 +80,14 @@ def independent_size(groups: Sequence[Group]) -> int:
     return round(total_size(groups) / (1 + np.mean(repeated) ** 2))
 
 
+def as_clustered(group: Group, donors: np.ndarray) -> Group:
+    """With its size divided by Kish's design effect. `donors` numbers each row's donor, from 0."""
+    counts = np.bincount(donors)
+    sums = sparse.eye_array(len(counts), format="csc")[:, donors] @ group.rows
+    between = (sums**2 / counts[:, None]).sum() / (len(counts) - 1) / np.count_nonzero(group.scale)
+    return replace(group, size=round(group.size / max(between, 1)))
+
+
 def discounted(groups: Sequence[Group]) -> Evidence:
     """The pooled groups, as evidence to choose neighbours by."""
     return Evidence.of(groups)._replace(size=independent_size(groups))

@@ -184,6 +184,10 @@ class Cleaned:
     without_factors: Group  # for direct edges, and for the precision matrix
     sphered: Group  # for co-expression
 
+    @classmethod
+    def as_it_is(cls, group: Group) -> Cleaned:
+        return cls(Measured.of(Samples.of(group.rows)), group.rows, group, group)
+
     @property
     def nbytes(self) -> int:
         return self.prepared.nbytes + self.without_factors.nbytes + self.sphered.nbytes

@@ -1,21 +1,29 @@
-"""Modules: sets of genes that rise and fall together in the target, found with help from the sources.
+"""Modules: sets of genes that rise and fall together in the target, found with help from any sources.
 
-Each gene is linked to its nearest genes by a blend of the target's and the sources' correlations, Leiden's method
-splits that graph, and each gene then joins the module whose score it follows best. No genes x genes matrix is held.
+Each gene is linked to its nearest genes, and Leiden's method splits that graph. No genes x genes matrix is held for a
+genome. A *broad* module grows from such a core by a blend of the target's and the sources' plain correlations.
+
+Hidden factors, and samples that depend on each other, make all genes vary along the same few directions, and any method
+cuts that cloud into broad modules. So one whose score the other genes follow too must show once the samples are
+sphered. Among few genes it must then still hold links. In a genome the sphered links are the graph, and its *fine*
+modules, of about one cell type or pathway each, take such a module's place.
 """
 
 import random
 import threading
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import sparse, special
 
 from transnet._utils.parallel import map_threads, spans
 from transnet.ggm._arrays import dot_columns, evenly, gene_order, residuals
+from transnet.ggm._coexpression import Coexpression
 from transnet.ggm._edges import benjamini_hochberg
-from transnet.ggm._group import Group
+from transnet.ggm._group import Cleaned, Group
+from transnet.ggm._pairs import ALL_PAIRS_UP_TO
+from transnet.ggm._sphere import LEAST_GENES_TO_SPHERE, turn_down
 
 UNASSIGNED = -1
 # As in scanpy's graph of cells.
@@ -41,6 +49,12 @@ _ABOVE_NOISE = 1.3
 _FAINT_ABOVE_NOISE, _MOST_FAINT = 1.1, 10
 # The z score with which a gene must follow such a component to start its module.
 _SEED_Z = 2.0
+# In a genome, Leiden's resolution is one for so many linked genes, so a module's size does not grow with their number.
+_LINKED_PER_RESOLUTION = 1000
+# A member of a genome's module follows it in the target by this z score.
+_MEMBER_Z = 2.0
+# Up to this many times the variance of noise, the other genes do not follow a module's score.
+_AS_NOISE = 1.5
 # Few genes move after this many rounds.
 _ROUNDS = 2
 _GENES_IN_STRIP = 256
@@ -70,24 +84,97 @@ class _Blend:
         own, pooled = (1 - share) / np.sqrt(self.sizes[0]), share / np.sqrt(self.sizes[1])
         return np.sqrt(own**2 + pooled**2 + 2 * self.overlap * own * pooled)
 
+    def beyond_chance(self, genes: np.ndarray) -> np.ndarray:
+        """These genes x all: the blended correlations, or zero where noise could make them."""
+        share = self.share[genes, None].astype(np.float32)
+        corr = (1 - share) * (self.own[:, genes].T @ self.own) + share * (self.pooled[:, genes].T @ self.pooled)
+        return corr * (corr > _chance_z(len(self.share), _CHANCE_LINKS) * self.error(share))
 
-def find_modules(target: Group, sources: Sequence[Group], *, min_size: int, resolution: float, seed: int) -> Modules:
+
+def find_modules(
+    target: Cleaned, sources: Sequence[Cleaned], *, min_size: int, resolution: float, seed: int
+) -> Modules:
+    """The groups are cleaned with their hidden factors left in."""
     # Leiden's method depends on the order of the genes.
-    order = gene_order(target.rows)
-    blend = _blend(target.of_genes(order), [source.of_genes(order) for source in sources])
-    module = _refine(blend, _tidy(_leiden(_links(blend), resolution, seed), min_size // 2), min_size, resolution)
+    own, order = target.without_factors, gene_order(target.without_factors.rows)
+    blend = _blend(own.of_genes(order), [source.without_factors.of_genes(order) for source in sources])
+    if own.n_genes > ALL_PAIRS_UP_TO:
+        fine = _fine_modules(_coexpression(order, target, sources), min_size, resolution, seed)
+        broad = _grow(blend, fine, min_size, resolution)
+        broad = _only(broad, ~_followed_by_others(blend, broad))
+        module = _tidy(np.where(broad == UNASSIGNED, fine, broad + fine.max() + 1), min_size)
+    else:
+        cores = _leiden(_links(own.n_genes, blend.beyond_chance), resolution, seed)
+        module = _grow(blend, _tidy(cores, min_size // 2), min_size, resolution)
+        if (doubtful := _followed_by_others(blend, module)).any() and own.n_genes >= LEAST_GENES_TO_SPHERE:
+            module = _only(module, ~doubtful | _hold_links(_coexpression(order, target, sources), module))
+    # Ranks alone can tie genes together: those of the residuals of zeros all follow the sequencing depth.
+    module = _drop_noise(target.measured.rows[:, order], own.size, module)[np.argsort(order)]
+    return Modules(module, membership(own, module), float(blend.share.mean()))
+
+
+def membership(target: Group, module: np.ndarray) -> np.ndarray:
+    """Each gene's correlation with the mean of its module, or NaN."""
+    unit, found, inside = _unit(target.rows), np.full(len(module), np.nan), np.flatnonzero(module != UNASSIGNED)
+    found[inside] = dot_columns(unit[:, inside], _unit(unit @ _members(module))[:, module[inside]])
+    return found
+
+
+def _coexpression(order: np.ndarray, target: Cleaned, sources: Sequence[Cleaned]) -> Coexpression:
+    def sphered(one: Cleaned) -> Cleaned:
+        [group] = turn_down([one.without_factors]) or [one.without_factors]
+        return replace(one, without_factors=group, sphered=group)
+
+    own, *theirs = map_threads(sphered, [target, *sources])
+    return Coexpression.among(order, own, theirs)
+
+
+def _fine_modules(coexpression: Coexpression, min_size: int, resolution: float, seed: int) -> np.ndarray:
+    own, size = _unit(coexpression.target.rows), coexpression.target.size
+    chance = _chance_z(own.shape[1], _CHANCE_LINKS)
+
+    def strength(genes: np.ndarray) -> np.ndarray:
+        z, in_target = coexpression.closeness(genes)
+        return (np.maximum(z, in_target) - chance) * (in_target > _OWN_EVIDENCE)
+
+    links = _links(own.shape[1], strength)
+    linked = len(np.union1d(links.row, links.col))
+    module = _tidy(_leiden(links, resolution * max(linked / _LINKED_PER_RESOLUTION, 1), seed), min_size)
+    if (inside := np.flatnonzero(module != UNASSIGNED)).size:
+        following = _following(own, _members(module))[inside, module[inside]]
+        module[inside[following * np.sqrt(size) <= _MEMBER_Z]] = UNASSIGNED
+    return _tidy(module, min_size)
+
+
+def _grow(blend: _Blend, cores: np.ndarray, min_size: int, resolution: float) -> np.ndarray:
+    """Broad modules, from these cores and from what they leave."""
+    module = _refine(blend, cores, min_size, resolution)
     for _ in range(_MOST_FAINT):
         seeded = _seed_faint(blend, module)
         seeded = module if seeded is module else _refine(blend, seeded, min_size, resolution)
         if seeded.max() <= module.max():
             break
         module = seeded
-    scores = _unit(blend.own @ _members(module))
-    membership = np.full(len(module), np.nan)
-    inside = np.flatnonzero(module != UNASSIGNED)
-    membership[inside] = dot_columns(blend.own[:, inside], scores[:, module[inside]])
-    back = np.argsort(order)
-    return Modules(module[back], membership[back], float(blend.share.mean()))
+    return module
+
+
+def _followed_by_others(blend: _Blend, module: np.ndarray) -> np.ndarray:
+    """For each module, whether the genes outside it vary along its score more than noise does."""
+    members = _members(module)
+    squares = (blend.own.T @ _unit(blend.own @ members)) ** 2 * (blend.sizes[0] - 1)
+    return dot_columns(squares, 1 - members) > _AS_NOISE * (1 - members).sum(axis=0)
+
+
+def _hold_links(coexpression: Coexpression, module: np.ndarray) -> np.ndarray:
+    """For each module, whether its genes have more links in it than chance gives them in all, however it was chosen."""
+    members, z = _members(module), np.maximum(*coexpression.closeness(np.arange(len(module))))
+    np.fill_diagonal(z, 0)
+    return dot_columns(members, (z > _chance_z(len(module), 1)) @ members) > members.sum(axis=0)
+
+
+def _chance_z(p: int, links: float) -> float:
+    """The z score at which noise gives each of p genes so many links."""
+    return -float(special.ndtri(links / p))
 
 
 def module_scores(chunks: Callable[[], Iterable[np.ndarray]], module: np.ndarray) -> np.ndarray:
@@ -132,23 +219,22 @@ def _profiles(unit: np.ndarray, some: np.ndarray) -> np.ndarray:
     return profiles
 
 
-def _links(blend: _Blend) -> sparse.coo_array:
-    """The upper triangle of the graph that links each gene to its nearest, if they are nearer than chance."""
-    p = len(blend.share)
-    count, least = min(_NEIGHBOURS, p - 1), -special.ndtri(_CHANCE_LINKS / p)
+def _links(p: int, strength: Callable[[np.ndarray], np.ndarray]) -> sparse.coo_array:
+    """The upper triangle of the graph that links each gene to its nearest, where `strength` is positive."""
+    count = min(_NEIGHBOURS, p - 1)
 
     def nearest(strip: slice) -> tuple[np.ndarray, ...]:
-        genes, share = np.arange(p)[strip, None], blend.share[strip, None].astype(np.float32)
-        corr = (1 - share) * (blend.own[:, strip].T @ blend.own) + share * (blend.pooled[:, strip].T @ blend.pooled)
-        np.put_along_axis(corr, genes, -1, axis=1)
-        partners = np.argpartition(corr, -count, axis=1)[:, -count:]
-        corr = np.take_along_axis(corr, partners, axis=1)
-        row, slot = np.nonzero(corr > least * blend.error(share))
-        return corr[row, slot], genes[row, 0], partners[row, slot]
+        genes = np.arange(p)[strip]
+        weights = strength(genes)
+        weights[np.arange(len(genes)), genes] = 0
+        partners = np.argpartition(weights, -count, axis=1)[:, -count:]
+        weights = np.take_along_axis(weights, partners, axis=1)
+        row, slot = np.nonzero(weights > 0)
+        return weights[row, slot], genes[row], partners[row, slot]
 
     found = map_threads(nearest, spans(p, _GENES_IN_STRIP), label="Finding nearest genes")
-    corr, gene, partner = (np.concatenate(part) for part in zip(*found, strict=True))
-    links = sparse.csr_array((corr, (gene, partner)), shape=(p, p))
+    weight, gene, partner = (np.concatenate(part) for part in zip(*found, strict=True))
+    links = sparse.csr_array((weight, (gene, partner)), shape=(p, p))
     return sparse.triu(links + links.T, format="coo")
 
 
@@ -170,7 +256,7 @@ def _leiden(links: sparse.coo_array, resolution: float, seed: int) -> np.ndarray
 def _refine(blend: _Blend, module: np.ndarray, min_size: int, resolution: float) -> np.ndarray:
     for _ in range(_ROUNDS):
         module = _merge(blend, module, resolution)
-        module = _drop_noise(blend, _tidy(_reassign(blend, module), min_size))
+        module = _drop_noise(blend.own, blend.sizes[0], _tidy(_reassign(blend, module), min_size))
     return module
 
 
@@ -237,13 +323,16 @@ def _following(unit: np.ndarray, members: np.ndarray) -> np.ndarray:
     return (products - itself) / np.sqrt(np.maximum(squares, 1e-6))
 
 
-def _drop_noise(blend: _Blend, module: np.ndarray) -> np.ndarray:
+def _drop_noise(own: np.ndarray, size: float, module: np.ndarray) -> np.ndarray:
     """Without the modules that the target's own samples do not show, by Marchenko and Pastur's bound."""
     members = _members(module)
     sizes = members.sum(axis=0)
-    variance = ((blend.own @ members) ** 2).sum(axis=0) / sizes
-    shown = np.flatnonzero(variance > _ABOVE_NOISE * (1 + np.sqrt(sizes / blend.sizes[0])) ** 2)
-    return _tidy(np.where(np.isin(module, shown), module, UNASSIGNED), 2)
+    variance = ((own @ members) ** 2).sum(axis=0) / sizes
+    return _only(module, variance > _ABOVE_NOISE * (1 + np.sqrt(sizes / size)) ** 2)
+
+
+def _only(module: np.ndarray, kept: np.ndarray) -> np.ndarray:
+    return _tidy(np.where(np.isin(module, np.flatnonzero(kept)), module, UNASSIGNED), 2)
 
 
 def _tidy(module: np.ndarray, min_size: int) -> np.ndarray:

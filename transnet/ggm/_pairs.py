@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 import numpy as np
+from scipy import sparse
 
 from transnet._utils.parallel import map_threads, spans
 from transnet.ggm._arrays import some_genes
@@ -55,13 +56,22 @@ class Scope(NamedTuple):
         is_marked[at[np.append(keys, -1)[at] == self.marked]] = True
         return np.flatnonzero(is_marked).astype(np.int32)
 
+    def marked_matrix(self, p: int) -> sparse.csr_array:
+        """The listed pairs, both ways round."""
+        upper = sparse.csr_array((np.ones(len(self.marked), bool), np.divmod(self.marked, p)), (p, p))
+        return upper + upper.T
+
+    def share_a_stretch(self, genes: np.ndarray, others: np.ndarray) -> np.ndarray:
+        """Genes x others, or something that broadcasts to that."""
+        return in_one_stretch(self.stretch, genes[:, None], others)
+
 
 EVERY_PAIR = Scope()
 
 
 def in_one_stretch(stretch: np.ndarray | None, first: np.ndarray, second: np.ndarray) -> np.ndarray:
     if stretch is None or not stretch.any():
-        return np.zeros(len(first), bool)
+        return np.zeros(first.shape, bool)
     return (stretch[first] > 0) & (stretch[first] == stretch[second])
 
 

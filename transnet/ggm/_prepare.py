@@ -13,7 +13,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from scipy import special
 
-from transnet.ggm._arrays import adjusted, design_matrix, dot_columns, residuals, some_genes, standardise
+from transnet.ggm._arrays import adjusted, design_matrix, dot_columns, evenly, residuals, some_genes, standardise
 from transnet.ggm._factors import without_components
 from transnet.ggm._group import RANK_METHODS, Factors, Group, Samples
 
@@ -34,6 +34,9 @@ _NEAREST = 0.1
 _LEAST_LEFT = 1e-6
 # Predictions that agree to so many digits are ties, and a curve that departs less than that from a line is none.
 _DIGITS, _LEAST_BEND = 8, 1e-3
+# The rank is that of at most so many samples and genes, and needs so many genes. A direction with this share of the
+# mean variance holds only what rounding left.
+_FOR_RANK, _LEAST_FOR_RANK, _ROUNDED_AWAY = 600, 50, 1e-4
 
 
 def prepare(
@@ -43,6 +46,7 @@ def prepare(
     (n, p), others = samples.values.shape, samples.others * (tie_chances(samples.others) <= _MOST_TIES)
     values, design = np.hstack([samples.values, others]), design_matrix(samples.covariates, n)
     plain, scale = adjusted(values, design)
+    size = min(n - design.shape[1], _dimensions(plain[:, scale > 0])) + 1
     if correlation == "auto":
         correlation = "pearson" if _looks_gaussian(plain[:, :p], plain[:, p:], design) else "normal_scores"
     if correlation != "pearson":
@@ -56,8 +60,20 @@ def prepare(
     own, unweighted = np.ascontiguousarray(rows[:, :p]), None
     if correlation in RANK_METHODS or not weigh:
         unweighted = plain[:, :p] * scale[:p] + values[:, :p].mean(axis=0) if correlation == "pearson" else plain[:, :p]
-    size = n - design.shape[1] + 1
     return Group(own, rows[:, p:], size, scale[:p], correlation, samples.donors, basis, Factors.none(own), unweighted)
+
+
+def _dimensions(plain: np.ndarray) -> int:
+    """How many directions the samples vary in. Values that were corrected, or rebuilt from components, have lost some.
+
+    That shows only if the genes far outnumber those that are left.
+    """
+    some = plain[evenly(len(plain), _FOR_RANK)][:, evenly(plain.shape[1], _FOR_RANK)]
+    if some.shape[1] < _LEAST_FOR_RANK:
+        return len(plain)
+    variances = np.linalg.eigvalsh(some @ some.T if len(some) < some.shape[1] else some.T @ some)
+    rank = int((variances > _ROUNDED_AWAY * variances.mean()).sum())
+    return rank if 2 * rank <= some.shape[1] else len(plain)
 
 
 def _weighted(plain: np.ndarray, design: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -16,7 +16,7 @@ from transnet.ggm._statistics import Scored
 _MOST_FOR_SOURCES = 0.8
 
 
-class Candidates(NamedTuple):
+class Shortlist(NamedTuple):
     """The pairs that could be on a list, before their genes are checked."""
 
     scored: Scored
@@ -29,7 +29,7 @@ class Candidates(NamedTuple):
 
     @property
     def ends(self) -> np.ndarray:
-        """2 x candidates: their genes."""
+        """2 x pairs: their genes."""
         return np.array([genes[self.at] for genes in self.scored.pairs[:2]])
 
     def tests(self, least_qvalues: np.ndarray) -> Tests:
@@ -44,7 +44,7 @@ def rank_direct(scored: Scored, scope: Scope) -> Tests:
     """The mixture is learnt from the pairs themselves, since what is held fixed depends on the genes that are there."""
     if scored.source_corr is None:
         return scored.tests(scope.marks(scored.pairs, scored.n_genes))
-    found = _candidates(scored, scored, scope, scored.pairs.total)
+    found = _shortlist(scored, scored, scope, scored.pairs.total)
     lost = chance_of_losing_edges(_scores(scored), found.mixture, scored.n_genes)
     assert found.unaided is not None
     return found.tests(np.minimum(lost[found.ends].max(axis=0), found.unaided))
@@ -54,7 +54,7 @@ def rank_coexpression(coexpression: Coexpression, prepared: np.ndarray, scope: S
     """The genes that are checked are those that were asked for, and all that could be their partners."""
     target, genes = coexpression.target, np.arange(prepared.shape[1])
     is_sampled = np.isin(genes, coexpression.sampled)
-    found = _candidates(coexpression.score(scope), coexpression.sample, scope, count_pairs(len(genes)), is_sampled)
+    found = _shortlist(coexpression.score(scope), coexpression.sample, scope, count_pairs(len(genes)), is_sampled)
     if scope.around is not None:
         genes = np.flatnonzero(np.bincount(np.r_[scope.around, found.ends.ravel()]))
     samples, spread = [prepared, target.rows], coexpression.scale.null.spread
@@ -62,9 +62,9 @@ def rank_coexpression(coexpression: Coexpression, prepared: np.ndarray, scope: S
     return found.tests(checks.least_qvalues(found.ends, found.unaided)), checks
 
 
-def _candidates(
+def _shortlist(
     scored: Scored, sample: Scored, scope: Scope, n_pairs: int, whole_lists: np.ndarray | None = None
-) -> Candidates:
+) -> Shortlist:
     """With a posterior for each family of pairs, learnt from that family in the `sample`."""
     marked = scope.marks(scored.pairs, scored.n_genes)
     in_sample = marked if sample is scored else scope.marks(sample.pairs, sample.n_genes)
@@ -77,7 +77,7 @@ def _candidates(
     qval = qvalues(scored.s, np.arange(len(scored.t)))
     at = np.flatnonzero(qval < 1)
     unaided = None if scored.source_corr is None else qvalues(np.zeros_like(scored.s), at)
-    return Candidates(scored, marked, at, qval[at], unaided, posteriors[0].mixture, n_pairs)
+    return Shortlist(scored, marked, at, qval[at], unaided, posteriors[0].mixture, n_pairs)
 
 
 def _scores(scored: Scored) -> Scores:

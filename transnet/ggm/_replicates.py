@@ -6,12 +6,13 @@ from scipy import special
 from transnet.ggm._arrays import adjusted, design_matrix, dot_columns, residuals, some_genes
 from transnet.ggm._edges import benjamini_hochberg
 from transnet.ggm._group import Group, Samples
+from transnet.ggm._pairs import count_pairs
 from transnet.ggm._prepare import normal_scores, tie_chances
 
 # Genes that are mostly zero make any two samples look alike.
 _MOST_TIES = 0.5
-# With fewer genes, or fewer values above zero, different samples are often equal by chance.
-_LEAST_GENES, _LEAST_VALUES = 5, 15
+# With fewer values above each gene's least, different samples are often equal by chance.
+_LEAST_VALUES = 15
 _MEDIAN_OF_SQUARED_NORMAL = special.ndtri(0.75) ** 2
 # The strongest components, one for this many samples, are levelled, so that sharing a factor is no likeness.
 _SAMPLES_PER_LEVELLED = 4
@@ -33,14 +34,18 @@ _FAR = 3.0
 _MOST_SKEW, _MOST_EXCESS, _MOST_LEFT = 0.15, 0.25, 0.05
 
 
-def find_replicates(samples: np.ndarray) -> np.ndarray:
-    """For each of samples x genes, the position of the first sample that it repeats, or else its own."""
+def find_replicates(samples: np.ndarray, covariates: np.ndarray | None = None) -> np.ndarray:
+    """For each of samples x genes, the position of the first sample that it repeats, or else its own.
+
+    Samples that are alike only through their covariates, as those of one time point are, repeat nothing.
+    """
     from scipy.sparse.csgraph import connected_components
 
     samples = samples[:, np.isfinite(samples).all(axis=0)]
     ties = tie_chances(samples)
-    usable = ties <= _MOST_TIES
-    links = _alike(samples[:, usable], ties[usable]) if usable.sum() >= _LEAST_GENES else _equal(samples)
+    links = _equal(samples)
+    if (usable := ties <= _MOST_TIES).sum() >= _GENES_TO_RESEMBLE:
+        links = _alike(samples[:, usable], design_matrix(covariates, len(samples)))
     cluster = connected_components(links, directed=False)[1]
     return np.unique(cluster, return_index=True)[1][cluster]
 
@@ -112,20 +117,17 @@ def _likeness(rows: np.ndarray) -> np.ndarray:
     return unit @ unit.T
 
 
-def _alike(samples: np.ndarray, ties: np.ndarray) -> np.ndarray:
+def _alike(samples: np.ndarray, design: np.ndarray) -> np.ndarray:
     n, p = samples.shape
-    likeness = np.triu(_likeness(_levelled(adjusted(normal_scores(samples), design_matrix(None, n))[0])), 1)
+    likeness = np.triu(_likeness(_levelled(adjusted(normal_scores(samples), design)[0])), 1)
     first, second = np.nonzero(likeness >= _LEAST_CORRELATION)
     if not len(first):
         return np.zeros((n, n), bool)
-    # The chance of such a correlation, over as many independent genes as its spread shows, or by ties alone.
+    # The chance of such a correlation, over as many independent genes as its spread shows.
     typical = np.median(likeness[np.triu_indices(n, 1)] ** 2) / _MEDIAN_OF_SQUARED_NORMAL
     dimensions = np.clip(1 / max(typical, 1e-12), 2, p)
     chance = special.betainc((dimensions - 1) / 2, 0.5, np.maximum(1 - likeness[first, second] ** 2, 0)) / 2
-    chance = np.maximum(chance, ties.prod())
-    rising = np.sort(chance)
-    passing = rising <= _FDR * np.arange(1, len(rising) + 1) / (n * (n - 1) / 2)
-    real = chance <= rising[passing].max(initial=-1)
+    real = benjamini_hochberg(chance, count_pairs(n)) <= _FDR
     if real.sum() < _WIDESPREAD * n:
         real &= likeness[first, second] >= _LEAST_IF_FEW
     links = np.zeros((n, n), bool)

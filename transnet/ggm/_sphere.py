@@ -23,8 +23,8 @@ _SAMPLES_PER_COMPONENT, _GENES_PER_COMPONENT = 2, 8
 # But it is at most that one, or more samples would turn a programme down further, and show less of it. A later one
 # serves where the variances fall by more than this power of their rank, as they do where the factors end.
 _USUAL_COMPONENTS, _STEEPEST_FALL = 24, 1.5
-# Among fewer genes, what sphering leaves of a factor is as strong as an edge, so the factors are taken out.
-_LEAST_GENES = 100
+#: Among fewer genes, what sphering leaves of a factor is as strong as an edge, so the factors are taken out.
+LEAST_GENES_TO_SPHERE = 100
 # A gene counts as keeping this share of its variance, so that no single gene becomes a component.
 _LEAST_LEFT = 0.01
 # For `_without_ordinary_loadings`: the share of the components, and of the median gene's length. A source need only
@@ -34,11 +34,15 @@ _FOR_SOURCES, _FOR_COMPARING = (0.5, 0.3), (1.0, 2.0)
 
 def sphere(prepared: Sequence[Group], without_factors: Sequence[Group]) -> list[Group]:
     """Sphere these groups together. Where they show no factor, or have too few genes, `without_factors` serve."""
-    if not (n_factors := without_factors[0].factors.number):
-        return list(without_factors)
+    n_factors = without_factors[0].factors.number
+    return (turn_down(prepared, n_factors) if n_factors else None) or list(without_factors)
+
+
+def turn_down(prepared: Sequence[Group], n_factors: int = 0) -> list[Group] | None:
+    """The groups sphered, by at least so many components. None if they have too few genes."""
     rows, _ = side_by_side(prepared)
-    if rows.shape[1] < _LEAST_GENES:
-        return list(without_factors)
+    if rows.shape[1] < LEAST_GENES_TO_SPHERE:
+        return None
     middling = min(independent_size(prepared) // _SAMPLES_PER_COMPONENT, rows.shape[1] // _GENES_PER_COMPONENT)
     middling = max(middling, n_factors)
 

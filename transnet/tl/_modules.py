@@ -14,12 +14,14 @@ from transnet._study import (
     assign_roles,
     load,
     reopen,
+    with_every_sample,
 )
+from transnet._study.assignment import Assignment, given_modules
 from transnet._utils.checks import as_seed, check_above, check_whole
 from transnet._utils.docs import shared_parameters
 from transnet._utils.messages import logger
 from transnet._utils.parallel import map_threads, threads
-from transnet.ggm import Modules, Recipe, find_modules, module_scores
+from transnet.ggm import Modules, Recipe, find_modules, membership, module_scores
 
 
 @shared_parameters
@@ -27,6 +29,8 @@ def modules(
     adata: AnnData,
     target: Label | Iterable[Label] | None = None,
     *,
+    modules: Assignment | None = None,
+    borrow: bool | None = None,
     min_size: int = 10,
     resolution: float = 1.0,
     key: str = "transnet",
@@ -35,15 +39,22 @@ def modules(
     n_jobs: int | None = None,
     copy: bool = False,
 ) -> AnnData | None:
-    """Find the modules of each target: sets of genes that rise and fall together, with help from its sources.
+    """Find the modules of each target: sets of genes that rise and fall together.
 
-    The groups, genes, donors and covariates are those of the stored networks. The hidden factors stay in, because
-    they are much of what moves a module. :doc:`/method` has the method.
+    The groups, genes, donors and covariates are those of the stored networks. Among more than 2,000 genes, a module is
+    about one cell type or pathway. Among fewer, modules are broad, as WGCNA's are. :doc:`/method` has the method.
 
     Parameters
     ----------
     $fitted
     $targets
+    modules
+        Modules of your own, to store in place of finding any: a column of `var`, a Series of labels by gene, a mapping
+        from names to genes, a table like that of :func:`transnet.get.modules`, or the path of one. A gene is in no
+        module if its label is missing, ``"unassigned"`` or WGCNA's ``"grey"``.
+    borrow
+        Whether the sources help. `None` is yes if one target was fitted. Several targets each get their modules from
+        their own samples, since modules that borrow from the same groups look conserved whether or not they are.
     min_size
         The fewest genes that make a module.
     resolution
@@ -74,34 +85,47 @@ def modules(
     _store.check_writable(adata, key_added, copy=copy)
     entry, seed = _store.read_networks(adata, key), as_seed(rng)
     targets, (study, fitted) = list(entry.select(target)), reopen(adata, entry)
-    roles = assign_roles(study, targets, entry.params.get("sources"), uses_sources=fitted.estimator.sources != "none")
+    given = None if modules is None else given_modules(study, modules, targets, is_named=target is not None)
+    borrow = len(entry.networks) == 1 if borrow is None else bool(borrow)
+    borrow = borrow and given is None and fitted.estimator.sources != "none"
+    roles = assign_roles(study, list(given or targets), entry.params.get("sources"), uses_sources=borrow)
     with threads(n_jobs), study.naming_genes():
         loaded = load(study, roles, Recipe(n_hidden=0))
+        groups = {label: with_every_sample(study, label, one) for label, one in loaded.cleaned.items()}
 
         def of_target(label: str) -> _store.TargetModules:
-            sources = [loaded.groups[source] for source in loaded.roles.sources(label)]
-            found = find_modules(loaded.groups[label], sources, min_size=min_size, resolution=resolution, seed=seed)
-            return _encode(study, label, found)
+            if given is not None:
+                module, names = given[label]
+                return _encode(
+                    study, label, Modules(module, membership(groups[label].without_factors, module), 0), names
+                )
+            sources = [groups[source] for source in loaded.roles.sources(label)]
+            found = find_modules(groups[label], sources, min_size=min_size, resolution=resolution, seed=seed)
+            return _encode(study, label, found, _store.numbered(found.module))
 
-        stored = map_threads(of_target, targets, label="Targets")
+        stored = map_threads(of_target, roles.targets, label="Targets")
     for one in stored:
         logger.info(f"{one.target!r} has {len(one.names)} module(s), of {(one.module >= 0).sum()} genes.")
-    params = {"min_size": min_size, "resolution": resolution, "rng": seed, "fdr": _store.fdr_levels(entry, None)[0]}
+    params: dict[str, object] = (
+        {"given": True} if given else {"min_size": min_size, "resolution": resolution, "rng": seed, "borrow": borrow}
+    )
     adata = writable(adata, copy)
-    _store.add_modules(adata, key_added, params | _store.origin(entry, key), entry.genes, stored)
+    params |= {"fdr": _store.fdr_levels(entry, None)[0], **_store.origin(entry, key)}
+    _store.add_modules(adata, key_added, params, entry.genes, stored)
     return adata if copy else None
 
 
-def _encode(study: Study, label: str, found: Modules) -> _store.TargetModules:
+def _encode(study: Study, label: str, found: Modules, names: list[str]) -> _store.TargetModules:
     rows = study.rows[label]
     return _store.TargetModules(
         target=label,
         module=found.module.astype(np.int32),
         membership=found.membership,
-        borrowed=found.borrowed,
+        borrowed=float(found.borrowed),
         samples=plain.strings(study.adata.obs_names[rows]),
         rows=rows,
         unit=study.individuals.units(label),
         scores=module_scores(lambda: study.chunks(label), found.module),
         covariates=study.sample_covariates(label),
+        names=names,
     )

@@ -29,6 +29,8 @@ _ABOUT = {
     "factors": "What each hidden factor seems to be. Each target numbers its own, from the largest.",
     "factor_genes": "The genes that follow each hidden factor.",
     "factor_scores": "How high each hidden factor is in each sample.",
+    "candidates": "Genes that are co-expressed with the genes of a list, its seeds, more than with genes drawn by lot.",
+    "candidate_sets": "Whether each list hangs together: how well its other genes find each of them again.",
     "evaluation": "How well each method predicts samples that it did not see.",
     "pairs": "The plain and the partial correlation of chosen pairs of genes, and what accounts for the gap.",
     "pair_steps": "How the correlation of each chosen pair changes as one thing after another is taken out.",
@@ -150,6 +152,19 @@ _IN_TABLE = {
         "trait": "The property of the samples that it goes with most.",
         "trait_corr": "Its correlation with that.",
     },
+    "candidates": {
+        "set": "The name of the list.",
+        "score": "How much more closely the gene is co-expressed with the list than with other genes.",
+        "seeds": "The genes of the list that are among its closest partners, the closest first.",
+    },
+    "candidate_sets": {
+        "set": "The name of the list.",
+        "n_genes": "The number of its genes that were used.",
+        "auroc": "The share of the other genes that one of its own outscores, on average. Chance gives 0.5.",
+        "n_candidates": "The number of its candidates.",
+        "recovered": "Those of its genes that the others find again.",
+        "missing": "Those that were unknown, filtered out or silent.",
+    },
     "factor_genes": {"loading": "About the gene's correlation with the factor."},
     "evaluation": {
         "method": "The estimator of the network.",
@@ -198,7 +213,7 @@ def about(table: str, kind: str) -> str:
 def meaning(table: str, column: str) -> str:
     if column.startswith(PARTIAL_CORR_IN):
         return "The pair's partial correlation in that target, given the same genes in all targets."
-    if re.fullmatch(r"M\d+", column):
+    if table == "module_scores" and column not in ("target", "sample"):
         return "The mean of that module's standardised genes, in standard deviations among the target's samples."
     if re.fullmatch(r"F\d+", column):
         return "That factor's score, in standard deviations among the target's samples."

@@ -8,7 +8,7 @@ from typing import Any
 from transnet import _store
 from transnet._genes.ontology import human_ontology
 from transnet._utils.messages import joined, span, were
-from transnet.ggm import COEXPRESSION, DEFAULT_METHOD, DIRECT, EDGE_TESTS
+from transnet.ggm import ALL_PAIRS_UP_TO, COEXPRESSION, DEFAULT_METHOD, DIRECT, EDGE_TESTS
 from transnet.io._write.preparation import as_fitted, normalisation, selection
 from transnet.io._write.results import Results
 
@@ -36,6 +36,7 @@ _REFERENCES = {
     "Tyler 1987": "A distribution-free M-estimator of multivariate scatter. Annals of Statistics 15, 234-251.",
     "Traag, Waltman & van Eck 2019": "From Louvain to Leiden: guaranteeing well-connected communities. Scientific "
     "Reports 9, 5233.",
+    "Zaykin et al. 2002": "Truncated product method for combining P-values. Genetic Epidemiology 22, 170-185.",
 }
 _ESTIMATORS = {
     DEFAULT_METHOD: "a mixture of least-squares fits by forward selection, weighted by their held-out loss",
@@ -110,6 +111,7 @@ def methods(results: Results, tables: Collection[str], kinds: Sequence[str] = ()
         _data(results),
         _networks(results, kinds or [results.kind]),
         _modules(results, tables),
+        _candidates(results),
         _differences(results),
     ]
     paragraphs = [text for sentences in parts if (text := " ".join(sentences))]
@@ -221,13 +223,17 @@ def _modules(results: Results, tables: Collection[str]) -> Iterator[str]:
         return
     params = results.modules.params
     borrowed = any(one.borrowed for label, one in results.modules.targets.items() if label in results.targets)
-    by = "a blend of the target's and the sources' correlations" if borrowed else "the target's correlations"
-    yield (
-        f"For modules, hidden factors were left in. Each gene was linked to its nearest genes by {by}, and that graph "
-        f"was split by Leiden's method (Traag, Waltman & van Eck 2019) at resolution {params['resolution']:g}. Each "
-        f"gene then joined the module that it followed best, if it followed any beyond chance. Modules have at least "
-        f"{params['min_size']} genes."
-    )
+    by = "the target's and the sources' correlations" if borrowed else "the target's correlations"
+    if params.get("given"):
+        yield "The modules were supplied by the user."
+    else:
+        is_fine = "borrow" in params and len(results.modules.genes.names) > ALL_PAIRS_UP_TO
+        yield (
+            f"For modules, hidden factors were {'turned down' if is_fine else 'left in'}. Each gene was linked to its "
+            f"nearest genes by {by}, and that graph was split by Leiden's method (Traag, Waltman & van Eck 2019) at "
+            f"resolution {params['resolution']:g}. A gene stayed in a module only if it followed it beyond chance. "
+            f"Modules have at least {params['min_size']} genes."
+        )
     if "enrichment" in tables:
         yield (
             f"Enrichment in {_gene_sets(results.gene_sets)} was tested against the annotated genes by the "
@@ -242,6 +248,16 @@ def _modules(results: Results, tables: Collection[str]) -> Iterator[str]:
         )
         if "donor_key" not in results.networks.params:
             yield "Where a trait was constant within sets of samples that were alike, each set counted once."
+
+
+def _candidates(results: Results) -> Iterator[str]:
+    for one in list(results.candidates.values())[:1]:
+        yield (
+            "Candidates for a gene list were scored by their co-expression with its genes, other than their own "
+            "neighbours and paralogs. The ranks of the list's genes among each gene's partners were tested by their "
+            f"truncated product (Zaykin et al. 2002), with {_BH} over the genes at an FDR of {one.params['fdr']:g}. A "
+            "candidate also had to be correlated with the supporting genes in the target alone."
+        )
 
 
 def _differences(results: Results) -> Iterator[str]:

@@ -59,7 +59,7 @@ def write_network(
         :func:`transnet.get.hubs`), ``"sources"``, ``"hidden_factors"``, ``"known_pairs"``, ``"modules"``,
         ``"module_scores"``, ``"enrichment"``, ``"neighbour_enrichment"`` (of a fit with `around`), ``"traits"``,
         ``"sharing"``, ``"differences"``, ``"rewiring"``, ``"rewired_sets"``, ``"evaluation"``, ``"factors"``,
-        ``"factor_genes"`` or ``"factor_scores"``.
+        ``"factor_genes"``, ``"factor_scores"``, ``"candidates"`` or ``"candidate_sets"``.
     $kind
     $gene_sets
     $export_traits

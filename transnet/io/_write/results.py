@@ -23,13 +23,14 @@ from transnet.ggm import COEXPRESSION, DIRECT, KINDS
 TABLES = (
     *("edges", "nodes", "sources", "hidden_factors", "known_pairs", "modules", "module_scores", "enrichment"),
     *("neighbour_enrichment", "traits", "sharing", "differences", "rewiring", "rewired_sets", "evaluation"),
-    *("factors", "factor_genes", "factor_scores"),
+    *("factors", "factor_genes", "factor_scores", "candidates", "candidate_sets"),
 )
 # These read the expression values again, so they are made only for the pairs that are asked for.
 PAIR_TABLES = ("pairs", "pair_steps")
 _REMEDIES = dict.fromkeys(("modules", "module_scores", "enrichment", "traits"), "tn.tl.modules")
 _REMEDIES |= dict.fromkeys(("differences", "rewiring", "rewired_sets"), "tn.tl.compare")
 _REMEDIES |= dict.fromkeys(("factors", "factor_genes", "factor_scores"), "tn.tl.network")
+_REMEDIES |= dict.fromkeys(("candidates", "candidate_sets"), "tn.tl.candidates")
 _REMEDIES |= {"sharing": "tn.tl.sharing", "evaluation": "tn.tl.evaluate"}
 _OPTIONS = {"known_pairs": "known", "traits": "traits", "neighbour_enrichment": "around"}
 # These differ between the kinds of edge.
@@ -119,8 +120,15 @@ class Results:
         return {key: one for key, one in found.items() if self._is_current(key, one)}
 
     @cached_property
+    def candidates(self) -> dict[str, _store.StoredCandidates]:
+        found = {key: _store.read_candidates(self.adata, key) for key in _store.keys_holding(self.adata, "candidates")}
+        return {
+            key: one for key, one in found.items() if {*one.targets} & {*self.targets} and self._is_current(key, one)
+        }
+
+    @cached_property
     def study(self) -> Study | None:
-        """None if the data are gone, or the fit is from before format 3, which neither rescaled nor used cells."""
+        """None if the data are gone, or the fit lacks co-expression, and so neither rescaled nor used cells."""
         if COEXPRESSION not in self.kinds:
             return None
         options = {name: self.networks.params.get(name) for name in ("groupby", "donor_key", "layer")}
@@ -154,8 +162,8 @@ class Results:
         params = {"networks": {**self.networks.params, "fdr": self.levels}}
         params["networks"] |= {"genes": len(self.networks.genes.names), "targets": self.targets, "kind": self.kind}
         params |= {name: one.params for name, one in (("modules", self.modules), ("sharing", self.sharing)) if one}
-        params |= {key.removeprefix("transnet_"): one.params for key, one in self.comparisons.items()}
-        params |= {key.removeprefix("transnet_"): one.params for key, one in self.evaluations.items()}
+        for entries in (self.comparisons, self.evaluations, self.candidates):
+            params |= {key.removeprefix("transnet_"): one.params for key, one in entries.items()}
         params["versions"] = {"transnet, for the fit": _store.written_by(self.adata, self.key)}
         params["versions"] |= {name: version(name) for name in ("transnet", "anndata", "numpy", "scipy", "igraph")}
         rows = [
@@ -292,6 +300,16 @@ class Results:
         targets = [label for label in self._with_factors if self.networks.single(label).own_factors[1] is not None]
         scores = {label: get.factor_scores(self.adata, label, key=self.key) for label in targets}
         return pd.concat(scores, names=["target", "sample"]).reset_index() if scores else None
+
+    def _candidates(self, of: str = "genes") -> pd.DataFrame | None:
+        tables = [
+            get.candidates(self.adata, [label for label in self.targets if label in one.targets], of=of, key=key)
+            for key, one in self.candidates.items()
+        ]
+        return pd.concat(tables, ignore_index=True) if tables else None
+
+    def _candidate_sets(self) -> pd.DataFrame | None:
+        return self._candidates("sets")
 
     def _evaluation(self) -> pd.DataFrame | None:
         tables = [get.evaluation(self.adata, key=key) for key in self.evaluations]

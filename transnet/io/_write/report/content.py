@@ -33,7 +33,7 @@ _MOST_ROWS = 50_000
 _SLACK = 0.9
 _TITLES = {"nodes": "Genes", "modules": "Genes of the modules", "module_summary": "Modules"}
 _TITLES |= {"neighbour_enrichment": "Enrichment of co-expressed partners", "rewiring": "Rewired genes"}
-_TITLES |= {"factors": "What the hidden factors are"}
+_TITLES |= {"factors": "What the hidden factors are", "candidate_sets": "Gene lists"}
 _KINDS = {DIRECT: "Direct", COEXPRESSION: "Co-expression"}
 _ABOUT = {"modules": "The module of each gene that has one, the most central first."}
 _ABOUT |= {"nodes": "The genes that have an edge, the most connected first."}
@@ -139,7 +139,8 @@ def _table(name: str, kind: str, kept: pd.DataFrame, whole: pd.DataFrame) -> dic
         "columns": [
             {
                 "name": column,
-                "meaning": (name != "rewired_sets" and _OWN_COLUMNS.get(column)) or meaning(source, column),
+                "meaning": (name not in ("rewired_sets", "candidate_sets") and _OWN_COLUMNS.get(column))
+                or meaning(source, column),
                 "shaded": column in _CORRELATIONS or column.startswith(PARTIAL_CORR_IN),
                 **_encoded(kept[column]),
             }

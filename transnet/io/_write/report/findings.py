@@ -52,7 +52,6 @@ def _data(shown: Shown, target: str) -> Iterator[Finding]:
     else:
         genes = f"All pairs of {genes} were tested"
     used = network.sources[network.sources["used"]]
-    # Networks from before format 3 give their sources no weight.
     used = used.sort_values("weight", ascending=False) if "weight" in used else used
     names = some_of([results.named(label) for label in used["source"]], _MOST_NAMED, "other group")
     helped = f", with help from {names} (the sources)" if len(used) else ", with no help from other groups"
@@ -60,6 +59,22 @@ def _data(shown: Shown, target: str) -> Iterator[Finding]:
     if target in results.targets_of_cells:
         samples = f"cells of {results.named(target)}, each compared with those of its own donor"
     yield Finding("Data", f"{genes} in {network.n_samples:,} {samples}{helped}.")
+
+
+def _candidates(shown: Shown, target: str) -> Iterator[Finding]:
+    if (sets := shown.rows("candidate_sets", target)).empty:
+        return
+    genes, items = shown.rows("candidates", target), []
+    fdr = min(one.params["fdr"] for one in shown.results.candidates.values())
+    for one in sets.head(_MOST_MODULES).itertuples():
+        best = genes.loc[genes["set"] == one.set, "symbol" if "symbol" in genes else "gene"].head(_MOST_PARTNERS)
+        together = "hang together" if one.qval <= fdr else "are not shown to hang together"
+        found = f"{counted(one.n_candidates, 'candidate')}, led by {joined(best)}" if len(best) else "no candidate"
+        missing = f" Left out: {some_of(one.missing.split(', '), _MOST_NAMED, 'other')}." if one.missing else ""
+        items.append(f"{one.set}: its {one.n_genes} genes {together} (AUROC {one.auroc:.2f}). It has {found}.{missing}")
+    text = "A candidate is co-expressed with a list more than with genes that are drawn by lot."
+    some = f" Of {len(sets):,} lists, these hang together best." * (len(items) < len(sets))
+    yield Finding("Candidates", text + some, items)
 
 
 def _edges(shown: Shown, target: str) -> Iterator[Finding]:
@@ -207,7 +222,7 @@ def _all_targets(shown: Shown) -> Iterator[Finding]:
 
 
 # In the order of the page.
-_OF_A_TARGET = (_data, _edges, _why_none, _strongest, _partners_sets, _asked_genes, _modules, _factors)
+_OF_A_TARGET = (_data, _candidates, _edges, _why_none, _strongest, _partners_sets, _asked_genes, _modules, _factors)
 _ACROSS_TARGETS = (_all_targets, _rewired)
 
 

@@ -52,6 +52,15 @@ function moduleOf(genes) {
   return [["Module", `${name}. Its correlation with the module is ${table.value("membership", row).toFixed(2)}.`]];
 }
 
+function candidacy(genes) {
+  const table = tableOf("candidates");
+  if (!table) return [];
+  const rows = table.rowsWith(genes).sort((a, b) => table.value("qval", a) - table.value("qval", b));
+  const lists = rows.slice(0, MOST_OFFERED).map((row) => `${table.value("set", row)}, through ${table.value("seeds", row)}. `);
+  const more = rows.length > lists.length ? `The table has ${rows.length - lists.length} more.` : "";
+  return [["Candidate for", ...(rows.length ? [...lists, more] : [table.leftOut() ? "No list in this file." : "No list."])]];
+}
+
 function rewiringOf(genes) {
   const table = tableOf("rewiring");
   if (!table) return [];
@@ -64,7 +73,7 @@ function rewiringOf(genes) {
 }
 
 // In the order of the page.
-const GENE_FACTS = [partners, testedPairs, moduleOf, rewiringOf];
+const GENE_FACTS = [partners, testedPairs, candidacy, moduleOf, rewiringOf];
 
 function absence(query) {
   const { absent, otherwise, other_names: otherNames } = content.genes, simple = simplified(query);

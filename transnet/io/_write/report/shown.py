@@ -11,7 +11,8 @@ from transnet.io._write.results import Results
 
 # In the order of the page. The modules' scores are not among them, as their rows are samples.
 TABLES = (
-    *("edges", "nodes", "known_pairs", "neighbour_enrichment", "module_summary", "enrichment", "traits", "modules"),
+    *("candidates", "candidate_sets", "edges", "nodes", "known_pairs", "neighbour_enrichment"),
+    *("module_summary", "enrichment", "traits", "modules"),
     *("sharing", "rewired_sets", "rewiring", "differences", "sources", "hidden_factors", "factors", "evaluation"),
 )
 # These are made for each kind of edge.
