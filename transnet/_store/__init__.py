@@ -5,11 +5,16 @@
 
 from transnet._store.candidates import CANDIDATES, StoredCandidates, TargetCandidates, read_candidates, write_candidates
 from transnet._store.comparisons import (
+    SHARING,
     StoredComparison,
+    StoredSharing,
     describe_groups,
     read_comparison,
     read_comparisons,
+    read_sharing,
+    sharing_kinds,
     write_comparison,
+    write_sharing,
 )
 from transnet._store.derived import derived_key, fdr_levels, keys_holding, origin, written_by
 from transnet._store.entries import (
@@ -41,4 +46,3 @@ from transnet._store.networks import (
     rests_on_sources,
     without_samples,
 )
-from transnet._store.sharing import SHARING, StoredSharing, read_sharing, sharing_kinds, write_sharing

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 import numpy as np
 import pandas as pd
 from anndata import AnnData
-from pandas.api.types import is_integer_dtype, is_numeric_dtype
+from pandas.api.types import is_numeric_dtype
 from scipy import sparse
 
 from transnet._data.samples import check_no_code_for_missing, obs_column, text_among_numbers
@@ -27,7 +27,7 @@ class Covariates:
         for key, table in self._tables.items():
             if table.size and table.isna().all(axis=None):
                 raise ValueError(f"The covariate {key!r} is missing for every sample.")
-            if _NUMBERED.search(str(key)) and table.shape[1] == 1 and len(_repeated_integers(table.iloc[:, 0])):
+            if _NUMBERED.search(str(key)) and table.shape[1] == 1 and _may_be_labels(table.iloc[:, 0]):
                 logger.warning(
                     f"The numbers of the covariate {key!r} are taken for labels. Rename it if they are amounts."
                 )
@@ -62,19 +62,12 @@ def _check_type(column: pd.Series, key: str) -> None:
         )
     if is_numeric_dtype(column):
         check_no_code_for_missing(column, f"The covariate {key!r}")
-    values = _repeated_integers(column)
-    if is_integer_dtype(column) and len(values) and values[0] in (0, 1) and (np.diff(values) == 1).all():
-        raise ValueError(
-            f"The covariate {key!r} counts from {values[0]:.0f} to {values[-1]:.0f}, so it may hold labels. If it "
-            "does, make it a category, or write b1, b2 and so on. If it holds amounts, make them floating-point "
-            "numbers, or write 1.0, 2.0 and so on."
-        )
 
 
-def _repeated_integers(column: pd.Series) -> np.ndarray:
-    """The distinct values of a column of numbers that could be labels, or else none. Two are the same either way."""
+def _may_be_labels(column: pd.Series) -> bool:
+    """Whether it holds whole numbers that repeat. Two values are the same either way."""
     values = np.unique(column.dropna().to_numpy(float)) if is_numeric_dtype(column) else np.empty(0)
-    return values if 2 < len(values) < column.count() and not (values % 1).any() else values[:0]
+    return 2 < len(values) < column.count() and not (values % 1).any()
 
 
 def _table(adata: AnnData, key: str) -> pd.DataFrame:

@@ -82,7 +82,8 @@ _ENTRIES = {
     "show": ("show", "Whether to display the figure. By default a new one is, where there is a screen or a notebook."),
     "save": (
         "save",
-        "A path to write the figure to, in the format of its suffix. A new figure is then closed.\nAn image is at most about 1,900 pixels a side, so use PDF or SVG for print.",
+        "A path to write the figure to, in the format of its suffix. A new figure is then closed.\n"
+        "An image is at most about 1,900 pixels a side, so use PDF or SVG for print.",
     ),
 }
 _TEXTS = {name: "\n    ".join([parameter, *text.splitlines()]) for name, (parameter, text) in _ENTRIES.items()}

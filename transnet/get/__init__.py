@@ -2,13 +2,11 @@
 
 from transnet.get._candidates import candidates
 from transnet.get._differences import differences, rewiring
-from transnet.get._edges import edges, known_pairs
+from transnet.get._edges import edges, graph, hubs, known_pairs, precision
 from transnet.get._enrichment import enrichment
 from transnet.get._factors import factor_genes, factor_scores, factors, hidden_factors
 from transnet.get._modules import module_scores, modules
-from transnet.get._nodes import graph, hubs
 from transnet.get._pair import pair
-from transnet.get._precision import precision
 from transnet.get._reports import evaluation, sources
 from transnet.get._sharing import sharing
 from transnet.get._traits import traits
