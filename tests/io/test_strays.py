@@ -150,6 +150,10 @@ def test_name_column_takes_a_short_title_for_a_gene(table, save, caplog):
     assert_is(read(path, name_column="gene"), table)
 
 
+def test_name_column_makes_no_sample_of_a_statistic(table, save):
+    assert_is(read(save(table.assign(SD=0.4).T.to_csv(index_label="sample")), name_column="sample"), table)
+
+
 def test_the_flys_words_are_genes(table, written):
     genes = ["abd-A", *(f"CG{k}" for k in range(1000, 1009)), "white", "zipper"]
     assert_is(read(written(table := table.set_axis(genes))), table)

@@ -85,7 +85,7 @@ def read_expression(
         allow for the length of the transcripts, as tximport's lengthScaledTPM do.
     name_column
         The title of the column that names the rows, or `False` to number them. Without it, of several rows with one
-        symbol only the most complete and highest is kept, and rows that are unlike the rest are refused.
+        symbol only the most complete and highest is kept, and rows that may be no genes or samples are refused.
     header
         `True` if the first row holds names although they look like values, or `False` to number the columns.
     tx2gene

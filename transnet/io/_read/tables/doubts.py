@@ -37,7 +37,7 @@ def doubtful(
 
 def other_rows(names: Sequence[str], kind: titles.Kind, request: Request) -> set[str]:
     """The names that are surely no genes or no samples, and that the user has not stated to be."""
-    found = titles.sure_titles(names, kind, with_short=request.name_column is None)
+    found = titles.sure_titles(names, kind, with_short=kind == "samples" or request.name_column is None)
     return {name for name in found if kind == "genes" or not request.lists(name)}
 
 
@@ -70,8 +70,8 @@ def _kinds_of_number(values: np.ndarray) -> list[str]:
     values = np.nan_to_num(values, posinf=0, neginf=0)
     sizes = np.abs(values).mean(axis=0)
     kinds = {
-        "": (np.diff(np.sort(values, axis=0), axis=0) > 0).sum(axis=0) + 1 < _FEWEST_VALUES,
         "far larger numbers": sizes > _LARGER * max(np.quantile(sizes, 0.75, method="lower"), 1),
+        "": (np.diff(np.sort(values, axis=0), axis=0) > 0).sum(axis=0) + 1 < _FEWEST_VALUES,
         "whole numbers": (values % 1 == 0).all(axis=0),
         "numbers from 0 to 1": ((values >= 0) & (values <= 1)).all(axis=0) & (np.quantile(values, 0.75) > 1),
     }
