@@ -23,9 +23,8 @@ def in_batches():
 
 
 @pytest.mark.parametrize("first", [0, 1])
-def test_integers_that_count_up_are_refused(in_batches, first):
-    with pytest.raises(ValueError, match=r"may hold labels.*category.*floating-point"):
-        every_z(in_batches, day=BATCH + first)
+def test_integers_that_count_up_are_amounts(in_batches, first):
+    assert every_z(in_batches, day=BATCH + first) == pytest.approx(every_z(in_batches, day=BATCH / 10), abs=1e-4)
 
 
 @pytest.mark.parametrize("obs", [{"batch": BATCH}, {"seq_batch": 7.0 * BATCH + 100}, {"PlateID": BATCH + 2001}])

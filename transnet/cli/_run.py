@@ -77,7 +77,7 @@ def normalised(adata: AnnData, options: SimpleNamespace) -> tuple[AnnData, str |
     if not options.reference or (units != "log" and (options.group_units or any(scaling.values()))):
         own_groups = None if options.reference and groupby not in adata.obs else groupby
         tn.pp.normalize(adata, own_groups, units=units, **scaling)
-        units = "log"
+        units = "auto"  # the record of that step carries over
     if options.gene_set and selects_late(options):
         tn.pp.select_gene_set(adata, **gene_set(options))
     return with_references(adata, options, units) if options.reference else (adata, groupby)
