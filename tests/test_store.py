@@ -186,10 +186,30 @@ def test_a_stored_file_gives_the_tables_that_its_own_release_gave(version, refer
 def test_a_stored_pair_has_the_numbers_of_its_edge(version, reference_folder):
     adata = ad.read_h5ad(reference_folder / f"format_{version}.h5ad")
     network = next(iter(_store.read_networks(adata, "transnet").networks.values()))
-    edges = network.edges()
+    edges, tests = network.edges(), network.tests()
     assert sorted(network.edge_keys()) == sorted(edges.index)
     for edge in edges.head(3).itertuples():
-        assert network.tests().pair(edge.first, edge.second).z == pytest.approx([edge.z])
+        at = np.intersect1d(*(tests.with_genes(np.array([gene])) for gene in (edge.first, edge.second)))
+        assert tests.numbers(at).z == pytest.approx([edge.z])
+
+
+@pytest.mark.parametrize("version", [1, 2, 3, 4, "all pairs", "listed pairs", "no sources"])
+@pytest.mark.parametrize("fdr", [None, 0.02, 0.4, 1])
+def test_the_edges_of_some_genes_are_their_rows_of_the_whole_table(version, fdr, reference_folder):
+    if isinstance(version, int):
+        adata = ad.read_h5ad(reference_folder / f"format_{version}.h5ad")
+    else:
+        adata = tn.datasets.simulate("block", n_genes=30)
+        options = {"listed pairs": {"around": ["g0", "g7", "g29"]}, "no sources": {"method": "clime"}}.get(version, {})
+        tn.tl.network(adata, "tissue", target="target", **options)
+    for kind in ["direct"] if version in (1, 2) else ["direct", "coexpression"]:
+        whole, every = (tn.get.edges(adata, "target", kind=kind, fdr=level) for level in (fdr, 1))
+        # At an FDR of 1 all pairs are ranked again, so this also tests the q-values that the fit stored.
+        ranked = whole[["gene_a", "gene_b"]].merge(every)
+        np.testing.assert_allclose(whole["qval_target"], ranked["qval_target"], rtol=1e-12)
+        for genes in (adata.var_names[:1], adata.var_names[[-1, 1, 2]]):
+            rows = whole[whole["gene_a"].isin(genes) | whole["gene_b"].isin(genes)].reset_index(drop=True)
+            pd.testing.assert_frame_equal(tn.get.edges(adata, "target", kind=kind, fdr=fdr, gene=genes), rows)
 
 
 def test_a_network_of_format_2_keeps_its_numbers_and_its_method_beside_a_new_one(reference_folder, tmp_path):

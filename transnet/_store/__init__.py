@@ -43,6 +43,6 @@ from transnet._store.networks import (
     add_networks,
     new_network,
     read_networks,
-    rests_on_sources,
     without_samples,
 )
+from transnet._store.pairs import rests_on_sources

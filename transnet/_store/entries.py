@@ -49,9 +49,7 @@ class Entry:
 
     def level(self, fdr: float | None) -> float:
         """The FDR that was asked for, or else that of the fit."""
-        level = self.params["fdr"] if fdr is None else fdr
-        check_fraction(level, "fdr", allow_one=True)
-        return level
+        return check_fraction(self.params["fdr"] if fdr is None else fdr, "fdr", allow_one=True)
 
 
 def chosen(results: Mapping[str, _Result], target: Label | Iterable[Label] | None, kind: str) -> dict[str, _Result]:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from transnet._data import plain
-from transnet._store.pairs import decode_tests, edge_columns, positions
+from transnet._store.pairs import StoredTests, edge_columns, positions
 from transnet.ggm import DEFAULT_METHOD, benjamini_hochberg, count_pairs, two_sided
 
 _STATISTICS = ("partial_corr", "ci_low", "ci_high", "z")
@@ -49,7 +49,7 @@ class _TestsOfFormat2(UserDict):
             ends = (tests["first"], tests["second"]) if "first" in tests else np.triu_indices(p, 1)
             tests |= positions(*(network["order"][end] for end in ends))
         if (prior := tests.pop("prior", None)) is not None:  # the code of a weight for each p-value
-            pval = two_sided(decode_tests(tests, str(network["test"]), p).statistics.z)
+            pval = two_sided(StoredTests.decode(tests, str(network["test"]), p).statistics.z)
             tests["qval"] = benjamini_hochberg(pval * np.exp2((40 - np.arange(256)) / 8)[prior], tests["total"])
         return tests
 
@@ -80,7 +80,7 @@ def _network_of_format_1(old: Mapping[str, Any], fdr: float) -> dict[str, Any]:
         "fingerprint": plain.strings([""] * len(labels)),
     }
     new["tests"] = {name: pairs[name] for name in ("first", "second", *_STATISTICS, "qval")} | {"total": count_pairs(p)}
-    new["pairs"] = edge_columns(decode_tests(new["tests"], str(old["test"]), p).edges(fdr))
+    new["pairs"] = edge_columns(StoredTests.decode(new["tests"], str(old["test"]), p).edges(fdr))
     if "stability" in pairs:
         found = pairs["stability"] > 0
         new["stability"] = {

@@ -14,7 +14,7 @@ from transnet._data import plain
 from transnet._data.samples import Label, as_labels
 from transnet._genes.relations import RELATIONS, Related
 from transnet._store.entries import Entry, Genes, as_columns, given, holds, read_entry, write_entry
-from transnet._store.pairs import decode_related, decode_tests, edge_columns, encode_related, encode_tests
+from transnet._store.pairs import StoredTests, decode_related, edge_columns, encode_related, encode_tests, keys_of
 from transnet._utils.checks import check_choice, check_fraction
 from transnet._utils.messages import listing, logger, unknown
 from transnet._utils.terms import code, option, record
@@ -74,19 +74,19 @@ class StoredNetwork:
     def related(self) -> Related:
         return decode_related(self._arrays, self.n_genes)
 
-    @property
-    def checked_genes(self) -> pd.DataFrame:
-        """Each asked `gene` with a `partner` in the sources, and whether the target bears it out, the least first."""
-        empty = dict.fromkeys(ggm.GeneChecks._fields, np.empty(0, int))
-        checks = ggm.GeneChecks(**self._arrays.get("checks", empty))
-        columns = {"gene": checks.genes, "partner": checks.partner, "z": checks.z.astype(float)}
-        table = pd.DataFrame(columns | {"borne_out": checks.borrows_from <= self.fdr})[checks.has_partners]
-        return (table if self.around is None else table[table["gene"].isin(self.around)]).sort_values("z")
+    def checked_genes(self, asked: np.ndarray | None = None) -> dict[str, np.ndarray]:
+        """Each `gene` with a `partner` in the sources, and whether the target bears it out, the least first."""
+        checks = ggm.GeneChecks(**self._arrays.get("checks", dict.fromkeys(ggm.GeneChecks._fields, np.empty(0, int))))
+        asked = self.around if asked is None else asked
+        at = np.flatnonzero(checks.has_partners & (asked is None or np.isin(checks.genes, asked)))
+        z = checks.z[at].astype(float)
+        checks = ggm.GeneChecks(*(column[at[np.argsort(z)]] for column in checks))
+        borne_out = checks.borrows_from <= self.fdr
+        return {"gene": checks.genes, "partner": checks.partner, "z": np.sort(z), "borne_out": borne_out}
 
     @property
     def borrowing(self) -> ggm.Borrowing | None:
-        stored = self._own["tests"].get("borrowing")
-        return stored and ggm.Borrowing(**stored)
+        return self.tests().borrowing
 
     @property
     def has_plain_corr(self) -> bool:
@@ -102,37 +102,35 @@ class StoredNetwork:
     def unscreened_pairs(self) -> pd.DataFrame:
         """By key, the `z` of a fair sample of the pairs: those that were kept whatever their statistics."""
         tests, genes = self.tests(), self._arrays["unscreened"]
-        first, second = tests.pairs or np.triu_indices(self.n_genes, 1)
-        pairs = pd.DataFrame({"z": tests.statistics.z}, first.astype(np.int64) * self.n_genes + second, copy=False)
+        first, second = tests.genes_at(tests.positions(1))
+        pairs = pd.DataFrame({"z": tests.statistics.z}, first * self.n_genes + second, copy=False)
         fair, own = (np.isin(range(self.n_genes), some) for some in (genes, self._arrays.get("around", genes)))
         return pairs if fair.all() else pairs[(own[first] & fair[second]) | (own[second] & fair[first])]
 
-    def edges(self, fdr: float | None = None, *, related: bool = True) -> pd.DataFrame:
-        """`first`, `second` and the numbers of `get.edges`, best first: by default at the FDR of the fit."""
-        if fdr is not None:
-            check_fraction(fdr, "fdr", allow_one=True)
-        level = self.fdr if fdr is None else fdr
-        table, tests = self._table(level), self.tests()
-        strength = table["z"].abs().to_numpy()
-        if tests.plain_corr is not None:
-            at = tests.positions_of(table["first"].to_numpy(), table["second"].to_numpy())
-            table["plain_corr"], strength = tests.plain_corr[at].astype(float), tests.strength(at)
-            table["source_corr"] = np.nan if tests.source_corr is None else tests.source_corr[at].astype(float)
-            table["borrowed"] = rests_on_sources(table) & (tests.source_corr is not None)
-        table = table.iloc[np.argsort(-strength, kind="stable")].copy()
+    def edges(self, fdr: float | None = None, *, related: bool = True, genes: np.ndarray | None = None) -> pd.DataFrame:
+        """By key, `first`, `second` and the numbers of `get.edges`, best first: all edges, or those of some genes."""
+        level, tests = self._level(fdr), self.tests()
+        at = tests.positions(level, genes)
+        columns = tests.columns(at)
+        keys, rows = keys_of(columns, self.n_genes), np.argsort(-tests.strength(at, columns["z"]), kind="stable")
+        if (stable := self._own.get("stability")) is not None:
+            found = pd.Series(stable["value"], keys_of(stable, self.n_genes)).reindex(keys, fill_value=0).to_numpy()
+            columns = {name: columns.pop(name) for name in _PAIR_COLUMNS} | {"stability": found} | columns
         for other in (self.of_kind(kind) for kind in self.kinds if kind != self.kind):
-            table["relation"] = np.array(RELATIONS, object)[self.related.of(table.index.to_numpy())]
-            table["in_both"] = np.isin(
-                table.index, other.tests().keys(self.fdr if level == 1 else level), assume_unique=True
-            )
-            table = table if related else table[table["relation"] == ""]
-        return table
+            relation = decode_related(self._arrays, self.n_genes, genes).of(keys)
+            theirs = other.edge_keys(self.fdr if level == 1 else level, genes)
+            columns["relation"] = np.array(RELATIONS, object)[relation]
+            columns["in_both"] = ggm.look_up(theirs, theirs, keys, -1) >= 0
+            rows = rows if related else rows[relation[rows] == 0]
+        return pd.DataFrame({name: column[rows] for name, column in columns.items()}, keys[rows], copy=False)
 
-    def edge_keys(self, fdr: float | None = None) -> np.ndarray:
+    def edge_keys(self, fdr: float | None = None, genes: np.ndarray | None = None) -> np.ndarray:
         """The `pair_keys` of the edges, which take less time than their table."""
-        if fdr is not None:
-            check_fraction(fdr, "fdr", allow_one=True)
-        return self.tests().keys(self.fdr if fdr is None else fdr)
+        tests = self.tests()
+        return tests.keys_at(tests.positions(self._level(fdr), genes))
+
+    def _level(self, fdr: float | None) -> float:
+        return self.fdr if fdr is None else check_fraction(fdr, "fdr", allow_one=True)
 
     def counts(self, fdr: float | None = None) -> tuple[int, int]:
         """The edges that are not marked, and those that are."""
@@ -144,24 +142,13 @@ class StoredNetwork:
     def _own(self) -> Mapping[str, Any]:
         return self._arrays if self.kind == ggm.DIRECT else self._arrays[self.kind]
 
-    def tests(self) -> ggm.Tests:
+    def tests(self) -> StoredTests:
         test = self.test if self.kind == ggm.DIRECT else "calibrated"
         stored = self._own["tests"]
         # Where both kinds have all pairs, only the direct edges hold their plain correlations.
         if self.has_plain_corr:
             stored = {"plain_corr": self._arrays["tests"]["plain_corr"], **stored}
-        return decode_tests(stored, test, self.n_genes)
-
-    def _table(self, fdr: float) -> pd.DataFrame:
-        is_stored = fdr == self.fdr and "pairs" in self._own
-        columns = self._own["pairs"] if is_stored else edge_columns(self.tests().edges(fdr))
-        table = pd.DataFrame({name: columns[name] for name in _PAIR_COLUMNS}, self._keys(columns), copy=False)
-        if (stable := self._own.get("stability")) is not None:
-            table["stability"] = pd.Series(stable["value"], self._keys(stable)).reindex(table.index, fill_value=0)
-        return table
-
-    def _keys(self, pairs: Mapping[str, np.ndarray]) -> np.ndarray:
-        return pairs["first"].astype(np.int64) * self.n_genes + pairs["second"]
+        return StoredTests.decode(stored, test, self.n_genes)
 
     @property
     def factors(self) -> pd.DataFrame:
@@ -214,11 +201,6 @@ class StoredNetwork:
         return replace(
             self, _arrays={**self._arrays, **(added if kind == ggm.DIRECT else {kind: self._arrays[kind] | added})}
         )
-
-
-def rests_on_sources(edges: pd.DataFrame) -> np.ndarray:
-    """The pairs that the sources helped, and whose interval in the target has room for zero."""
-    return ((edges["qval"] < edges["qval_target"]) & (edges["z"].abs() < ggm.Z_95)).to_numpy()
 
 
 def _frame(stored: Mapping[str, Any], kinds: Mapping[str, Any]) -> pd.DataFrame:
@@ -317,13 +299,14 @@ def new_network(
 ) -> StoredNetwork:
     """`groups` has the target first. `cleaned` and `factors` are the target's, and `samples` name their rows."""
     scale = cleaned.scale
-    estimate, direct, smallest = fit.estimate, fit.tests[ggm.DIRECT], np.min_scalar_type(len(scale))
+    estimate, smallest = fit.estimate, np.min_scalar_type(len(scale))
+    direct, coexpression = (encode_tests(fit.tests[kind], facts["fdr"]) for kind in ggm.KINDS)
     arrays: dict[str, Any] = {
         "scale": scale if estimate is None else estimate.scale,
         "unscreened": fit.unscreened.astype(np.int32),
-        "tests": encode_tests(direct),
-        "pairs": edge_columns(direct.edges(facts["fdr"])),
-        ggm.COEXPRESSION: {"tests": encode_tests(fit.tests[ggm.COEXPRESSION])},
+        "tests": direct,
+        "pairs": edge_columns(StoredTests.decode(direct, facts["test"], len(scale)).edges(facts["fdr"])),
+        ggm.COEXPRESSION: {"tests": coexpression},
         "groups": as_columns(pd.DataFrame(groups, columns=list(_GROUP_COLUMNS)).astype(_GROUP_COLUMNS)),
     }
     if estimate is not None:

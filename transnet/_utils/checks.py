@@ -24,9 +24,10 @@ def check_whole(value: object, name: str, least: int, most: float = np.inf) -> i
     return int(value)  # type: ignore[call-overload]
 
 
-def check_fraction(value: float, name: str, *, allow_one: bool = False) -> None:
+def check_fraction(value: float, name: str, *, allow_one: bool = False) -> float:
     if not isinstance(value, int | float | np.number) or not (0 < value < 1 or (allow_one and value == 1)):
         raise ValueError(f"{name} must be above 0 and {'at most' if allow_one else 'below'} 1, not {value!r}.")
+    return value
 
 
 def check_above(value: float, name: str, bound: float = 0, *, or_equal: bool = False) -> float:

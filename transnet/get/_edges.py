@@ -16,7 +16,7 @@ from transnet._utils.messages import logger
 from transnet.get._gene_notes import log_gene_notes
 from transnet.get._known import Pairs, against_chance, known_keys, known_table
 from transnet.get._tables import find_genes, gene_columns, pair_columns, stacked
-from transnet.ggm import pair_keys, two_sided
+from transnet.ggm import two_sided
 
 _NOT_NUMBERS = {"relation": object, "in_both": bool, "borrowed": bool}
 if TYPE_CHECKING:
@@ -96,22 +96,21 @@ def edges(
     [['g0', 'g1']]
     """
     entry, tables, summary = _store.read_networks(adata, key, kind), [], dict[str, dict[str, float]]()
-    p, wanted = len(entry.genes.names), None if gene is None else find_genes(entry.genes, gene)
+    wanted = None if gene is None else find_genes(entry.genes, gene)
     keys = None if known is None else known_keys(adata, entry.genes, known)
     for label, network in entry.select(target).items():
         if wanted is not None and network.around is None:
             log_gene_notes(network, entry.genes, wanted)
-        found = _own_gene_first(network.edges(fdr), network.around)
-        table, (first, second) = named_pairs(entry.genes, found), found[["first", "second"]].to_numpy(np.int64).T
-        table.insert(0, "target", np.full(len(table), label, object))
+        found = network.edges(fdr, genes=wanted)
+        table = named_pairs(entry.genes, _own_gene_first(found, network.around), target=label)
         if keys is not None:
-            table["known"] = np.isin(pair_keys(first, second, p), keys)
-            summary[label] = against_chance(network, found.index.to_numpy(), keys, related)
+            table["known"] = np.isin(found.index, keys)
+            summary[label] = against_chance(network, network.edge_keys(fdr), keys, related)
             logger.info(
                 "{target!r}: {n_known} of {n_edges} edges are known, where chance gives {expected:.2g} "
                 "(p = {pval:.2g}).".format(target=label, **summary[label])
             )
-        tables.append(table if wanted is None else table[np.isin(first, wanted) | np.isin(second, wanted)])
+        tables.append(table)
     result = stacked(tables)
     result.attrs = {"known": summary} if summary else {}
     return result
@@ -171,14 +170,15 @@ def _own_gene_first(pairs: pd.DataFrame, around: np.ndarray | None) -> pd.DataFr
     return pairs.assign(first=first.where(stays, second), second=second.where(stays, first))
 
 
-def named_pairs(genes: _store.Genes, pairs: pd.DataFrame) -> pd.DataFrame:
-    """With the genes' names in place of their positions, and `pval` after `z`."""
-    columns = pair_columns(genes, pairs["first"], pairs["second"])
-    table = pd.DataFrame(
-        columns | {name: pairs[name].to_numpy(_NOT_NUMBERS.get(name, float)) for name in pairs.columns[2:]}
-    )
-    table.insert(table.columns.get_loc("z") + 1, "pval", two_sided(table["z"].to_numpy()))
-    return table
+def named_pairs(genes: _store.Genes, pairs: pd.DataFrame, **leading: str) -> pd.DataFrame:
+    """With the genes' names in place of their positions, after any `leading` columns, and `pval` after `z`."""
+    columns = {name: np.full(len(pairs), text, object) for name, text in leading.items()}
+    columns |= pair_columns(genes, pairs["first"].to_numpy(), pairs["second"].to_numpy())
+    for name in pairs.columns[2:]:
+        columns[name] = pairs[name].to_numpy(_NOT_NUMBERS.get(name, float))
+        if name == "z":
+            columns["pval"] = two_sided(columns["z"])
+    return pd.DataFrame(columns)
 
 
 @shared_parameters

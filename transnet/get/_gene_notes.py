@@ -33,26 +33,23 @@ def _on_factors(network: StoredNetwork, genes: Genes, asked: np.ndarray) -> Iter
     if not network.has_factors:
         return
     factors = network.own_factors[0]
-    shares = factors.loadings**2
-    held = asked[shares[asked].sum(axis=1) > _MOST_OF_THE_VARIANCE]
-    if not len(held):
-        return
-    with_partners = np.divmod(network.of_kind(COEXPRESSION).edge_keys(), network.n_genes)
-    for gene in held[np.argsort(-shares[held].max(axis=1), kind="stable")][:_MOST_NOTES]:
-        k = int(shares[gene].argmax())
+    held = asked[(factors.loadings[asked] ** 2).sum(axis=1) > _MOST_OF_THE_VARIANCE]
+    for gene in held[np.argsort(-np.abs(factors.loadings[held]).max(axis=1), kind="stable")][:_MOST_NOTES]:
+        shares = factors.loadings[gene] ** 2
+        k = int(shares.argmax())
         leading = leading_genes(factors, k, genes, _NAMING_GENES)
         text = (
-            f"Hidden factors hold {shares[gene].sum():.0%} of the variance of {genes.labels[gene]}, and "
-            f"{factors.names[k]}{leading and f' ({leading})'} alone holds {shares[gene, k]:.0%}. Genes that share only "
+            f"Hidden factors hold {shares.sum():.0%} of the variance of {genes.labels[gene]}, and "
+            f"{factors.names[k]}{leading and f' ({leading})'} alone holds {shares[k]:.0%}. Genes that share only "
             "a broad factor with it are not among its partners, but among that factor's genes."
         )
-        yield Note(text, shares[gene, k] > _MOST_OF_THE_VARIANCE or not np.isin(gene, with_partners))
+        partners = network.of_kind(COEXPRESSION).edge_keys(genes=np.array([gene]))
+        yield Note(text, shares[k] > _MOST_OF_THE_VARIANCE or not len(partners))
 
 
 def _on_borrowing(network: StoredNetwork, genes: Genes, asked: np.ndarray) -> Iterator[Note]:
-    checked = network.checked_genes
-    failed = checked[checked["gene"].isin(asked) & ~checked["borne_out"]]
-    for gene in genes.labels[failed["gene"].head(_MOST_NOTES)]:
+    checked = network.checked_genes(asked)
+    for gene in genes.labels[checked["gene"][~checked["borne_out"]][:_MOST_NOTES]]:
         text = (
             f"These samples do not show that {gene} goes with the partners that it has in the sources, so it borrows "
             "no co-expression from them. Any partners that it has here rest on these samples alone."

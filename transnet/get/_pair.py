@@ -24,7 +24,7 @@ from transnet.ggm import two_sided
 STEP_KINDS = COVARIATES, RANKS, FACTORS, GENES = "covariates", "ranks", "factors", "genes"
 KEPT = "what co-expression keeps of the factors"
 _NAMING_GENES = 3
-_TEST = ["partial_corr", "ci_low", "ci_high", "z", "qval", "qval_target"]
+_TEST = ["partial_corr", "ci_low", "ci_high", "z", "qval", "qval_target", "source_corr"]
 
 
 @shared_parameters
@@ -181,16 +181,8 @@ def _one_gene(genes: _store.Genes, gene: str) -> int:
 
 
 def _stored_test(network: _store.StoredNetwork, ends: np.ndarray, fdr: float | None) -> dict[str, float]:
-    (first, second), tests = np.sort(ends), network.tests()
-    found = tests.pair(first, second)
-    numbers = {name: next(iter(getattr(found, name)), np.nan) for name in _TEST}
-    is_edge = first * network.n_genes + second in network.edge_keys(fdr)
-    if network.has_plain_corr:
-        at = tests.positions_of(found.first, found.second)
-        numbers["source_corr"] = (
-            np.nan if tests.source_corr is None else float(next(iter(tests.source_corr[at]), np.nan))
-        )
-        numbers["borrowed"] = (
-            is_edge and tests.source_corr is not None and _store.rests_on_sources(pd.DataFrame([numbers]))[0]
-        )
-    return numbers | {"edge": is_edge}
+    tests, key = network.tests(), ends.min() * network.n_genes + ends.max()
+    at = tests.with_genes(ends[:1])
+    found, is_edge = tests.columns(at[tests.keys_at(at) == key]), key in network.edge_keys(fdr, ends[:1])
+    numbers = {name: next(iter(found[name]), np.nan) for name in _TEST if name in found}
+    return numbers | ({"borrowed": is_edge and found["borrowed"][0]} if "borrowed" in found else {}) | {"edge": is_edge}

@@ -80,11 +80,11 @@ def _weighed_sources(network: _store.StoredNetwork) -> pd.DataFrame:
 
 
 def _checked_genes(network: _store.StoredNetwork, genes: _store.Genes) -> pd.DataFrame:
-    checked = network.checked_genes
+    checked = network.checked_genes()
     columns = {name: values[checked["gene"]] for name, values in gene_columns(genes).items()}
     columns |= {"source_partner": genes.labels[checked["partner"]]}
-    columns |= {name: checked[name].to_numpy() for name in ("z", "borne_out")}
-    return pd.DataFrame({"target": np.full(len(checked), network.target, object), **columns})
+    columns |= {name: checked[name] for name in ("z", "borne_out")}
+    return pd.DataFrame({"target": np.full(len(checked["gene"]), network.target, object), **columns})
 
 
 @shared_parameters

@@ -22,6 +22,7 @@ from transnet.ggm._edges import (
     TestedPairs,
     Tests,
     benjamini_hochberg,
+    look_up,
     select_edges,
     simes,
     two_sided,

@@ -18,8 +18,6 @@ from transnet._utils.checks import check_fraction
 KINDS = DIRECT, COEXPRESSION = "direct", "coexpression"
 Z_95 = float(special.ndtri(0.975))
 _NEARLY_ONE = 1 - 1e-9
-# A pair counts for at least its correlation in the target less this many standard errors, whatever the sources show.
-_SURE_ERRORS = 3.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,8 +29,9 @@ class Statistics:
     ci_high: np.ndarray
     z: np.ndarray
 
-    def interval(self, at: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        return self.ci_low[at], self.ci_high[at]
+    def of(self, at: np.ndarray) -> "Statistics":
+        """Those of the pairs at some positions, in double precision."""
+        return Statistics(*(column[at].astype(float) for column in vars(self).values()))
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,7 +43,7 @@ class Partials:
     size: int
     # How many times wider than standard the null distribution is.
     spread: float = 1.0
-    # The positions of the pairs whose z ties have lowered, and what they lowered it to.
+    # The ascending positions of the pairs whose z ties have lowered, and what they lowered it to.
     tied: np.ndarray = field(default_factory=lambda: np.empty(0, np.int32))
     tied_z: np.ndarray = field(default_factory=lambda: np.empty(0, np.float32))
 
@@ -61,13 +60,14 @@ class Partials:
     def dof(self, at: np.ndarray | slice = slice(None)) -> np.ndarray:
         return np.maximum(self.size - 2.0 - self.n_given[at], 0.5)
 
-    def interval(self, at: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def of(self, at: np.ndarray) -> Statistics:
         corr, dof = self.partial_corr[at].astype(float), self.dof(at)
+        gaussian = z_score(corr, dof)
+        z = look_up(self.tied, self.tied_z, at, gaussian) / self.spread
         # Where ties lowered a significant z, the interval widens with it.
-        gaussian, bounded = np.abs(z_score(corr, dof)), np.abs(self.z[at]) * self.spread
-        widening = self.spread * np.where(gaussian > Z_95, gaussian / np.maximum(bounded, 1), 1)
-        margin = Z_95 * widening / np.sqrt(np.maximum(dof - 1, 0.5))
-        return np.tanh(fisher(corr) - margin), np.tanh(fisher(corr) + margin)
+        widening = np.where(np.abs(gaussian) > Z_95, np.abs(gaussian) / np.maximum(np.abs(z) * self.spread, 1), 1)
+        margin = Z_95 * (self.spread * widening) / np.sqrt(np.maximum(dof - 1, 0.5))
+        return Statistics(corr, np.tanh(fisher(corr) - margin), np.tanh(fisher(corr) + margin), z)
 
 
 class HeldFixed(NamedTuple):
@@ -81,8 +81,11 @@ class HeldFixed(NamedTuple):
 class Ranking(NamedTuple):
     """The q-values of stages 6 and 7. A pair that is not among them has one of 1."""
 
-    at: np.ndarray  # positions among the tested pairs
+    at: np.ndarray | None  # ascending positions among the tested pairs, or None for all
     qval: np.ndarray
+
+    def of(self, at: np.ndarray) -> np.ndarray:
+        return self.qval[at] if self.at is None else look_up(self.at, self.qval, at, 1)
 
 
 class Borrowing(NamedTuple):
@@ -129,83 +132,67 @@ class Tests:
 
     def edges(self, fdr: float = 1) -> TestedPairs:
         """The pairs that are edges at `fdr`: at 1, all."""
-        return self._numbers(self._positions(fdr))
-
-    def pair(self, first: int, second: int) -> TestedPairs:
-        """That one, with ``first < second``, or none if it was not tested."""
-        if self.pairs is not None:
-            return self._numbers(np.flatnonzero((self.pairs[0] == first) & (self.pairs[1] == second)))
-        return self._numbers(self._among_all(np.array([first]), np.array([second])))
-
-    def positions_of(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
-        """Those of some tested pairs, with ``first < second``."""
-        if self.pairs is None:
-            return self._among_all(first, second)
-        keys = self.pairs[0].astype(np.int64) * self.n_genes + self.pairs[1]
-        return keys.searchsorted(first.astype(np.int64) * self.n_genes + second)
-
-    def strength(self, at: np.ndarray) -> np.ndarray:
-        """What a list is ordered by: the mean correlation in the target and in the sources, or else the size of z."""
-        if self.borrowing is None or self.source_corr is None or not isinstance(self.statistics, Partials):
-            return np.abs(self.statistics.z[at])
-        own, weight = self.statistics.partial_corr[at].astype(float), self.borrowing.weight
-        together = (1 - weight) * np.abs(own) + weight * self.source_corr[at] * np.sign(own)
-        return np.maximum(together, np.abs(own) - _SURE_ERRORS * (1 - own**2) / np.sqrt(self.statistics.dof(at)))
-
-    def _numbers(self, at: np.ndarray) -> TestedPairs:
-        qval = own = self._target_qvalues(at)
-        if self.ranking is not None:
-            qval = np.ones(len(self.statistics.z))
-            qval[self.ranking.at] = self.ranking.qval
-            qval = qval[at]
-        statistics = self.statistics
-        numbers = (statistics.partial_corr[at].astype(float), *statistics.interval(at), statistics.z[at].astype(float))
-        return TestedPairs(*self._genes(at), *numbers, qval, own)  # type: ignore[call-arg]
+        return self.numbers(self.positions(fdr))
 
     def keys(self, fdr: float) -> np.ndarray:
         """The `pair_keys` of the edges, which take less time than their numbers."""
-        first, second = self._genes(self._positions(fdr))
-        return first * self.n_genes + second
+        return self.keys_at(self.positions(fdr))
 
-    def _positions(self, fdr: float) -> np.ndarray:
+    def positions(self, fdr: float) -> np.ndarray:
+        """Those of the edges among the tested pairs, ascending."""
         if fdr == 1:
             return np.arange(len(self.statistics.partial_corr))
         if self.threshold_step is not None:
             return np.flatnonzero(select_edges(self.statistics.z, fdr, n_tests=self.total, step=self.threshold_step))
         if self.ranking is not None:
-            return self.ranking.at[self.ranking.qval <= fdr].astype(np.int64)
+            passing = np.flatnonzero(self.ranking.qval <= fdr)
+            return passing if self.ranking.at is None else self.ranking.at[passing].astype(np.int64)
         at = np.flatnonzero(self._pvalues <= fdr)
-        return at[self._target_qvalues(at) <= fdr]
+        return at[self.target_qvalues(at) <= fdr]
+
+    def numbers(self, at: np.ndarray) -> TestedPairs:
+        own = self.target_qvalues(at)
+        qval = own if self.ranking is None else self.ranking.of(at).astype(float)
+        return TestedPairs(*self.genes_at(at), **vars(self.statistics.of(at)), qval=qval, qval_target=own)
+
+    def keys_at(self, at: np.ndarray) -> np.ndarray:
+        first, second = self.genes_at(at)
+        return first * self.n_genes + second
+
+    def genes_at(self, at: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        if self.pairs is not None:
+            return self.pairs[0][at].astype(np.int64), self.pairs[1][at].astype(np.int64)
+        first = self.starts.searchsorted(at, "right") - 1
+        return first, at - self.starts[first] + first + 1
+
+    @cached_property
+    def starts(self) -> np.ndarray:
+        """The position of each gene's first pair, where all were tested."""
+        return np.cumsum(np.r_[0, self.n_genes - 1 : -1 : -1])
+
+    def target_qvalues(self, at: np.ndarray) -> np.ndarray:
+        """Benjamini and Hochberg's, which rank all pairs."""
+        each = families(self.marked, len(self._pvalues), self.total)
+        return apart([partial(self._qvalues_among, *family) for family in each], at, self.marked)
+
+    def _qvalues_among(self, among: np.ndarray, n_tests: int, at: np.ndarray) -> np.ndarray:
+        rising, wanted, qvalues = np.sort(self._pvalues[among]), self._pvalues[at], np.empty(len(at))
+        # A search for values in order stays in the cache.
+        order = np.argsort(wanted)
+        qvalues[order] = _rising_qvalues(rising, n_tests)[rising.searchsorted(wanted[order])]
+        return qvalues
 
     @cached_property
     def _pvalues(self) -> np.ndarray:
         return two_sided(self.statistics.z.astype(float, copy=False))
 
-    def _target_qvalues(self, at: np.ndarray) -> np.ndarray:
-        each = families(self.marked, len(self._pvalues), self.total)
-        return apart([partial(self._qvalues_among, *family) for family in each], at, self.marked)
 
-    def _qvalues_among(self, among: np.ndarray, n_tests: int, at: np.ndarray) -> np.ndarray:
-        if len(at) == among.sum():
-            return benjamini_hochberg(self._pvalues[among], n_tests)
-        # For a few pairs, this saves most of the time.
-        rising = np.sort(self._pvalues[among])
-        return _rising_qvalues(rising, n_tests)[rising.searchsorted(self._pvalues[at])]
-
-    def _genes(self, at: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        if self.pairs is not None:
-            return self.pairs[0][at].astype(np.int64), self.pairs[1][at].astype(np.int64)
-        first = self._starts.searchsorted(at, "right") - 1
-        return first, at - self._starts[first] + first + 1
-
-    def _among_all(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
-        """The positions of pairs with ``first < second``, where all were tested."""
-        return self._starts[first] + second - first - 1
-
-    @property
-    def _starts(self) -> np.ndarray:
-        """The position of each gene's first pair, among all pairs."""
-        return np.cumsum(np.r_[0, self.n_genes - 1 : 0 : -1])
+def look_up(keys: np.ndarray, values: np.ndarray, wanted: np.ndarray, default: ArrayLike) -> np.ndarray:
+    """The value of each wanted key, or the default where the ascending `keys` lack it."""
+    if not len(keys):
+        return np.full(len(wanted), default)
+    at = np.minimum(keys.searchsorted(wanted.astype(keys.dtype, copy=False)), len(keys) - 1)
+    return np.where(keys[at] == wanted, values[at], default)
 
 
 def z_score(corr: np.ndarray, dof: np.ndarray | int) -> np.ndarray:
