@@ -37,7 +37,7 @@ experiment_parts <- function(x, assay, raw) {
     parts <- list(
         values = SummarizedExperiment::assay(x, assay),
         obs = SummarizedExperiment::colData(x),
-        var = SummarizedExperiment::rowData(x),
+        var = with_positions(SummarizedExperiment::rowData(x), x),
         record = S4Vectors::metadata(x)[["transnet"]]
     )
     if (inherits(x, "SingleCellExperiment")) {
@@ -54,6 +54,28 @@ experiment_parts <- function(x, assay, raw) {
         }
     }
     parts
+}
+
+# A gene with several ranges, such as exons, spans those on its first sequence.
+with_positions <- function(genes, x) {
+    ranges <- SummarizedExperiment::rowRanges(x)
+    if (is.null(ranges) || "chromosome" %in% names(genes)) {
+        return(genes)
+    }
+    S4Vectors::mcols(ranges) <- NULL
+    parts <- SummarizedExperiment::as.data.frame(unname(ranges))
+    if (!nrow(parts)) {
+        return(genes)
+    }
+    gene <- factor(
+        or_else(parts[["group"]], seq_len(nrow(parts))), seq_len(nrow(genes))
+    )
+    first <- match(levels(gene), gene)
+    genes$chromosome <- as.character(parts$seqnames)[first]
+    own <- parts$seqnames == genes$chromosome[gene]
+    genes$start <- as.vector(tapply(parts$start[own], gene[own], min))
+    genes$end <- as.vector(tapply(parts$end[own], gene[own], max))
+    genes
 }
 
 default_assay <- function(names, raw) {

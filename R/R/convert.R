@@ -38,6 +38,9 @@ py_option <- function(value, name) {
         "target", "sources", "groups", "covariates", "methods", "traits",
         "gene", "genes", "others"
     )
+    if (name == "genes" && is.list(value)) {
+        return(py_gene_sets(value))
+    }
     if (name %in% several || name == "labels" && is.character(value)) {
         return(py_labels(value, name))
     }
@@ -54,6 +57,7 @@ py_option <- function(value, name) {
         source = ,
         gene_sets = py_gene_sets(value),
         known = py_pairs(value),
+        modules = py_modules(value),
         pos = py_positions(value),
         save = path.expand(check_string(value, name)),
         units = py_mapping(value, name),
@@ -91,9 +95,34 @@ py_pairs <- function(known) {
     if (length(dim(known)) != 2 || ncol(known) < 2) {
         abort("known must be a file, or a table with two columns of genes.")
     }
-    lapply(as.data.frame(known), function(column) {
+    py_text_table(known)
+}
+
+py_text_table <- function(table) {
+    lapply(as.data.frame(table), function(column) {
         as.list(replace(as_text(column), is.na(column), ""))
     })
+}
+
+py_modules <- function(modules) {
+    if (is_string(modules) && is.null(names(modules))) {
+        return(path.expand(modules))
+    }
+    if (!is.data.frame(modules)) {
+        if (!length(modules) || !all_named(modules)) {
+            abort(
+                "modules must be a table of gene and module, labels that are ",
+                "named by their genes, or a named list of genes."
+            )
+        }
+        is_sets <- is.list(modules)
+        names <- rep(names(modules), lengths(modules))
+        values <- unlist(lapply(modules, as_text), use.names = FALSE)
+        values[is.na(unlist(modules))] <- NA
+        modules <- data.frame(gene = names, module = values)
+        if (is_sets) names(modules) <- c("module", "gene")
+    }
+    py_text_table(modules)
 }
 
 py_positions <- function(places) {

@@ -53,8 +53,8 @@ pseudobulk <- function(
 #' @param groups The name of the column that holds the groups; or a list that
 #'   names each data set's column, with `NULL` for one that is a single group.
 #'   By default each data set is one group, and the column is `dataset`.
-#' @param units `"auto"`, `"counts"`, `"tpm"`, `"linear"` or `"log"`, or a named
-#'   vector of them by data set.
+#' @param units `"auto"`, `"counts"`, `"tpm"`, `"linear"`, `"intensities"` or
+#'   `"log"`, or a named vector of them by data set.
 #' @param donor_key The column that holds the donors, or a list as for `groups`.
 #' @param assay The assay, or a list as for `groups`. The default is that of
 #'   [transnet()].

@@ -10,7 +10,6 @@ read_input <- function(x, assay, raw) {
     parts <- container_parts(x, assay, raw)
     values <- parts$values
     genes <- sprintf("gene%d", seq_len(nrow(values)))
-    samples <- sprintf("sample%d", seq_len(ncol(values)))
     obs <- table_columns(parts[["obs"]])
     adata <- call_python(
         "from_matrix",
@@ -19,10 +18,14 @@ read_input <- function(x, assay, raw) {
         var = lapply(Filter(is_plain, table_columns(parts$var)), py_column),
         obsm = lapply(Filter(is_numbers, c(obs, parts$obsm)), py_matrix),
         record = parts$record,
-        samples = as.list(make.unique(or_else(colnames(values), samples))),
+        samples = as.list(sample_names(values)),
         genes = py_labels(or_else(rownames(values), genes), "rownames(x)")
     )
     c(as_input(adata), list(units = parts$units))
+}
+
+sample_names <- function(x) {
+    make.unique(or_else(colnames(x), sprintf("sample%d", seq_len(ncol(x)))))
 }
 
 as_input <- function(adata) {

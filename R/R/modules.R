@@ -1,16 +1,19 @@
 #' Modules, their gene sets and their traits
 #'
-#' A module is a set of genes that rise and fall together in a target. Its
-#' sources help to find it. The hidden factors stay in, because they are much of
-#' what moves a module.
+#' A module is a set of genes that rise and fall together in a target. Among
+#' more than 2,000 genes it is about one cell type or pathway, and among fewer
+#' it is broad, as WGCNA's are.
 #'
 #' @param fit The result of [transnet()], or of [read_networks()] with
 #'   `keep_data = TRUE`.
 #' @param target A label or several; `NULL` is all.
 #' @param ... Options by name: `min_size` (10), the fewest genes of a module;
-#'   `resolution` (1), higher for more and smaller modules; `rng` and `n_jobs`.
-#' @param modules The result of `network_modules()` for this fit. `NULL` finds
-#'   the modules with the default options.
+#'   `resolution` (1), higher for more and smaller modules; `borrow`, whether
+#'   the sources help, which they do only a single target; `rng` and `n_jobs`.
+#' @param modules The result of `network_modules()` for this fit, which you may
+#'   edit. Or modules of your own: a data frame of `gene` and `module`, labels
+#'   that are named by their genes as WGCNA's `colors` are, or a named list of
+#'   genes. `NULL` finds the modules with the default options.
 #' @param gene_sets A GMT file, a GAF and an OBO file, or a named list of gene
 #'   sets. By default, the human GO table that comes with the package.
 #' @param fdr The false discovery rate over a target's modules and sets. `NULL`
@@ -52,8 +55,26 @@
 #' network_traits(fit, data.frame(g0 = study$x["g0", ]), modules = modules)
 #' head(network_module_scores(fit, modules = modules))
 #' @export
-network_modules <- function(fit, target = NULL, ...) {
-    analyse(fit, "modules", list(target = target, ...))
+network_modules <- function(fit, target = NULL, ..., modules = NULL) {
+    analyse(fit, "modules", list(target = target, modules = modules, ...))
+}
+
+# A result of network_modules() whose record agrees with its table.
+as_modules <- function(modules, fit) {
+    record <- attr(modules, "transnet", exact = TRUE)
+    if (is.null(modules) || !is.null(record) && !is_edited(modules)) {
+        return(modules)
+    }
+    network_modules(fit, modules = modules)
+}
+
+is_edited <- function(analysis) {
+    if (!identical(attr(analysis, "transnet", exact = TRUE)$kind, "modules")) {
+        return(FALSE)
+    }
+    rows <- function(table) paste(table$target, table$gene, table$module)
+    stored <- python_table(py_analysis(analysis), "modules", list())
+    !setequal(rows(analysis), rows(stored[stored$target %in% analysis$target, ]))
 }
 
 #' @rdname network_modules

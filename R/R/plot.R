@@ -22,8 +22,8 @@
 #'
 #' The first four and `"calibration"` take `kind = "coexpression"`.
 #' `color` is `"module"` or a column of the genes' annotations. An evaluation
-#' takes `value` and `baseline`. The result of [network_differences()] has two
-#' plots:
+#' takes `value` and `baseline`, and candidates take `gene_set` and `n_genes`.
+#' The result of [network_differences()] has two plots:
 #'
 #' | `type` | shows | options |
 #' |---|---|---|
@@ -36,14 +36,14 @@
 #' `"coexpression"`; their `kind` is the kind of picture.
 #'
 #' @param x The result of [transnet()] or [read_networks()]; or that of
-#'   [network_modules()], [network_sharing()], [network_differences()] or
-#'   [network_evaluation()].
+#'   [network_modules()], [network_candidates()], [network_sharing()],
+#'   [network_differences()] or [network_evaluation()].
 #' @param fit The result of [transnet()] or [read_networks()].
 #' @param target A label or several. `NULL` is all.
 #' @param ... Options of the plot by name: those in the tables, `fdr` and
 #'   `save`.
 #' @param type One of the plots in the tables.
-#' @param modules The result of [network_modules()] for this fit. `NULL` finds
+#' @param modules Modules, as for [network_enrichment()]. `NULL` finds
 #'   the modules with the default options, if the plot needs them.
 #' @param main A title.
 #' @param dpi The dots per inch of an image.
@@ -77,6 +77,12 @@ plot.transnet_analysis <- function(
     x, ..., type = NULL, main = NULL, dpi = 200
 ) {
     record <- attr(x, "transnet", exact = TRUE)
+    if (is_edited(x)) {
+        abort(
+            "These modules were edited, so their fit is needed: ",
+            'plot(fit, type = "modules", modules = x).'
+        )
+    }
     if (identical(record$kind, "stability")) {
         graphics::plot(
             abs(x$z), x$stability,

@@ -51,8 +51,8 @@
 #'   reduction; or a data frame, matrix or vector with a row for each sample.
 #'   Normalising makes the columns `log_library_size`, `library_size` and
 #'   `size_factor`, which may be named too.
-#'   Factors and text are labels, and so are whole numbers if the data suggest
-#'   it.
+#'   Factors and text are labels. Numbers are amounts, unless they are whole
+#'   and the column is named for a batch, plate or donor.
 #' @param assay The assay, or the layer of an AnnData. By default `"logcounts"`
 #'   if there is one and `normalize` is not asked for, or else the first other
 #'   assay. Of a Seurat assay the layer `data` is used, or `counts` with
@@ -62,7 +62,8 @@
 #'   the genes' annotations.
 #' @param normalize `TRUE` divides counts by size factors and takes
 #'   `log2(x + 1)`; TPM is only logged. Or a list of options: `units`
-#'   (`"counts"`, `"tpm"`, `"linear"` or `"log"`) and `library_size`. `NULL` is
+#'   (`"counts"`, `"tpm"`, `"linear"`, `"intensities"` or `"log"`) and
+#'   `library_size`. `NULL` is
 #'   `TRUE` for a `DGEList`, a `DESeqDataSet`, the result of [pseudobulk()] and
 #'   counts that have size factors, and otherwise `FALSE`.
 #' @param size_factors A number for each sample, or the name of a column. `NULL`
@@ -194,6 +195,7 @@ new_transnet <- function(result) {
 py_fit <- function(fit, ...) {
     check_fit(fit)
     given <- compact(list(...))
+    given$modules <- as_modules(given[["modules"]], fit)
     parts <- unname(Map(analysis_record, given, names(given)))
     list(stored = fit[["stored"]], data = fit[["data"]], parts = parts)
 }

@@ -14,7 +14,8 @@
 #'   `"nodes"`, `"sources"`, `"hidden_factors"`, `"known_pairs"`, `"modules"`,
 #'   `"module_scores"`, `"enrichment"`, `"neighbour_enrichment"`, `"traits"`,
 #'   `"factors"`, `"factor_genes"`, `"factor_scores"`, `"sharing"`,
-#'   `"differences"`, `"rewiring"`, `"rewired_sets"` or `"evaluation"`.
+#'   `"differences"`, `"rewiring"`, `"rewired_sets"`, `"evaluation"`,
+#'   `"candidates"` or `"candidate_sets"`.
 #' @param title The heading of the page.
 #' @param gene_sets,traits As in [network_enrichment()] and [network_traits()].
 #'   The rewired sets are `gene_sets`, or else the modules of the two groups.
@@ -73,6 +74,10 @@ write_results <- function(fit, path, analyses, name, needs, options) {
             needs, if (!is.null(traits)) "traits", if (has_sets) "enrichment"
         )
     }
+    analyses <- lapply(analyses, function(analysis) {
+        is_table <- all(c("gene", "module") %in% names(analysis))
+        if (is_table) as_modules(analysis, fit) else analysis
+    })
     fit <- with_traits(py_fit(fit), traits)
     fit$parts <- analysis_records(compact(analyses))
     call_python(

@@ -22,8 +22,8 @@ cohort first.}
 names each data set's column, with \code{NULL} for one that is a single group.
 By default each data set is one group, and the column is \code{dataset}.}
 
-\item{units}{\code{"auto"}, \code{"counts"}, \code{"tpm"}, \code{"linear"} or \code{"log"}, or a named
-vector of them by data set.}
+\item{units}{\code{"auto"}, \code{"counts"}, \code{"tpm"}, \code{"linear"}, \code{"intensities"} or
+\code{"log"}, or a named vector of them by data set.}
 
 \item{donor_key}{The column that holds the donors, or a list as for \code{groups}.}
 

@@ -7,7 +7,7 @@
 \alias{network_module_scores}
 \title{Modules, their gene sets and their traits}
 \usage{
-network_modules(fit, target = NULL, ...)
+network_modules(fit, target = NULL, ..., modules = NULL)
 
 network_enrichment(
   fit,
@@ -32,7 +32,13 @@ network_module_scores(fit, target = NULL, modules = NULL)
 \item{target}{A label or several; \code{NULL} is all.}
 
 \item{...}{Options by name: \code{min_size} (10), the fewest genes of a module;
-\code{resolution} (1), higher for more and smaller modules; \code{rng} and \code{n_jobs}.}
+\code{resolution} (1), higher for more and smaller modules; \code{borrow}, whether
+the sources help, which they do only a single target; \code{rng} and \code{n_jobs}.}
+
+\item{modules}{The result of \code{network_modules()} for this fit, which you may
+edit. Or modules of your own: a data frame of \code{gene} and \code{module}, labels
+that are named by their genes as WGCNA's \code{colors} are, or a named list of
+genes. \code{NULL} finds the modules with the default options.}
 
 \item{gene_sets}{A GMT file, a GAF and an OBO file, or a named list of gene
 sets. By default, the human GO table that comes with the package.}
@@ -42,9 +48,6 @@ is that of the fit.}
 
 \item{redundant}{Also list the sets that nearly repeat a more significant
 one.}
-
-\item{modules}{The result of \code{network_modules()} for this fit. \code{NULL} finds
-the modules with the default options.}
 
 \item{of}{\code{"modules"}, or \code{"factors"} for the \link[=network_factors]{hidden factors}. Enrichment also takes \code{"neighbours"}, for the
 partners of each gene of the fit's \code{around}, or of \code{gene}.}
@@ -76,9 +79,9 @@ that go \code{"up"} and \code{"down"} with a factor are tested apart, by \code{d
 \code{network_module_scores()}: a matrix of one target's samples by its modules.
 }
 \description{
-A module is a set of genes that rise and fall together in a target. Its
-sources help to find it. The hidden factors stay in, because they are much of
-what moves a module.
+A module is a set of genes that rise and fall together in a target. Among
+more than 2,000 genes it is about one cell type or pathway, and among fewer
+it is broad, as WGCNA's are.
 }
 \examples{
 study <- simulate_study("block", n_genes = 20)

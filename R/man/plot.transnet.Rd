@@ -22,8 +22,8 @@ network_layout(fit, target = NULL, fdr = NULL, kind = "direct")
 }
 \arguments{
 \item{x}{The result of \code{\link[=transnet]{transnet()}} or \code{\link[=read_networks]{read_networks()}}; or that of
-\code{\link[=network_modules]{network_modules()}}, \code{\link[=network_sharing]{network_sharing()}}, \code{\link[=network_differences]{network_differences()}} or
-\code{\link[=network_evaluation]{network_evaluation()}}.}
+\code{\link[=network_modules]{network_modules()}}, \code{\link[=network_candidates]{network_candidates()}}, \code{\link[=network_sharing]{network_sharing()}},
+\code{\link[=network_differences]{network_differences()}} or \code{\link[=network_evaluation]{network_evaluation()}}.}
 
 \item{target}{A label or several. \code{NULL} is all.}
 
@@ -32,7 +32,7 @@ network_layout(fit, target = NULL, fdr = NULL, kind = "direct")
 
 \item{type}{One of the plots in the tables.}
 
-\item{modules}{The result of \code{\link[=network_modules]{network_modules()}} for this fit. \code{NULL} finds
+\item{modules}{Modules, as for \code{\link[=network_enrichment]{network_enrichment()}}. \code{NULL} finds
 the modules with the default options, if the plot needs them.}
 
 \item{main}{A title.}
@@ -73,8 +73,8 @@ letters are outlines there; for text that can be edited, pass
 
 The first four and \code{"calibration"} take \code{kind = "coexpression"}.
 \code{color} is \code{"module"} or a column of the genes' annotations. An evaluation
-takes \code{value} and \code{baseline}. The result of \code{\link[=network_differences]{network_differences()}} has two
-plots:\tabular{lll}{
+takes \code{value} and \code{baseline}, and candidates take \code{gene_set} and \code{n_genes}.
+The result of \code{\link[=network_differences]{network_differences()}} has two plots:\tabular{lll}{
    \code{type} \tab shows \tab options \cr
    \code{"differences"} \tab the pairs that differ \tab \code{kind}, \code{edges}, \code{labels} \cr
    \code{"rewiring"} \tab rewired genes, or rewired \code{gene_sets} \tab \code{n_top} \cr

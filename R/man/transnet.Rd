@@ -88,8 +88,8 @@ averaged, and give the network within donors.}
 reduction; or a data frame, matrix or vector with a row for each sample.
 Normalising makes the columns \code{log_library_size}, \code{library_size} and
 \code{size_factor}, which may be named too.
-Factors and text are labels, and so are whole numbers if the data suggest
-it.}
+Factors and text are labels. Numbers are amounts, unless they are whole
+and the column is named for a batch, plate or donor.}
 
 \item{assay}{The assay, or the layer of an AnnData. By default \code{"logcounts"}
 if there is one and \code{normalize} is not asked for, or else the first other
@@ -102,7 +102,8 @@ the genes' annotations.}
 
 \item{normalize}{\code{TRUE} divides counts by size factors and takes
 \code{log2(x + 1)}; TPM is only logged. Or a list of options: \code{units}
-(\code{"counts"}, \code{"tpm"}, \code{"linear"} or \code{"log"}) and \code{library_size}. \code{NULL} is
+(\code{"counts"}, \code{"tpm"}, \code{"linear"}, \code{"intensities"} or \code{"log"}) and
+\code{library_size}. \code{NULL} is
 \code{TRUE} for a \code{DGEList}, a \code{DESeqDataSet}, the result of \code{\link[=pseudobulk]{pseudobulk()}} and
 counts that have size factors, and otherwise \code{FALSE}.}
 

@@ -51,7 +51,8 @@ that holds its data.}
 \code{"nodes"}, \code{"sources"}, \code{"hidden_factors"}, \code{"known_pairs"}, \code{"modules"},
 \code{"module_scores"}, \code{"enrichment"}, \code{"neighbour_enrichment"}, \code{"traits"},
 \code{"factors"}, \code{"factor_genes"}, \code{"factor_scores"}, \code{"sharing"},
-\code{"differences"}, \code{"rewiring"}, \code{"rewired_sets"} or \code{"evaluation"}.}
+\code{"differences"}, \code{"rewiring"}, \code{"rewired_sets"}, \code{"evaluation"},
+\code{"candidates"} or \code{"candidate_sets"}.}
 
 \item{gene_sets, traits}{As in \code{\link[=network_enrichment]{network_enrichment()}} and \code{\link[=network_traits]{network_traits()}}.
 The rewired sets are \code{gene_sets}, or else the modules of the two groups.

@@ -127,3 +127,164 @@ def test_modules_survive_a_file_and_later_targets_join_them(fitted, tmp_path, ca
 def test_mistakes_are_named(fitted, call, message):
     with pytest.raises(ValueError, match=message):
         call(fitted)
+
+
+def named(values, **obs):
+    samples, genes = ([f"{letter}{k}" for k in range(count)] for letter, count in zip("sg", values.shape, strict=True))
+    return ad.AnnData(values, pd.DataFrame(obs, samples), pd.DataFrame(index=genes))
+
+
+def labels(adata, *, donor_key=None, **options):
+    tn.tl.network(adata, None, donor_key=donor_key, around="g0")
+    tn.tl.modules(adata, **options)
+    return tn.get.modules(adata).set_index("gene")["module"][adata.var_names]
+
+
+def test_a_genomes_modules_are_its_programmes_and_not_its_broad_factors():
+    rng, truth = np.random.default_rng(0), np.r_[np.repeat(np.arange(20), 30), np.full(1900, -1)]
+    values = rng.normal(size=(70, 2500)) + rng.normal(size=(70, 6)) @ rng.normal(0, 0.8, (6, 2500))
+    values[:, :600] += 1.5 * np.repeat(rng.normal(size=(70, 20)), 30, axis=1)
+    found = labels(named(values))
+    assert recovery(pd.factorize(found.where(found != "unassigned"))[0], truth)["mean overlap"] > 0.85
+    assert (found[600:] != "unassigned").mean() < 0.05
+
+
+def test_a_genome_keeps_a_large_module_that_stands_alone():
+    adata = Planted(sizes=(700, 60), genes=2500, sources=0).draw(0)
+    assert best_overlap(found_in(*groups(adata)), np.arange(2500) < 700) > 0.8
+
+
+def series(rng, genes):
+    values = rng.normal(size=(50, genes))
+    for i in range(1, 50):
+        values[i] = 0.7 * values[i - 1] + 0.7 * values[i]
+    return values
+
+
+def over_controls(rng, genes):
+    values = rng.normal(size=(8, 7, genes))
+    return (values[:, 1:] - values[:, :1]).reshape(48, genes)
+
+
+def regressed(rng, genes):
+    values, design = rng.normal(size=(70, genes)), rng.normal(size=(70, 30))
+    return values - design @ np.linalg.lstsq(design, values)[0]
+
+
+@pytest.mark.parametrize("genes", [150, 600, 2200])
+@pytest.mark.parametrize("dependent", [series, over_controls, regressed])
+def test_dependent_samples_give_no_module_but_the_true_one(dependent, genes):
+    values = dependent(np.random.default_rng(genes), genes + 1)
+    assert (labels(named(values[:, :-1])) == "unassigned").all()
+    values[:, :25] += 1.5 * values[:, -1:]
+    found = labels(named(values[:, :-1]))
+    assert set(found) == {"M1", "unassigned"}
+    assert (found[:25] == "M1").mean() > 0.9
+    assert (found[25:] == "M1").mean() < 0.06
+
+
+def test_the_ranks_of_pearson_residuals_give_no_module():
+    rng = np.random.default_rng(2)
+    counts = rng.poisson(rng.lognormal(0, 0.6, (500, 1)) * rng.lognormal(-1, 0.7, 200))
+    expected = np.outer(counts.sum(axis=1), counts.sum(axis=0)) / counts.sum()
+    assert (labels(named((counts - expected) / np.sqrt(expected))) == "unassigned").all()
+
+
+def test_values_rebuilt_from_components_count_by_their_rank(caplog):
+    u, s, v = np.linalg.svd(np.random.default_rng(1).normal(size=(400, 200)), full_matrices=False)
+    tn.tl.network(adata := named(u[:, :40] * s[:40] @ v[:40]), None)
+    assert len(tn.get.edges(adata)) + len(tn.get.edges(adata, kind="coexpression")) <= 3
+    assert "so they count as 41" in caplog.text
+    with pytest.raises(ValueError, match="rank of only 11"):
+        tn.tl.network(named(u[:, :10] * s[:10] @ v[:10]), None)
+
+
+def test_a_response_within_donors_is_a_module_and_duplicates_make_none():
+    rng, after, donor = np.random.default_rng(3), np.tile([0, 1], 30), np.repeat(np.arange(30), 2).astype(str)
+    values = np.repeat(rng.normal(size=(30, 80)), 2, axis=0) + rng.normal(0, 0.3, (60, 80))
+    assert (labels(named(values, donor=donor), donor_key="donor") == "unassigned").all()
+    values[:, :20] += 2.5 * after[:, None]
+    found = labels(adata := named(values, donor=donor, after=after), donor_key="donor")
+    assert best_overlap((found == "M1").to_numpy() - 1, np.arange(80) < 20) > 0.8
+    assert tn.get.traits(adata, "after")["pval"].min() < 1e-6
+
+
+def test_several_targets_find_their_modules_apart():
+    both, alone = SMALL.draw(0), SMALL.draw(0)[:40].copy()
+    for adata, target in ((both, ["target", "source0"]), (alone, "target")):
+        tn.tl.network(adata, "tissue", target=target)
+        tn.tl.modules(adata)
+    pd.testing.assert_frame_equal(tn.get.modules(both, "target"), tn.get.modules(alone))
+
+
+def own_modules(form, colours, adata, folder):
+    table = colours.rename("Module").rename_axis("Gene").reset_index()
+    if form == "var":
+        adata.var["wgcna"] = colours
+        return "wgcna"
+    if form in ("csv", "xlsx"):
+        path = folder / f"modules.{form}"
+        table.to_csv(path, sep=";") if form == "csv" else table.to_excel(path, startrow=2)
+        return path
+    lists = {name: list(genes) for name, genes in colours.index.groupby(colours).items()}
+    return {"series": colours[::-1], "table": table, "lists": lists, "labels": colours.to_dict()}[form]
+
+
+@pytest.mark.parametrize("form", ["var", "series", "table", "lists", "labels", "csv", "xlsx"])
+def test_modules_of_ones_own_serve_scores_traits_enrichment_and_rewiring(fitted, form, tmp_path):
+    adata = fitted.copy()
+    colours = adata.var["module"].map({0: "blue", 1: "tan", 2: "blue"}).fillna("grey")
+    tn.tl.modules(adata, "target", modules=own_modules(form, colours, adata, tmp_path))
+    found = tn.get.modules(adata).set_index("gene")["module"][adata.var_names]
+    assert found.tolist() == colours.replace("grey", "unassigned").tolist()
+    values = adata[:40, colours == "tan"].to_df()
+    mean = ((values - values.mean()) / values.std()).mean(axis=1)
+    np.testing.assert_allclose(tn.get.module_scores(adata)["tan"], mean / mean.std())
+    adata.obs["level"] = mean
+    assert tn.get.traits(adata, "level")["module"].iloc[0] == "tan"
+    assert tn.get.enrichment(adata, source={"x": values.columns[:9]})["module"].tolist() == ["tan"]
+    if form == "var":
+        tn.tl.compare(adata, "tissue", "target", "source0")
+        assert set(tn.get.rewiring(adata, source="modules", fdr=1)["gene_set"]) == {"blue", "tan"}
+        tn.io.write_network(adata, tmp_path / "all.xlsx")
+        tn.io.write_report(adata, tmp_path / "all.html")
+
+
+@pytest.mark.parametrize(
+    ("modules", "message"),
+    [
+        ("nope", "Unknown file, or column"),
+        ({"a": ["g1", "g2"], "b": ["g2"]}, "'g2' in more than one"),
+        ({"a": ["x"]}, "no fitted gene"),
+        (["a", "b"], "each gene's name"),
+        (pd.DataFrame({"gene": ["g1"]}), "'gene' and 'module'"),
+        (pd.DataFrame({"gene": ["g1"], "module": "a", "target": "other"}), "lacks 'target'"),
+    ],
+)
+def test_mistakes_in_ones_own_modules_are_named(fitted, modules, message):
+    with pytest.raises(ValueError, match=message):
+        tn.tl.modules(fitted, modules=modules)
+
+
+def test_annotate_copies_a_targets_results_by_name(tmp_path):
+    fitted = tn.datasets.simulate("block", n_genes=60, n_sources=2)
+    tn.tl.network(fitted, "tissue", target=["target", "source0"])
+    tn.tl.modules(fitted, modules={"M1": ["g0", "g7", "g8"], "M2": ["g20", "g21"]})
+    adata = fitted[::-1, 5:].copy()
+    tn.tl.annotate(adata, "source0", in_obs="M1")
+    adata.write_h5ad(tmp_path / "a.h5ad")
+    adata = ad.read_h5ad(tmp_path / "a.h5ad")
+    edges = tn.get.edges(fitted, "source0", kind="coexpression")
+    edges = edges[edges[["gene_a", "gene_b"]].isin(adata.var_names).all(axis=1)]
+    a, b = (adata.var_names.get_indexer(edges[end]) for end in ("gene_a", "gene_b"))
+    matrix = adata.varp["transnet_coexpression"].toarray()
+    assert np.count_nonzero(matrix) == 2 * len(edges) > 40
+    np.testing.assert_array_equal([matrix[a, b], matrix[b, a]], [edges["partial_corr"]] * 2)
+    expected = tn.get.modules(fitted, "source0").set_index("gene")["module"]
+    assert adata.var["transnet_module"].tolist() == expected[adata.var_names].tolist()
+    scores = tn.get.module_scores(fitted, "source0").reindex(adata.obs_names)
+    np.testing.assert_array_equal(adata.obsm["transnet_modules"], scores)
+    np.testing.assert_array_equal(adata.obs["transnet_M1"], scores["M1"])
+    with pytest.raises(ValueError, match="Unknown module"):
+        tn.tl.annotate(fitted, "target", in_obs="M99")
+    assert "transnet_direct" not in fitted.varp

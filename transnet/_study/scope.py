@@ -22,6 +22,8 @@ from transnet._utils.terms import code, option
 
 # The reasons that a message gives, of all the genes that a set lacks.
 _REASONS_SHOWN = 3
+# Half of an ontology's terms have fewer genes, and nearly none of those could give a candidate.
+_SMALLEST_TERM = 10
 
 
 class GeneLists(NamedTuple):
@@ -64,6 +66,7 @@ def _many_lists(study: Study, source: Source | None) -> GeneLists:
     genes = ResultGenes(study.adata, study.genes.names, study.genes.symbols)
     if (found := collect(source, genes)).is_ontology:
         found = found.testable()
+        found = found.only(found.members.sum(axis=1) >= _SMALLEST_TERM)
         return GeneLists(found.names, found.members, [[] for _ in found.names])
     if lacking := list(dict.fromkeys(chain.from_iterable(found.missing))):
         logger.warning(f"Left out {listing(lacking)}, which the data lack. The table of the sets names them by list.")

@@ -106,8 +106,11 @@ def find_modules(
     else:
         cores = _leiden(_links(own.n_genes, blend.beyond_chance), resolution, seed)
         module = _grow(blend, _tidy(cores, min_size // 2), min_size, resolution)
-        if (doubtful := _followed_by_others(blend, module)).any() and own.n_genes >= LEAST_GENES_TO_SPHERE:
-            module = _only(module, ~doubtful | _hold_links(_coexpression(order, target, sources), module))
+        # The parts that a high resolution makes of one module follow each other, and are judged together.
+        whole = _merge(blend, module, 1) if resolution > 1 else module
+        if (doubtful := _followed_by_others(blend, whole)).any() and own.n_genes >= LEAST_GENES_TO_SPHERE:
+            whole = _only(whole, ~doubtful | _hold_links(_coexpression(order, target, sources), whole))
+            module = _tidy(np.where(whole == UNASSIGNED, UNASSIGNED, module), min_size)
     # Ranks alone can tie genes together: those of the residuals of zeros all follow the sequencing depth.
     module = _drop_noise(target.measured.rows[:, order], own.size, module)[np.argsort(order)]
     return Modules(module, membership(own, module), float(blend.share.mean()))
@@ -139,7 +142,7 @@ def _fine_modules(coexpression: Coexpression, min_size: int, resolution: float, 
 
     links = _links(own.shape[1], strength)
     linked = len(np.union1d(links.row, links.col))
-    module = _tidy(_leiden(links, resolution * max(linked / _LINKED_PER_RESOLUTION, 1), seed), min_size)
+    module = _tidy(_leiden(links, resolution * linked / _LINKED_PER_RESOLUTION, seed), min_size)
     if (inside := np.flatnonzero(module != UNASSIGNED)).size:
         following = _following(own, _members(module))[inside, module[inside]]
         module[inside[following * np.sqrt(size) <= _MEMBER_Z]] = UNASSIGNED

@@ -61,10 +61,6 @@ class Scope(NamedTuple):
         upper = sparse.csr_array((np.ones(len(self.marked), bool), np.divmod(self.marked, p)), (p, p))
         return upper + upper.T
 
-    def share_a_stretch(self, genes: np.ndarray, others: np.ndarray) -> np.ndarray:
-        """Genes x others, or something that broadcasts to that."""
-        return in_one_stretch(self.stretch, genes[:, None], others)
-
 
 EVERY_PAIR = Scope()
 

@@ -55,7 +55,8 @@ def candidates(
         The column of `obs` that holds the tissues or cell types. `None` takes all samples as one group.
     genes
         A list of genes, a file of them or a GO term, as :func:`transnet.pp.select_gene_set` takes them. Or many
-        lists: a mapping from names to genes, a GMT file, or ``"GO"`` for all terms of the human Gene Ontology.
+        lists: a mapping from names to genes, a GMT file, or ``"GO"`` for the terms of the human Gene Ontology
+        that have 10 to 500 of the genes.
         Genes that are unknown, filtered out or silent in the target are left out, and named.
     $new_targets
     $sources

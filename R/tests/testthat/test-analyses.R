@@ -43,7 +43,7 @@ test_that("modules, their gene sets, scores and traits equal Python's", {
   expect_as_python(data.frame(scores, row.names = NULL), setup, "tn.get.module_scores(adata, 'target')")
 
   expect_identical(class(head(modules)), "data.frame")
-  expect_refusal(network_traits(fit, "level", modules = head(modules)), "the whole result of network_modules()")
+  expect_refusal(network_traits(fit, "level", modules = 1:3), "named by their genes")
   expect_refusal(network_traits(transnet(study$x[-1, ], study$groups), traits, modules = modules), "of another fit")
   expect_refusal(network_traits(fit, data.frame(level = 1:220)), "row names of traits")
   expect_refusal(network_modules(fit, minsize = 3), "Did you mean 'min_size'?")

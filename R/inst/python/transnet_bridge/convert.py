@@ -13,6 +13,8 @@ from transnet._utils.messages import listing
 
 # R has no use for these, or sets them itself.
 _PYTHON_ONLY = ("adata", "groupby", "layer", "key", "key_added", "keep_as", "copy", "ax", "show")
+# These options arrive as the columns of a table.
+_TABLES = ("known", "modules")
 
 
 def invoke(function: Callable, *arguments: Any, options: Any, **fixed: Any) -> Any:
@@ -24,8 +26,7 @@ def invoke(function: Callable, *arguments: Any, options: Any, **fixed: Any) -> A
     required = [name for name in names if parameters[name].default is inspect.Parameter.empty]
     if lacking := [name for name in required if name not in (*options, *fixed)]:
         raise ValueError(f"This needs the option(s) {listing(lacking)}.")
-    if isinstance(options.get("known"), Mapping):
-        options["known"] = pd.DataFrame(options["known"])
+    options |= {name: pd.DataFrame(options[name]) for name in _TABLES if isinstance(options.get(name), Mapping)}
     return function(*arguments, **options, **fixed)
 
 

@@ -4,6 +4,7 @@ R holds a fit as bytes: `stored` has Python's results, and `data` the prepared s
 with bytes of its own, which R hands back among the fit's `parts`. A comparison needs no fit, and has its own `data`.
 """
 
+import os
 from hashlib import sha256
 from typing import Any
 
@@ -29,7 +30,13 @@ _ANALYSES = {
     "sharing": ("sharing", "sharing", _store.SHARING),
     "stability": ("stability", "edges", _store.NETWORKS),
     "differences": ("compare", "differences", _store.DIFFERENCES),
+    "candidates": ("candidates", "candidates", _store.CANDIDATES),
     "evaluation": ("evaluate", "evaluation", _store.EVALUATION),
+}
+_ALSO_AS_FITTED = {
+    "differences": ("n_hidden", "correlation"),
+    "evaluation": ("n_hidden", "sources"),
+    "candidates": ("sources",),
 }
 # The key in `stored` of the genes' annotations.
 _VAR = "var"
@@ -90,8 +97,11 @@ def analyse(fit: dict, kind: str, options: dict) -> dict[str, Any]:
 def analyse_data(
     adata: AnnData, groupby: str | None, kind: str, options: dict, keep_data: bool = False
 ) -> dict[str, Any]:
-    """Differences or evaluation, which need no fit."""
+    """Differences, evaluation or candidates, which need no fit."""
     options = dict(options)
+    # R does not tell one text, such as a file or a GO term, from a list of one.
+    if isinstance(genes := options.get("genes"), list) and len(genes) == 1:
+        options["genes"] = os.path.expanduser(genes[0])
     chosen = {"kind": options.pop("kind", DIRECT)} if kind == "differences" else {}
     _run(adata, kind, options, groupby)
     found = _analysis(adata, kind, **chosen)
@@ -103,10 +113,10 @@ def analyse_as_fitted(fit: dict, kind: str, options: dict) -> dict[str, Any]:
     """The same, on a fit's data and with its options."""
     adata = _open(fit, samples=True)
     entry = _store.read_networks(adata, _store.NETWORKS)
-    names = ["fdr", "n_hidden", "donor_key", "covariates", "sources" if kind == "evaluation" else "correlation"]
+    names = ["fdr", "donor_key", "covariates", *_ALSO_AS_FITTED[kind]]
     fitted = {name: entry.params[name] for name in names if name in entry.params}
     fitted["mask_var"] = adata.var_names.isin(entry.genes.names)
-    if kind == "evaluation":
+    if kind != "differences":
         fitted["target"] = list(entry.networks)
     return analyse_data(adata, entry.params.get("groupby"), kind, fitted | dict(options))
 

@@ -33,6 +33,7 @@ class RTerms(Terms):
         "tn.pp.select_gene_set": "gene_set",
         "tn.tl.compare": "network_differences()",
         "tn.tl.evaluate": "network_evaluation()",
+        "tn.tl.candidates": "network_candidates()",
         "tn.tl.modules": "network_modules()",
         "tn.tl.network": "transnet()",
         "tn.tl.sharing": "network_sharing()",
