@@ -6,9 +6,8 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
 
-from transnet.ggm._estimators.ant import ant, ant_threshold
-from transnet.ggm._estimators.scaled_lasso import scaled_lasso
-from transnet.ggm._matrices.correlation import CollinearError
+from transnet.ggm._estimators.nodewise import ant, ant_threshold, scaled_lasso
+from transnet.ggm._matrices import CollinearError
 
 REFERENCE = Path(__file__).parents[1] / "reference"
 

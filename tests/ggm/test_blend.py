@@ -7,9 +7,8 @@ from scipy import sparse
 
 from transnet.ggm import Samples, clean
 from transnet.ggm._estimators import blend
-from transnet.ggm._estimators.estimate import make_definite
-from transnet.ggm._estimators.validation import HeldOutLoss, cross_validate
-from transnet.ggm._solvers.refit import refit_on_blends, rescale
+from transnet.ggm._estimators.estimate import HeldOutLoss, cross_validate, make_definite
+from transnet.ggm._solvers.forward import refit_on_blends, rescale
 
 
 def test_refits_are_least_squares_on_the_blended_covariance(rng):

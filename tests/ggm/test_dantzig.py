@@ -5,8 +5,8 @@ from hypothesis import strategies as st
 
 import transnet as tn
 from transnet.ggm import InfeasibleError, clime, dantzig
+from transnet.ggm._solvers.dantzig import solve_path, unit_columns
 from transnet.ggm._solvers.kernels import simplex
-from transnet.ggm._solvers.path import solve_path, unit_columns
 
 KINDS = ["plain", "wide", "duplicates", "equal", "indefinite", "integer", "rectangular", "units", "blocks"]
 

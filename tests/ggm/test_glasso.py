@@ -9,8 +9,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from transnet.ggm._estimators import glasso as _glasso
 from transnet.ggm._estimators.glasso import glasso, multitask_glasso, scad, tune_glasso
-from transnet.ggm._matrices.correlation import CollinearError, repair_correlation
-from transnet.ggm._matrices.rank_correlation import rank_correlation
+from transnet.ggm._matrices import CollinearError, rank_correlation, repair_correlation
 from transnet.ggm._solvers import weighted_glasso as _weighted_glasso
 
 LAG = np.abs(np.subtract.outer(np.arange(40), np.arange(40)))

@@ -6,8 +6,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.linalg import block_diag, toeplitz
 from sklearn.decomposition import PCA
 
-from transnet.ggm._matrices.marginal import leading_eigenvectors, taper_correlation, threshold_correlation
-from transnet.ggm._matrices.rank_correlation import rank_correlation
+from transnet.ggm._matrices import leading_eigenvectors, rank_correlation, taper_correlation, threshold_correlation
 
 
 def sample(corr, n):

@@ -5,8 +5,8 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
 
-from transnet.ggm._matrices import rank_correlation as _rank_correlation
-from transnet.ggm._matrices.rank_correlation import rank_correlation
+from transnet.ggm import _matrices
+from transnet.ggm._matrices import rank_correlation
 
 
 @settings(max_examples=25, deadline=None, derandomize=True, database=None)
@@ -22,7 +22,7 @@ def test_agrees_with_scipy_with_and_without_ties(n, levels, seed):
 def test_batches_and_blocks_add_up(monkeypatch):
     X = np.random.default_rng(0).poisson(2, (50, 70))
     whole = rank_correlation(X, n_jobs=1)
-    monkeypatch.setattr(_rank_correlation, "_BITS_IN_MEMORY", 10_000)
+    monkeypatch.setattr(_matrices, "_BITS_IN_MEMORY", 10_000)
     assert_array_equal(rank_correlation(X, n_jobs=2), whole)
     assert_allclose(whole[3], [np.sin(np.pi / 2 * stats.kendalltau(X[:, 3], gene).statistic) for gene in X.T])
 

@@ -8,9 +8,8 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.linear_model import Lasso
 
-from transnet.ggm._estimators.scaled_lasso import neighbourhoods, scaled_lasso
-from transnet.ggm._matrices.correlation import CollinearError, repair_correlation
-from transnet.ggm._matrices.rank_correlation import rank_correlation
+from transnet.ggm._estimators.nodewise import neighbourhoods, scaled_lasso
+from transnet.ggm._matrices import CollinearError, rank_correlation, repair_correlation
 
 
 def chain(n, p, seed=0):

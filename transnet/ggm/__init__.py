@@ -27,14 +27,12 @@ from transnet.ggm._edges import (
     simes,
     two_sided,
 )
-from transnet.ggm._estimators.ant import AntResult, ant, ant_threshold
 from transnet.ggm._estimators.debias import Debiased, debias
-from transnet.ggm._estimators.estimate import Estimate, prediction_loss
+from transnet.ggm._estimators.estimate import Estimate, independent, prediction_loss
 from transnet.ggm._estimators.glasso import PenalisedFit, glasso, multitask_glasso, scad, tune_glasso
+from transnet.ggm._estimators.nodewise import AntResult, ant, ant_threshold, neighbourhoods, scaled_lasso
 from transnet.ggm._estimators.published import AUTHORS_CONSTANT, aggregate, authors_stages
-from transnet.ggm._estimators.scaled_lasso import neighbourhoods, scaled_lasso
 from transnet.ggm._estimators.table import DEFAULT_METHOD, METHODS
-from transnet.ggm._estimators.validation import independent
 from transnet.ggm._explain import (
     Steps,
     cleaned_correlations,
@@ -47,9 +45,15 @@ from transnet.ggm._explain import (
 from transnet.ggm._factors import most_factors, remove_factors
 from transnet.ggm._fit import clean, clean_prepared
 from transnet.ggm._group import RANK_METHODS, UNLABELLED, Cleaned, Factors, Group, Samples, pearson
-from transnet.ggm._matrices.correlation import CollinearError, repair_correlation
-from transnet.ggm._matrices.marginal import Components, leading_eigenvectors, taper_correlation, threshold_correlation
-from transnet.ggm._matrices.rank_correlation import rank_correlation
+from transnet.ggm._matrices import (
+    CollinearError,
+    Components,
+    leading_eigenvectors,
+    rank_correlation,
+    repair_correlation,
+    taper_correlation,
+    threshold_correlation,
+)
 from transnet.ggm._methods import (
     EDGE_TESTS,
     MIN_SOURCE_SIZE,

@@ -11,8 +11,7 @@ from numpy.typing import DTypeLike
 
 from transnet._utils.parallel import map_threads, spans
 from transnet.ggm._arrays import dot_columns, standardise
-from transnet.ggm._matrices.correlation import repair_correlation
-from transnet.ggm._matrices.rank_correlation import rank_correlation
+from transnet.ggm._matrices import rank_correlation, repair_correlation
 
 RANK_METHODS: tuple[Literal["spearman", "kendall"], ...] = ("spearman", "kendall")
 #: The donor of a sample whose donor is unknown.

@@ -14,9 +14,9 @@ from transnet.ggm._arrays import GeneError
 from transnet.ggm._check import GeneChecks
 from transnet.ggm._coexpression import pool_sources
 from transnet.ggm._edges import COEXPRESSION, DIRECT, KINDS, Statistics, Tests
-from transnet.ggm._estimators.ant import ant
 from transnet.ggm._estimators.debias import debias, debiased_statistics, with_sandwich_variance
 from transnet.ggm._estimators.estimate import Estimate
+from transnet.ggm._estimators.nodewise import ant
 from transnet.ggm._estimators.table import DEFAULT_METHOD, ESTIMATORS, METHODS, Estimator
 from transnet.ggm._fit import Edges, clean, clean_prepared, find_edges, judge_coexpression, judge_direct
 from transnet.ggm._group import RANK_METHODS, Cleaned, Group, Measured, Samples, pearson

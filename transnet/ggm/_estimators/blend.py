@@ -13,12 +13,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from transnet.ggm._estimators.estimate import Estimate, make_definite
-from transnet.ggm._estimators.validation import HeldOutLoss, cross_validate
+from transnet.ggm._estimators.estimate import Estimate, HeldOutLoss, cross_validate, make_definite, penalty_level
 from transnet.ggm._group import Group, correlation, total_size
-from transnet.ggm._solvers.forward import nested_lists, support
-from transnet.ggm._solvers.path import solve_path, unit_columns
-from transnet.ggm._solvers.refit import penalty_level, refit, refit_on_blends, rescale
+from transnet.ggm._solvers.dantzig import solve_path, unit_columns
+from transnet.ggm._solvers.forward import nested_lists, refit, refit_on_blends, rescale, support
 
 # The constants c that validation chooses among: a gene joins a column if its partial correlation passes the penalty.
 # The first leaves the diagonal alone, and so shrinks the blend.

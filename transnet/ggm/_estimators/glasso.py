@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from transnet._utils.checks import check_above, check_choice
 from transnet._utils.messages import warn
-from transnet.ggm._matrices.correlation import CollinearError
+from transnet.ggm._matrices import CollinearError
 from transnet.ggm._solvers.cvxpy import Solver
 from transnet.ggm._solvers.weighted_glasso import WeightedGlasso
 

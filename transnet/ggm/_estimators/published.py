@@ -7,15 +7,12 @@ import numpy as np
 from scipy import sparse
 
 from transnet._utils.parallel import map_threads
-from transnet.ggm._arrays import GeneError, are_rare
+from transnet.ggm._arrays import GeneError, are_rare, dot_columns
 from transnet.ggm._donors import independent_size
-from transnet.ggm._estimators.estimate import Estimate, prediction_loss
-from transnet.ggm._estimators.validation import independent
+from transnet.ggm._estimators.estimate import Estimate, independent, penalty_level, prediction_loss
 from transnet.ggm._group import RANK_METHODS, Group, pearson
-from transnet.ggm._matrices.correlation import repair_correlation
-from transnet.ggm._matrices.rank_correlation import rank_correlation
+from transnet.ggm._matrices import rank_correlation, repair_correlation
 from transnet.ggm._solvers.dantzig import clime, dantzig
-from transnet.ggm._solvers.refit import penalty_level
 
 AUTHORS_CONSTANT = 0.5
 _FOLDS = 5
@@ -101,7 +98,7 @@ def authors_programme(
         solution = dantzig(cov / units, rhs, penalty_level(constant, len(cov), n)) / units[:, genes]
     except GeneError as error:
         raise type(error)(int(genes[error.column]), error.problem) from None
-    reached = np.einsum("ij,ij->j", cov[:, genes], solution)
+    reached = dot_columns(cov[:, genes], solution)
     if (reached == 0).any():
         raise GeneError(int(genes[np.argmin(np.abs(reached))]), "gets an estimate of zero. Use a smaller penalty")
     return solution * (rhs[genes, np.arange(len(genes))] / reached)
@@ -129,7 +126,7 @@ def _rhs(own: np.ndarray, source_cov: np.ndarray, level: float) -> np.ndarray:
 
 def aggregate(own: np.ndarray, transferred: np.ndarray, held_out_cov: np.ndarray) -> np.ndarray:
     """Equation 12: each column v from the estimate with the smaller ``v' S v - 2 v_j``."""
-    losses = [np.einsum("ij,ij->j", fit, held_out_cov @ fit) - 2 * np.diag(fit) for fit in (own, transferred)]
+    losses = [dot_columns(fit, held_out_cov @ fit) - 2 * np.diag(fit) for fit in (own, transferred)]
     return np.where(losses[0] <= losses[1], own, transferred)
 
 

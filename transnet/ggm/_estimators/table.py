@@ -8,12 +8,11 @@ import numpy as np
 from scipy import sparse
 
 from transnet.ggm._estimators.blend import fit_blend, fit_clime
-from transnet.ggm._estimators.estimate import Estimate
+from transnet.ggm._estimators.estimate import Estimate, penalty_level
 from transnet.ggm._estimators.glasso import glasso, multitask_glasso, scad, tune_glasso
+from transnet.ggm._estimators.nodewise import scaled_lasso
 from transnet.ggm._estimators.published import fit_authors, fit_paper
-from transnet.ggm._estimators.scaled_lasso import scaled_lasso
 from transnet.ggm._group import Group, correlation
-from transnet.ggm._solvers.refit import penalty_level
 
 DEFAULT_METHOD = "empirical_bayes"
 # It makes the penalty Sun and Zhang's sqrt(2 log p / n).
@@ -35,13 +34,7 @@ class Estimator(NamedTuple):
 
 
 # The published variants take the data as they are.
-_published = partial(
-    Estimator,
-    correlation="pearson",
-    weighs_samples=False,
-    tolerates_gaps=False,
-    n_hidden=0,
-)
+_published = partial(Estimator, correlation="pearson", weighs_samples=False, tolerates_gaps=False, n_hidden=0)
 
 
 def _fit_scaled_lasso(

@@ -1,12 +1,18 @@
-"""The Dantzig programme and CLIME, solved exactly."""
+"""The Dantzig programme and CLIME, solved exactly along their sparse paths."""
+
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 
+from transnet._utils.parallel import map_blocks, spans
 from transnet.ggm._arrays import GeneError, as_matrix, as_square
+from transnet.ggm._solvers import kernels
 from transnet.ggm._solvers.cvxpy import Solver, check_solver, import_cvxpy
-from transnet.ggm._solvers.path import solve_path
+
+# Genes x columns in a block, and its least and most columns: under a second's work, and worth a thread's while.
+_WORK_IN_BLOCK, _COLUMNS_IN_BLOCK = 16_000, (8, 50)
 
 
 class InfeasibleError(GeneError):
@@ -14,12 +20,7 @@ class InfeasibleError(GeneError):
 
 
 def dantzig(
-    A: ArrayLike,
-    B: ArrayLike,
-    lam: ArrayLike,
-    *,
-    solver: Solver = "native",
-    n_jobs: int | None = None,
+    A: ArrayLike, B: ArrayLike, lam: ArrayLike, *, solver: Solver = "native", n_jobs: int | None = None
 ) -> np.ndarray:
     """The X of least l1 norm in each column with ``max |A X - B| <= lam``.
 
@@ -134,3 +135,64 @@ def _solve_cvxpy(matrix: np.ndarray, rhs: np.ndarray, lam: float) -> np.ndarray:
 def _infeasible(column: int, lam: float, advice: str) -> InfeasibleError:
     cause = "the matrix is singular, as with more genes than samples or duplicate genes"
     return InfeasibleError(column, f"is infeasible at the penalty {lam:.6g}: {cause}. {advice}")
+
+
+class Path(NamedTuple):
+    """Where a column's path ended early, its last point stands in for the smaller penalties."""
+
+    solutions: list[sparse.csc_array]  # one for each penalty
+    reached: np.ndarray  # each column's least penalty
+    infeasible: np.ndarray  # the columns that have no solution below that
+    failed: np.ndarray  # the columns whose optimality could not be certified
+
+    def certified(self) -> list[sparse.csc_array]:
+        if len(self.failed):
+            problem = "cannot be solved to full accuracy: the matrix is too near to singular. Use a larger penalty"
+            raise GeneError(int(self.failed[0]), problem)
+        return self.solutions
+
+
+def solve_path(
+    matrix: np.ndarray,
+    rhs: sparse.csc_array,
+    lams: np.ndarray,
+    *,
+    weights: np.ndarray | None = None,
+    max_support: int | None = None,
+    n_jobs: int | None = None,
+) -> Path:
+    """For each column b and each of the falling `lams`, minimise ``sum w |x|`` subject to ``|A x - b| <= lam w``.
+
+    A is symmetric and well scaled.
+    """
+    p, count = rhs.shape
+    weights = np.ones(p) if weights is None else weights
+    blocks = [rhs[:, span] for span in spans(count, int(np.clip(_WORK_IN_BLOCK // p, *_COLUMNS_IN_BLOCK)))]
+    most = min(max_support or p, p)
+    parts = map_blocks(_solve_block, blocks, matrix, weights, lams, most, n_jobs=n_jobs, label="Solving")
+    status, reached, sizes, index, values = (np.concatenate(part) for part in zip(*parts, strict=True))
+    lam_of_entry = np.repeat(np.tile(np.arange(len(lams)), count), sizes.ravel())
+    solutions = []
+    for at in range(len(lams)):
+        here, starts = lam_of_entry == at, np.r_[0, np.cumsum(sizes[:, at])]
+        solutions.append(sparse.csc_array((values[here], index[here], starts), shape=rhs.shape).sorted_indices())
+    infeasible, failed = (np.flatnonzero(status == end) for end in (kernels.simplex.INFEASIBLE, kernels.simplex.FAILED))
+    return Path(solutions, reached, infeasible, failed)
+
+
+def unit_columns(p: int, columns: np.ndarray) -> sparse.csc_array:
+    """Those columns of the identity matrix."""
+    return sparse.csc_array((np.ones(len(columns)), columns, np.arange(len(columns) + 1)), shape=(p, len(columns)))
+
+
+def _solve_block(
+    block: sparse.csc_array, matrix: np.ndarray, weights: np.ndarray, lams: np.ndarray, max_support: int
+) -> tuple[np.ndarray, ...]:
+    rhs = block.T.toarray(order="C")
+    # The kernel's tolerances assume a right-hand side of order one.
+    scale = np.abs(rhs).max(axis=1, keepdims=True)
+    scale[scale == 0] = 1
+    status, reached, sizes, index, values = kernels.dantzig.solve_columns(
+        matrix, rhs / scale, weights, lams / scale, max_support
+    )
+    return status, reached * scale[:, 0], sizes, index.copy(), values * np.repeat(scale[:, 0], sizes.sum(axis=1))

@@ -6,8 +6,8 @@ import numpy as np
 from scipy import sparse
 
 from transnet._utils.messages import listing, warn
-from transnet._utils.parallel import map_blocks
-from transnet.ggm._matrices.correlation import CollinearError
+from transnet._utils.parallel import map_blocks, spans
+from transnet.ggm._matrices import CollinearError
 from transnet.ggm._solvers import kernels
 from transnet.ggm._solvers.cvxpy import Solver, check_solver, import_cvxpy
 
@@ -42,8 +42,7 @@ class NodewiseLasso:
         if self.solver == "cvxpy":
             fits = [_fit_cvxpy(responses, left_out, self.corr, self.lam, self.scaled)]
         else:
-            spans = [slice(at, at + _BLOCK) for at in range(0, len(responses), _BLOCK)]
-            blocks = [(responses[span], left_out[span], start[span]) for span in spans]
+            blocks = [(responses[span], left_out[span], start[span]) for span in spans(len(responses), _BLOCK)]
             fits = map_blocks(_fit_native, blocks, self.corr, self.lam, self.scaled, n_jobs=self.n_jobs)
         coefs, variances, converged = zip(*fits, strict=True)
         variance, unfinished = np.concatenate(variances), ~np.concatenate(converged)

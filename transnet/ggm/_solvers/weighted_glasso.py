@@ -4,7 +4,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from transnet._utils.messages import warn
-from transnet.ggm._matrices.correlation import CollinearError, as_semidefinite_correlation
+from transnet._utils.parallel import spans
+from transnet.ggm._matrices import CollinearError, as_semidefinite_correlation
 from transnet.ggm._solvers import kernels
 from transnet.ggm._solvers.cvxpy import Solver, check_solver, import_cvxpy
 
@@ -53,10 +54,9 @@ class WeightedGlasso:
             sensitivity = max(self._variances.min(), 1e-4)
             lasso_tol = max(min(change, sensitivity), tol * sensitivity) / 100  # rough is enough early on
             change = 0.0
-            for start in range(0, genes, _COLUMNS_IN_CALL):
-                stop = min(start + _COLUMNS_IN_CALL, genes)
-                moved = kernels.glasso.update_columns(
-                    start, stop, self._corr, penalty, lasso_tol, fitted, self._coefs, self._variances
+            for span in spans(genes, _COLUMNS_IN_CALL):
+                moved = kernels.lasso.update_columns(
+                    span.start, span.stop, self._corr, penalty, lasso_tol, fitted, self._coefs, self._variances
                 )
                 if moved == np.inf:
                     return False

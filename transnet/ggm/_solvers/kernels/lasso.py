@@ -1,8 +1,10 @@
-"""Coordinate descent for the lasso on a Gram matrix with a unit diagonal."""
+"""Coordinate descent for the lasso on a Gram matrix with a unit diagonal, and with it block coordinate ascent on the
+dual of the weighted graphical lasso (Friedman, Hastie & Tibshirani 2008).
+"""
 
 import numpy as np
 
-from transnet._utils.compile import allocating_step, kernel, step
+from transnet._utils.compile import allocating_step, flag, kernel, step
 
 BARRED = 1e30  # a penalty that keeps a coefficient at zero
 EXACT_FIT = 1e-9  # a residual variance below this is zero
@@ -152,3 +154,41 @@ def regress_rows(
             penalty[k], coef[k] = BARRED, 0.0
         converged[row] = descend(gram, target, penalty, scaled, tol, coef, gradient)
         variances[row] = residual_variance(target, coef, gradient)
+
+
+@kernel
+def update_columns(
+    start: int,
+    stop: int,
+    corr: np.ndarray,
+    penalty: np.ndarray,
+    tol: float,
+    fitted: np.ndarray,
+    coefs: np.ndarray,
+    variances: np.ndarray,
+) -> float:
+    """Replace columns of the `fitted` covariance, each by one lasso on the others. Returns the longest move.
+
+    Row j of `coefs` holds that lasso's coefficients, and `variances[j]` the Schur complement of the new column.
+    The diagonal of `penalty` must bar each gene from its own regression. Returns infinity, and stops, if `fitted`
+    would become indefinite or a lasso does not converge.
+    """
+    gradient, column = np.empty(len(corr)), np.empty(len(corr))
+    largest = 0.0
+    for j in range(start, stop):
+        if not descend(fitted, corr[j], penalty[j], flag(False), tol, coefs[j], gradient):
+            return np.inf
+        explained = 0.0
+        for k in range(len(corr)):
+            column[k] = corr[j, k] - gradient[k]
+            explained += coefs[j, k] * column[k]
+        variances[j], column[j] = 1 - explained, 1.0
+        if variances[j] < -1e-9:
+            return np.inf
+        squared_change = 0.0
+        for k in range(len(corr)):
+            squared_change += (column[k] - fitted[j, k]) ** 2
+        largest = max(largest, np.sqrt(squared_change))
+        for k in range(len(corr)):
+            fitted[j, k] = fitted[k, j] = column[k]
+    return largest

@@ -1,1 +1,0 @@
-"""Correlation matrices."""
