@@ -114,3 +114,16 @@ def test_a_code_for_a_missing_value_is_refused(code, with_modules):
         tn.tl.network(with_modules, "tissue", covariates="bmi")
     with_modules.obs["age"] = 60 + DONOR
     assert len(tn.get.traits(with_modules, "age"))
+
+
+@pytest.mark.parametrize("of", ["modules", "factors"])
+@pytest.mark.parametrize(("donor_key", "n_samples"), [(None, 10), ("animal", 100)])
+def test_the_units_of_a_trait_are_guessed_only_if_no_donors_are_named(of, donor_key, n_samples, caplog):
+    rng, cage = np.random.default_rng(0), np.arange(100) // 10
+    values = rng.normal(size=(100, 200))
+    values[:, :120] += (rng.normal(size=10)[cage] + rng.normal(size=100))[:, None]
+    adata = AnnData(values, obs={"animal": np.arange(100), "cage": cage, "treated": cage < 5})
+    tn.tl.network(adata, None, donor_key=donor_key, n_hidden=1, penalty=1.0)
+    tn.tl.modules(adata)
+    assert set(tn.get.traits(adata, "treated", of=of)["n_samples"]) == {n_samples}
+    assert ("tested on the levels of 'cage'" in caplog.text) == (donor_key is None)

@@ -52,14 +52,16 @@ class Entry:
         return check_fraction(self.params["fdr"] if fdr is None else fdr, "fdr", allow_one=True)
 
 
-def chosen(results: Mapping[str, _Result], target: Label | Iterable[Label] | None, kind: str) -> dict[str, _Result]:
+def chosen(
+    results: Mapping[str, _Result], target: Label | Iterable[Label] | None, kind: str = ""
+) -> dict[str, _Result]:
     """The results of these targets, or of all."""
     wanted = list(results) if target is None else as_labels(target)
     if not wanted:
         raise ValueError("target is empty. Name a target, or pass None for all.")
     for label in wanted:
         if label not in results:
-            raise unknown(f"target with {kind}:", label, results)
+            raise unknown(f"target with {kind}:" if kind else "target", label, results)
     return {label: results[label] for label in wanted}
 
 

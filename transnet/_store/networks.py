@@ -11,12 +11,12 @@ from scipy import sparse
 
 from transnet import ggm
 from transnet._data import plain
-from transnet._data.samples import Label, as_labels
+from transnet._data.samples import Label
 from transnet._genes.relations import RELATIONS, Related
-from transnet._store.entries import Entry, Genes, as_columns, given, holds, read_entry, write_entry
+from transnet._store.entries import Entry, Genes, as_columns, chosen, given, holds, read_entry, write_entry
 from transnet._store.pairs import StoredTests, decode_related, edge_columns, encode_related, encode_tests, keys_of
 from transnet._utils.checks import check_choice, check_fraction
-from transnet._utils.messages import listing, logger, unknown
+from transnet._utils.messages import listing, logger
 from transnet._utils.terms import code, option, record
 
 _SOURCE_COLUMNS = {
@@ -47,6 +47,7 @@ class StoredNetwork:
     _arrays: Mapping[str, Any]
     #: The kind of edge that this is a view of.
     kind: str = ggm.DIRECT
+    has_donors: bool = False  # whether the fit was told them
 
     @property
     def n_genes(self) -> int:
@@ -207,15 +208,8 @@ def _frame(stored: Mapping[str, Any], kinds: Mapping[str, Any]) -> pd.DataFrame:
     return pd.DataFrame({name: np.asarray(stored[name], kind) for name, kind in kinds.items() if name in stored})
 
 
-_FACTS = {
-    "target": str,
-    "n_samples": int,
-    "correlation": str,
-    "test": str,
-    "fdr": float,
-    "penalty": float,
-    "transfer_gain": float,
-}
+# The fields before `_arrays`, with their types.
+_FACTS: dict[str, Any] = {field.name: field.type for field in fields(StoredNetwork)[:7]}
 
 
 @dataclass(frozen=True)
@@ -224,13 +218,7 @@ class StoredNetworks(Entry):
     kind: str = ggm.DIRECT  # that of the networks that are selected
 
     def select(self, target: Label | Iterable[Label] | None) -> dict[str, StoredNetwork]:
-        wanted = list(self.networks) if target is None else as_labels(target)
-        if not wanted:
-            raise ValueError("target is empty. Name a target, or pass None for all.")
-        for label in wanted:
-            if label not in self.networks:
-                raise unknown("target", label, self.networks)
-        return {label: self.networks[label].of_kind(self.kind) for label in wanted}
+        return {label: network.of_kind(self.kind) for label, network in chosen(self.networks, target).items()}
 
     def single(self, target: Label | None) -> StoredNetwork:
         networks = self.select(target)
@@ -241,7 +229,7 @@ class StoredNetworks(Entry):
 
 def read_networks(adata: AnnData, key: str, kind: str = ggm.DIRECT) -> StoredNetworks:
     params, genes, content = read_entry(adata, key, "networks")
-    networks = (_decode(content[at]) for at in sorted(content, key=int))
+    networks = (_decode(content[at], "donor_key" in params) for at in sorted(content, key=int))
     return StoredNetworks(params, genes, {network.target: network for network in networks}, kind)
 
 
@@ -331,13 +319,12 @@ def new_network(
     return StoredNetwork(**facts, _arrays=arrays)
 
 
-def _decode(stored: Mapping[str, Any]) -> StoredNetwork:
+def _decode(stored: Mapping[str, Any], has_donors: bool) -> StoredNetwork:
     facts: dict[str, Any] = {name: kind(stored[name]) for name, kind in _FACTS.items()}
-    return StoredNetwork(**facts, _arrays={name: value for name, value in stored.items() if name not in _FACTS})
+    arrays = {name: value for name, value in stored.items() if name not in _FACTS}
+    return StoredNetwork(**facts, _arrays=arrays, has_donors=has_donors)
 
 
 def _encode(network: StoredNetwork) -> dict[str, Any]:
-    return {name: kind(getattr(network, name)) for name, kind in _FACTS.items()} | {
-        **network._arrays,
-        "tests": dict(network._arrays["tests"]),
-    }
+    facts = {name: kind(getattr(network, name)) for name, kind in _FACTS.items()}
+    return {**facts, **network._arrays, "tests": dict(network._arrays["tests"])}

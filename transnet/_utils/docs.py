@@ -77,6 +77,9 @@ _ENTRIES = {
         'The number of threads. `None` uses every core. Inside ``joblib.parallel_config(backend="dask")`` the\n'
         "cluster does the work.",
     ),
+    "library_size": ('`obs["library_size"]`', "If `X` holds counts, their sum before any gene was removed."),
+    "other_genes": ('`obsm["other_genes"]`', "Up to 3,000 of the removed genes, for size factors and hidden factors."),
+    "one_group": ("target", "The label of one group."),
     "copy": ("copy", "Return a copy instead of changing `adata`."),
     "ax": ("ax", "The axes to draw in, one for each panel. By default a new figure."),
     "show": ("show", "Whether to display the figure. By default a new one is, where there is a screen or a notebook."),
@@ -89,7 +92,9 @@ _ENTRIES = {
 _TEXTS = {name: "\n    ".join([parameter, *text.splitlines()]) for name, (parameter, text) in _ENTRIES.items()}
 # The last parameters of a plot with what it returns, and the first lines of an example.
 _DRAWN = "\n".join([_TEXTS["ax"], _TEXTS["show"], _TEXTS["save"], "", "Returns", "-------", "The axes"])
+_FOR_AUTHORS = "expression groupby one_group code sources new_fdr penalty donor_key layer mask_var"
 _TEXTS |= {
+    "for_authors": "\n".join(_TEXTS[name] for name in _FOR_AUTHORS.split()),
     "one_panel": f"{_DRAWN}.",
     "panels": f"{_DRAWN}, or an array of them if there are several panels.",
     "example_networks": """>>> import transnet as tn

@@ -20,8 +20,8 @@ from transnet.cli._reporting import tell
 from transnet.cli._run_options import completed, input_paths, with_options
 from transnet.cli._run_reading import gene_set, read_data, selects_late, with_references
 from transnet.cli._writing import REPORT, RUN_FILES, check_exportable, run_figures, write_folder
+from transnet.get._notes import describe_counts
 from transnet.ggm import MIN_TARGET_SIZE, Recipe
-from transnet.tl._outcome import describe_counts
 
 _OF_THE_FIT = ("method", "test", "correlation", "fdr", "penalty", "n_hidden", "donor_key")
 

@@ -13,8 +13,8 @@ from transnet import _store
 from transnet._data.samples import Label
 from transnet._utils.docs import shared_parameters
 from transnet._utils.messages import logger
-from transnet.get._gene_notes import log_gene_notes
 from transnet.get._known import Pairs, against_chance, known_keys, known_table
+from transnet.get._notes import log_gene_notes
 from transnet.get._tables import find_genes, gene_columns, pair_columns, stacked
 from transnet.ggm import two_sided
 
@@ -88,9 +88,7 @@ def edges(
 
     Examples
     --------
-    >>> import transnet as tn
-    >>> adata = tn.datasets.simulate("block", n_genes=20)
-    >>> tn.tl.network(adata, "tissue", target="target")
+    $example_networks
     >>> table = tn.get.edges(adata, gene="g0", known=[("g1", "g0")])
     >>> table.loc[table["known"], ["gene_a", "gene_b"]].to_numpy().tolist()
     [['g0', 'g1']]
@@ -152,9 +150,7 @@ def known_pairs(
 
     Examples
     --------
-    >>> import transnet as tn
-    >>> adata = tn.datasets.simulate("block", n_genes=20)
-    >>> tn.tl.network(adata, "tissue", target="target")
+    $example_networks
     >>> tn.get.known_pairs(adata, [("g0", "g1"), ("g4", "g5")])["n_known"].tolist()
     [2]
     """
@@ -209,9 +205,7 @@ def hubs(
 
     Examples
     --------
-    >>> import transnet as tn
-    >>> adata = tn.datasets.simulate("block", n_genes=20)
-    >>> tn.tl.network(adata, "tissue", target="target")
+    $example_networks
     >>> tn.get.hubs(adata).columns.tolist()
     ['target', 'gene', 'degree', 'strength']
     """
@@ -253,9 +247,7 @@ def graph(
 
     Examples
     --------
-    >>> import transnet as tn
-    >>> adata = tn.datasets.simulate("block", n_genes=20)
-    >>> tn.tl.network(adata, "tissue", target="target")
+    $example_networks
     >>> tn.get.graph(adata).has_edge("g0", "g1")
     True
     """
@@ -288,9 +280,7 @@ def precision(adata: AnnData, target: Label | None = None, *, key: str = "transn
 
     Examples
     --------
-    >>> import transnet as tn
-    >>> adata = tn.datasets.simulate("block", n_genes=20)
-    >>> tn.tl.network(adata, "tissue", target="target")
+    $example_networks
     >>> tn.get.precision(adata).shape
     (20, 20)
     """

@@ -33,10 +33,7 @@ def modules(
 
     Examples
     --------
-    >>> import transnet as tn
-    >>> adata = tn.datasets.pbmc()[:, :200].copy()
-    >>> tn.tl.network(adata, None)
-    >>> tn.tl.modules(adata)
+    $example_modules
     >>> tn.get.modules(adata).columns.tolist()
     ['target', 'gene', 'module', 'membership']
     """
@@ -64,10 +61,7 @@ def module_scores(adata: AnnData, target: Label | None = None, *, key: str = "tr
 
     Examples
     --------
-    >>> import transnet as tn
-    >>> adata = tn.datasets.pbmc()[:, :200].copy()
-    >>> tn.tl.network(adata, None)
-    >>> tn.tl.modules(adata)
+    $example_modules
     >>> adata.obs["M1"] = tn.get.module_scores(adata)["M1"]
     """
     found = _store.read_modules(adata, key).single(target)

@@ -8,13 +8,7 @@ from anndata import AnnData
 
 from transnet import _store, ggm
 from transnet._data.samples import Label
-from transnet._study import (
-    Study,
-    assign_roles,
-    load,
-    read_samples,
-    reopen,
-)
+from transnet._study import Study, assign_roles, load, read_samples, reopen
 from transnet._utils.docs import shared_parameters
 from transnet._utils.messages import listing
 from transnet._utils.parallel import map_threads, threads
@@ -77,9 +71,7 @@ def pair(
 
     Examples
     --------
-    >>> import transnet as tn
-    >>> adata = tn.datasets.simulate("block", n_genes=20)
-    >>> tn.tl.network(adata, "tissue", target="target")
+    $example_networks
     >>> tn.get.pair(adata, "g0", "g1")["edge"].tolist()
     [True]
     """

@@ -59,9 +59,7 @@ def sources(
 
     Examples
     --------
-    >>> import transnet as tn
-    >>> adata = tn.datasets.simulate("block", n_genes=20)
-    >>> tn.tl.network(adata, "tissue", target="target")
+    $example_networks
     >>> sorted(tn.get.sources(adata)["source"])
     ['source0', 'source1', 'source2', 'source3', 'source4']
     """

@@ -69,10 +69,7 @@ def traits(
 
     Examples
     --------
-    >>> import transnet as tn
-    >>> adata = tn.datasets.pbmc()[:, :200].copy()
-    >>> tn.tl.network(adata, None)
-    >>> tn.tl.modules(adata)
+    $example_modules
     >>> tn.get.traits(adata, "bulk_labels").columns.tolist()
     ['target', 'module', 'trait', 'level', 'n_samples', 'corr', 'pval', 'qval']
     """
@@ -81,17 +78,14 @@ def traits(
         raise ValueError("traits is empty. Name a column of obs.")
     if of == "factors":
         return factor_traits(adata, names, _store.read_networks(adata, key or _store.NETWORKS).select(target))
-    scored = [
-        _Scored(
-            one.target,
-            one.names,
-            _positions(adata, one.target, one.samples, one.rows),
-            one.unit,
-            one.scores,
-            one.covariates,
-        )
-        for one in _store.read_modules(adata, key or _store.MODULES).select(target).values()
-    ]
+    entry, scored = _store.read_modules(adata, key or _store.MODULES), []
+    fit = entry.params["networks"]
+    has_donors = (
+        fit in _store.keys_holding(adata, "networks") and "donor_key" in _store.read_networks(adata, fit).params
+    )
+    for label, one in entry.select(target).items():
+        positions = _positions(adata, label, one.samples, one.rows)
+        scored.append(_Scored(label, one.names, positions, one.unit, one.scores, one.covariates, has_donors))
     return _tests(adata, names, scored)
 
 
@@ -104,6 +98,7 @@ class _Scored(NamedTuple):
     unit: np.ndarray  # the independent sample that each belongs to
     scores: np.ndarray
     covariates: np.ndarray
+    has_donors: bool  # whether the user named the units
 
 
 def factor_scores_of(network: _store.StoredNetwork) -> pd.DataFrame:
@@ -123,7 +118,8 @@ def factor_traits(
             scores = factor_scores_of(network)
             scores = scores if traits is not None else scores[scores.index.isin(adata.obs_names)]
             positions, values = _positions(adata, label, scores.index.to_numpy()), scores.to_numpy()
-            scored.append(_Scored(label, list(scores), positions, np.arange(len(values)), values, values[:, :0]))
+            unit = np.arange(len(values))
+            scored.append(_Scored(label, list(scores), positions, unit, values, values[:, :0], network.has_donors))
     names = list(adata.obs.columns) if traits is None else as_labels(traits)
     scored = [one for one in scored if one.scores.size]
     return _tests(adata, names, scored, quietly=traits is None).rename(columns={"module": "factor"})
@@ -132,9 +128,7 @@ def factor_traits(
 def _tests(adata: AnnData, names: list[str], scored: list[_Scored], *, quietly: bool = False) -> pd.DataFrame:
     columns, tables = {name: obs_column(adata, name) for name in names}, []
     untested: dict[str, list[str]] = {}
-    codes = (
-        {key: pd.factorize(obs_column(adata, key))[0] for key in sorted(adata.obs.columns, key=str)} if scored else {}
-    )
+    codes = {key: pd.factorize(obs_column(adata, key))[0] for key in sorted(adata.obs.columns, key=str) if scored}
     for found in scored:
         rows, units = [], {key: _renumbered(labels[found.positions]) for key, labels in codes.items()}
         for name, column in columns.items():
@@ -199,7 +193,7 @@ def _with_units(
     Those are the levels of the coarsest column that splits each value of the trait into sets of like samples.
     """
     has = np.isfinite(trait).all(axis=-1)
-    if found.unit.max() + 1 < len(found.unit) or not trait.size or not has.any():
+    if found.has_donors or found.unit.max() + 1 < len(found.unit) or not trait.size or not has.any():
         return found
     values = np.unique(trait[has], axis=0, return_inverse=True)[1].ravel()
     is_quantity, candidates = len(np.unique(trait[has, 0])) > 2, {}
@@ -287,10 +281,8 @@ def _t_test(data: np.ndarray, unit: np.ndarray, covariates: np.ndarray) -> tuple
 
 def _between(table: np.ndarray, unit: np.ndarray) -> np.ndarray:
     """Each donor's mean."""
-    sizes = np.bincount(unit)
-    return (
-        np.add.reduceat(table[np.argsort(unit, kind="stable")], np.cumsum(sizes) - sizes, dtype=float) / sizes[:, None]
-    )
+    sizes, by_donor = np.bincount(unit), table[np.argsort(unit, kind="stable")]
+    return np.add.reduceat(by_donor, np.cumsum(sizes) - sizes, dtype=float) / sizes[:, None]
 
 
 def _within(table: np.ndarray, unit: np.ndarray) -> np.ndarray:

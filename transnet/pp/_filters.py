@@ -1,4 +1,4 @@
-"""Remove genes that carry too little signal and what has missing values, and say which and why."""
+"""Keep the genes of a set, or remove those with too little signal and what has missing values, and say why."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable
@@ -11,6 +11,9 @@ from anndata import AnnData
 from transnet._data import plain
 from transnet._data.samples import Genome, Label, chosen_groups, cohort_groups, read_chunks
 from transnet._data.subset import replace, subset
+from transnet._genes.lookup import Query, Source, look_up
+from transnet._genes.matching import GENE_SET_KEY, Matcher
+from transnet._genes.symbols import add_symbols
 from transnet._utils.docs import shared_parameters
 from transnet._utils.messages import listing, logger
 from transnet._utils.terms import option, record
@@ -63,8 +66,7 @@ def filter_genes(
         The least fraction of each group's samples in which a gene is above zero.
     min_variance
         The least variance of a gene in each group.
-    layer
-        Look at this layer instead of `X`.
+    $layer
     $copy
 
     Returns
@@ -73,10 +75,8 @@ def filter_genes(
 
     `uns["removed_genes"]`
         The arrays `gene`, `step`, `reason` and `group` (the first group that gave a reason).
-    `obs["library_size"]`
-        If `X` holds counts, their sum before any gene was removed.
-    `obsm["other_genes"]`
-        Up to 3,000 of the removed genes, for size factors and hidden factors.
+    $library_size
+    $other_genes
 
     Examples
     --------
@@ -161,8 +161,7 @@ def drop_missing(
     max_missing
         A sample that lacks more than this fraction of its group's genes is removed. 1 keeps every sample, and 0
         gives up samples rather than genes.
-    layer
-        Look at this layer instead of `X`.
+    $layer
     $copy
 
     Returns
@@ -173,10 +172,8 @@ def drop_missing(
         The arrays `gene`, `step`, `reason` and `group` (the first group that gave the reason).
     `uns["removed_samples"]`
         The arrays `sample`, `step`, `reason` and `group`.
-    `obs["library_size"]`
-        If `X` holds counts, their sum before any gene was removed.
-    `obsm["other_genes"]`
-        Up to 3,000 of the removed genes, for size factors and hidden factors.
+    $library_size
+    $other_genes
 
     Examples
     --------
@@ -242,10 +239,13 @@ def _remove(
             logger.warning(
                 f"{step} removed {len(causes)} of {len(names)} {kind}s: {_summary(causes, names)}. See {record(key)}."
             )
-    if copy:
-        return kept
-    replace(adata, kept)
-    return None
+    return _in_place_or_copy(adata, kept, copy)
+
+
+def _in_place_or_copy(adata: AnnData, kept: AnnData, copy: bool) -> AnnData | None:
+    if not copy:
+        replace(adata, kept)
+    return kept if copy else None
 
 
 def _summary(causes: dict[int, Cause], names: pd.Index) -> str:
@@ -257,3 +257,55 @@ def _summary(causes: dict[int, Cause], names: pd.Index) -> str:
         groups = [group for group, _ in Counter(causes[position].group for position in positions).most_common()]
         parts.append(f"{len(positions)} {reason} ({listing(names[positions])}; in {listing(groups, 3)})")
     return "; ".join(parts)
+
+
+@shared_parameters
+def select_gene_set(
+    adata: AnnData, gene_set: Query, *, source: Source | None = None, copy: bool = False
+) -> AnnData | None:
+    """Keep the genes of a GO term, a named set or a list.
+
+    Genes are matched on `var_names` and on the symbol and id columns of `var`, without Ensembl versions. Human
+    symbols, Ensembl ids and Entrez ids find each other. The genes keep their order.
+
+    Numbers in `var_names` count as Entrez ids only if 90% of them are, so that row numbers do not. A name that lists
+    several genes, such as `DDR1 /// MIR4640` or `HBA1;HBA2`, is found by any of them.
+
+    Parameters
+    ----------
+    adata
+        Samples by genes. Of a backed object, only the set's genes are loaded.
+    gene_set
+        A list of symbols or ids; a file with one such list; a GO id or name, which includes the term's
+        descendants by `is_a` and `part_of`; or the name of a set in `source`.
+    source
+        Where to find `gene_set`: a GMT file, a GAF and an OBO file as a pair, or a mapping from names to genes such
+        as :func:`transnet.io.read_gene_sets` returns. By default, the package's human GO table.
+    $copy
+
+    Returns
+    -------
+    `None`, or the copy. Sets these fields:
+
+    `uns["gene_set"]`
+        `name`, `source`, `go_id` and `go_release` (empty where they do not apply); the set's `genes`; those that are
+        `missing` from the data; those that are `repeated`, matching more than one gene of the data; and the `inexact`
+        matches, made by a synonym, by R's spelling or by ignoring case.
+    `var["gene_symbol"]`
+        The symbols of human genes that had only ids.
+    $library_size
+    $other_genes
+
+    Examples
+    --------
+    >>> import transnet as tn
+    >>> adata = tn.datasets.pbmc()
+    >>> tn.pp.select_gene_set(adata, ["SDHC", "ENSG00000166333", "961"])
+    >>> sorted(adata.var_names)
+    ['CD47', 'ILK', 'SDHC']
+    """
+    columns, record = Matcher(look_up(gene_set, source)).select(adata)
+    kept = subset(adata, columns=columns)
+    add_symbols(kept)
+    kept.uns[GENE_SET_KEY] = record
+    return _in_place_or_copy(adata, kept, copy)

@@ -230,11 +230,7 @@ def _given_factors(adata: AnnData, given: Any) -> np.ndarray | None:
 
 
 def _scale_counts(
-    adata: AnnData,
-    groups: dict[str, np.ndarray],
-    found: dict[str, Units],
-    column: str | None,
-    given: np.ndarray | None,
+    adata: AnnData, groups: dict[str, np.ndarray], found: dict[str, Units], column: str | None, given: np.ndarray | None
 ) -> tuple[np.ndarray, np.ndarray, dict[str, str]]:
     """The size factors and library sizes of the samples that hold counts, and each group's source of factors."""
     everyone, (factors, totals), sources = np.arange(adata.n_obs), np.full((2, adata.n_obs), np.nan), {}

@@ -80,17 +80,7 @@ def cross_check(
 
     Parameters
     ----------
-    $expression
-    $groupby
-    target
-        The label of one group.
-    $code
-    $sources
-    $new_fdr
-    $penalty
-    $donor_key
-    $layer
-    $mask_var
+    $for_authors
     tolerance
         The largest difference that counts as agreement, as a share of the largest entry of their result.
 

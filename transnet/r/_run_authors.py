@@ -95,17 +95,7 @@ def run_authors(
 
     Parameters
     ----------
-    $expression
-    $groupby
-    target
-        The label of one group.
-    $code
-    $sources
-    $new_fdr
-    $penalty
-    $donor_key
-    $layer
-    $mask_var
+    $for_authors
 
     Returns
     -------

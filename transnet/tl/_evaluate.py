@@ -12,15 +12,7 @@ from numpy.typing import ArrayLike
 from transnet import _store
 from transnet._data.samples import Label, as_labels
 from transnet._data.subset import writable
-from transnet._study import (
-    Study,
-    assign_roles,
-    check_has_sources,
-    check_memory,
-    load,
-    origin_of,
-    related_genes,
-)
+from transnet._study import Study, assign_roles, check_has_sources, check_memory, load, origin_of, related_genes
 from transnet._utils.checks import as_seed, check_fraction, check_whole
 from transnet._utils.docs import shared_parameters
 from transnet._utils.messages import logger

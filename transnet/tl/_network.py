@@ -30,8 +30,8 @@ from transnet._utils.docs import shared_parameters
 from transnet._utils.messages import logger
 from transnet._utils.parallel import map_tasks, map_threads, threads
 from transnet._utils.terms import option, record
+from transnet.get._notes import report_outcome
 from transnet.ggm import Cleaned, Network, Recipe, SourceWeights, fit_network, readable_factors
-from transnet.tl._outcome import report_outcome
 
 
 @shared_parameters

@@ -11,11 +11,10 @@ import pandas as pd
 
 from transnet._utils.messages import counted, joined, some_of, span, were
 from transnet.get._factors import FAINT
-from transnet.get._gene_notes import gene_notes
+from transnet.get._notes import gene_notes, what_to_try
 from transnet.ggm import COEXPRESSION, DIRECT
 from transnet.io._write.preparation import gene_set_title
 from transnet.io._write.report.shown import Shown
-from transnet.tl._outcome import what_to_try
 
 # What fits the first screen. The tables have the rest.
 _MOST_PAIRS, _MOST_PARTNERS, _MOST_MODULES, _MOST_FACTORS, _MOST_NAMED = 5, 10, 8, 4, 3
