@@ -53,6 +53,11 @@ def label_text(label: object) -> str:
     return str(int(label)) if isinstance(label, float | np.floating) and float(label).is_integer() else str(label)
 
 
+def cell_texts(cells: Iterable[object]) -> list[str]:
+    """Cells as labels without outer spaces, and empty where they are missing."""
+    return [(cell if isinstance(cell, str) else "" if pd.isna(cell) else label_text(cell)).strip() for cell in cells]
+
+
 def rows_by_label(labels: pd.Series) -> dict[str, np.ndarray]:
     """The rows of each label, as text. The number 1 and the text "1" are one label."""
     column = pd.Categorical(labels)

@@ -11,7 +11,7 @@ from transnet._data import plain
 from transnet._data.blocks import is_dask, matrix_part
 from transnet._data.decide_units import library_sizes
 from transnet._data.other_genes import OTHER_GENES, Columns, choose, joined
-from transnet._data.samples import Genome, matrix
+from transnet._data.samples import Genome
 from transnet._data.size_factors import LIBRARY_SIZE
 from transnet._data.views import become, behind
 from transnet._utils.messages import logger
@@ -37,12 +37,17 @@ def subset(adata: AnnData, rows: np.ndarray | None = None, columns: np.ndarray |
     columns = np.arange(adata.n_vars) if columns is None else columns
     on_disk = adata.isbacked or is_lazy(adata)
     part = _on_disk_subset(adata, rows, columns) if on_disk else adata[rows, :][:, columns].copy()
-    needs_sizes = len(columns) < adata.n_vars and part.X is not None and LIBRARY_SIZE not in part.obs
-    if needs_sizes and (sizes := library_sizes(Genome.of(adata, rows).blocks())) is not None:
-        part.obs[LIBRARY_SIZE] = sizes
     if len(columns) < adata.n_vars and part.X is not None:
-        part.obsm[OTHER_GENES] = joined([some._replace(rows=some.rows[rows]) for some in outside(adata, columns)])
+        others = [some._replace(rows=some.rows[rows]) for some in outside(adata, columns)]
+        note_lost_genes(part, Genome.of(adata, rows), others)
     return part
+
+
+def note_lost_genes(part: AnnData, before: Genome, others: list[Columns]) -> None:
+    """Keep the sample of the `others` and, if they are unlogged, the sums of the genes that there were `before`."""
+    if LIBRARY_SIZE not in part.obs and (sizes := library_sizes(before.blocks())) is not None:
+        part.obs[LIBRARY_SIZE] = sizes
+    part.obsm[OTHER_GENES] = joined(others)
 
 
 def raw_of(adata: AnnData) -> AnnData | None:
@@ -58,13 +63,10 @@ def outside(
     adata: AnnData, columns: np.ndarray, layer: str | None = None, *, lost_before: bool = True
 ) -> list[Columns]:
     """A sample of the genes beyond `columns`: those of `adata`, and those that it lost before."""
-    whole, rows, all_columns = behind(adata)
-    rest = np.delete(np.arange(adata.n_vars), columns)
+    everyone, rest = np.arange(adata.n_obs), np.delete(np.arange(adata.n_vars), columns)
     # Those lost before come last, because the first cut is often of poorly measured genes.
-    parts = [Columns(matrix(whole, layer), rows, all_columns[rest])]
-    if lost_before and OTHER_GENES in whole.obsm:
-        parts.append(Columns(whole.obsm[OTHER_GENES], rows, np.arange(whole.obsm[OTHER_GENES].shape[1])))
-    return choose(parts, adata.obs_names)
+    lost = Genome.lost_by(adata, everyone) if lost_before else None
+    return choose(Genome.of(adata, everyone, layer, rest).parts + (lost.parts if lost else ()), adata.obs_names)
 
 
 def replace(adata: AnnData, contents: AnnData) -> None:

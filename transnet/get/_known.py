@@ -11,7 +11,8 @@ import pandas as pd
 from anndata import AnnData
 from scipy import sparse
 
-from transnet._data.samples import label_text
+from transnet._data import plain
+from transnet._data.samples import cell_texts
 from transnet._genes.lookup import GeneSet
 from transnet._genes.membership import ResultGenes
 from transnet._genes.relations import Related
@@ -44,16 +45,12 @@ def known_keys(adata: AnnData, genes: Genes, known: Pairs) -> np.ndarray:
     """The `pair_keys` of the known pairs among `genes`."""
     result = ResultGenes(adata, genes.names, genes.symbols)
     table = _table(known, result.are_human)
-    columns = [
-        pd.factorize(column.map(lambda cell: "" if pd.isna(cell) else label_text(cell).strip()))
-        for _, column in table.items()
-    ]
+    columns = [pd.factorize(plain.index(cell_texts(column))) for _, column in table.items()]
     # Scores and row numbers can pass for Entrez ids, so columns of numbers are the last resort.
     worded = [column for column in columns if not _is_numbers(column[1])]
     ends: list[sparse.csr_array] = []
     for codes, names in worded if len(worded) > 1 else columns:
-        found = result.matrix(GeneSet("the known pairs", list(names)))
-        found = found[codes]
+        found = result.matrix(GeneSet("the known pairs", list(names)))[codes]
         # A column that names the same gene as the first in every row has its ids, and not its partners.
         is_same = len(columns) > 2 and ends and ends[0].multiply(found).nnz == min(ends[0].nnz, found.nnz)
         ends += [found] if found.nnz and not is_same else []
@@ -135,7 +132,7 @@ def _of_one_organism(organisms: pd.DataFrame, is_human: bool) -> np.ndarray:
     named = {}
     for k, (_, column) in enumerate(organisms.items()):
         codes, cells = pd.factorize(column.to_numpy(na_value=""))
-        texts = [label_text(cell).strip() for cell in cells]
+        texts = cell_texts(cells)
         texts = ["" if _ORGANISM.match(spelling(text)) and not re.search(r"\d\d", text) else text for text in texts]
         # BioGRID gives each organism by its number and again by its name.
         named[k] = _is_numbers(pd.Index(texts)), np.array(["human" if _HUMAN.match(t) else t for t in texts])[codes]

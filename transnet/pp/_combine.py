@@ -13,7 +13,7 @@ from scipy import sparse
 from transnet._data import plain
 from transnet._data.blocks import Block, dense, stack
 from transnet._data.other_genes import OTHER_GENES
-from transnet._data.samples import COMBINE, DATASET, Genome, as_labels
+from transnet._data.samples import COMBINE, DATASET, Genome, label_text
 from transnet._data.subset import loaded, outside, table
 from transnet._genes.matching import GENE_SET_KEY
 from transnet._genes.pairing import ABSENT, GenePairs, pair_genes, symbols_of
@@ -334,7 +334,7 @@ def _is_number(column: pd.Series) -> bool:
 
 def _texts(column: pd.Series) -> pd.Series:
     codes, labels = pd.factorize(column)
-    texts = np.array([*(text if (text := as_labels([label])[0]).strip() else None for label in labels), None], object)
+    texts = np.array([*(text if (text := label_text(label)).strip() else None for label in labels), None], object)
     return pd.Series(texts[codes], column.index, dtype=object)
 
 

@@ -13,7 +13,7 @@ from scipy import sparse
 from transnet._data.blocks import Block, dense, has_negatives, is_dask
 from transnet._data.decide_units import KINDS, STATED, WHOLE, Units, decide_each, size_factors_behind
 from transnet._data.other_genes import OTHER_GENES
-from transnet._data.samples import Genome, Label, as_labels, chosen_groups, matrix, numbers_in_obs
+from transnet._data.samples import Genome, Label, chosen_groups, label_text, matrix, numbers_in_obs
 from transnet._data.size_factors import (
     LEAST_GENOME,
     LIBRARY_GENES,
@@ -120,7 +120,7 @@ def _counts_option(request: Request) -> str | None:
 
 def _units_of_groups(adata: AnnData, groups: dict[str, np.ndarray], request: Request) -> dict[str, Units]:
     if isinstance(request.units, Mapping):
-        stated = {as_labels(group)[0]: units for group, units in request.units.items()}
+        stated = {label_text(group): units for group, units in request.units.items()}
     else:
         stated = dict.fromkeys(groups, request.units)
     for group, units in stated.items():
