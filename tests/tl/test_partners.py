@@ -199,7 +199,9 @@ def test_the_mean_loss_of_a_genes_list_equals_a_loops(seed, count):
     rng = np.random.default_rng(seed)
     losses, counted = np.sort(rng.random(count)), rng.random(8) < 0.7
     ends = np.array([rng.permutation(8)[:2] for _ in range(count)], int).reshape(-1, 2)
-    for length, found in enumerate(_posterior._mean_over_genes(losses, ends, counted), 1):
+    for length, found in enumerate(
+        _posterior._mean_over_genes(losses, np.arange(len(losses)), list(ends.T), counted), 1
+    ):
         lists = [losses[:length][(ends[:length] == gene).any(axis=1)] for gene in np.flatnonzero(counted)]
         assert found == pytest.approx(np.mean([one.mean() for one in lists if len(one)] or 0))
 

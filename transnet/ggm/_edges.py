@@ -57,6 +57,16 @@ class Partials:
         z[self.tied] = self.tied_z
         return z / self.spread
 
+    @cached_property
+    def quick_z(self) -> np.ndarray:
+        """The same in single precision, which serves for ranking and takes a quarter of the time."""
+        dof = (
+            np.maximum(np.float32(self.size - 2) - self.n_given, 0.5) if self.n_given.any() else max(self.size - 2, 0.5)
+        )
+        z = z_score(self.partial_corr.astype(np.float32, copy=False), dof)
+        z[self.tied] = self.tied_z
+        return z / np.float32(self.spread)
+
     def dof(self, at: np.ndarray | slice = slice(None)) -> np.ndarray:
         return np.maximum(self.size - 2.0 - self.n_given[at], 0.5)
 
@@ -195,9 +205,13 @@ def look_up(keys: np.ndarray, values: np.ndarray, wanted: np.ndarray, default: A
     return np.where(keys[at] == wanted, values[at], default)
 
 
-def z_score(corr: np.ndarray, dof: np.ndarray | int) -> np.ndarray:
+def z_score(corr: np.ndarray, dof: np.ndarray | float) -> np.ndarray:
     """The normal score of a correlation's t statistic, by Wallace's (1959) bound, which errs towards zero."""
-    return np.sign(corr) * np.sqrt(-(dof - 0.5) * np.log1p(-np.minimum(corr**2, _NEARLY_ONE)))
+    return np.sign(corr) * np.sqrt(-(dof - 0.5) * np.log1p(-np.minimum(corr**2, _nearly_one(corr))))
+
+
+def _nearly_one(corr: np.ndarray) -> float:
+    return min(_NEARLY_ONE, 1 - float(np.finfo(np.result_type(corr, 0.0)).eps))
 
 
 def fisher(corr: np.ndarray) -> np.ndarray:

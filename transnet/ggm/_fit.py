@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from transnet.ggm._check import GeneChecks
-from transnet.ggm._coexpression import Coexpression, pool_sources
+from transnet.ggm._coexpression import Coexpression, Correlated, pool_sources
 from transnet.ggm._edges import COEXPRESSION, DIRECT, KINDS, Tests
 from transnet.ggm._factors import remove_factors
 from transnet.ggm._group import Cleaned, Group, Measured, Samples
@@ -71,7 +71,7 @@ def judge_direct(direct: Direct, scope: Scope, confounded: bool) -> Tests:
 
 
 def judge_coexpression(
-    target: Cleaned, pooled: list[Group], scope: Scope, confounded: bool
+    target: Cleaned, pooled: Correlated | None, scope: Scope, confounded: bool
 ) -> tuple[Tests, GeneChecks]:
     coexpression = Coexpression.of(target.sphered, pooled, confounded=confounded)  # 5.
     return rank_coexpression(coexpression, target.prepared, scope)  # 6. and 7.

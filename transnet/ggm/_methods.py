@@ -12,7 +12,7 @@ from transnet._utils.checks import check_above, check_choice, check_whole
 from transnet._utils.parallel import map_tasks
 from transnet.ggm._arrays import GeneError
 from transnet.ggm._check import GeneChecks
-from transnet.ggm._coexpression import pool_sources
+from transnet.ggm._coexpression import Correlated, pool_sources
 from transnet.ggm._edges import COEXPRESSION, DIRECT, KINDS, Statistics, Tests
 from transnet.ggm._estimators.debias import debias, debiased_statistics, with_sandwich_variance
 from transnet.ggm._estimators.estimate import Estimate
@@ -189,14 +189,16 @@ def refitter(
     own, theirs = target.without_factors, [source.without_factors for source in sources]
     weights = weigh_sources(own, theirs)
     direct, pooled = Direct.of(own, weights.apply(theirs), scope), pool_sources(target, sources, weights.weight)
-    return partial(_judge_again, direct, pooled if COEXPRESSION in kinds else None, scope, recipe.n_hidden != 0)
+    return partial(_judge_again, direct, pooled, kinds, scope, recipe.n_hidden != 0)
 
 
 def _judge_again(
-    direct: Direct, pooled: list[Group] | None, scope: Scope, confounded: bool, target: Cleaned
+    direct: Direct, pooled: Correlated | None, kinds: Sequence[str], scope: Scope, confounded: bool, target: Cleaned
 ) -> dict[str, Tests]:
     tests = {DIRECT: judge_direct(direct.redone(target.without_factors), scope, confounded)}
-    return tests if pooled is None else tests | {COEXPRESSION: judge_coexpression(target, pooled, scope, confounded)[0]}
+    if COEXPRESSION in kinds:
+        tests[COEXPRESSION], _ = judge_coexpression(target, pooled, scope, confounded)
+    return tests
 
 
 def _with_plain_corr(tests: Tests, target: Measured, scope: Scope) -> Tests:

@@ -146,7 +146,8 @@ def correlations(columns: np.ndarray, pairs: Pairs | tuple[np.ndarray, ...], aro
     row = np.full(p, -1)
     row[genes] = np.arange(len(genes))
     own, other = (first, second) if len(genes) == p else np.where(row[first] >= 0, (first, second), (second, first))
-    order = np.argsort(own, kind="stable")
+    # NumPy sorts small integers by their digits, in a tenth of the time.
+    order = np.argsort(row[own].astype(np.min_scalar_type(len(genes))), kind="stable")
     starts = np.r_[0, np.cumsum(np.bincount(row[own], minlength=len(genes)))]
 
     def fill(strip: slice) -> None:

@@ -47,6 +47,8 @@ _T_GRID = np.arange(-_LARGEST_T, _LARGEST_T + _STEP / 2, _STEP)
 _ROUNDS, _FIRST_ROUNDS, _STRIDE = 220, 20, 1.9
 # A pair with a larger lfsr is on no list.
 _LARGEST_LOG_ODDS = float(special.logit(0.99))
+# Pairs whose losses differ by less than this share, or are all below the least, join a list together.
+_BIN_WIDTH, _LEAST_LOSS = 0.04, 1e-5
 
 
 class Scores(NamedTuple):
@@ -99,57 +101,54 @@ class Mixture(NamedTuple):
     def _places(self, t: np.ndarray, s: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         return np.clip(_row(s) - self.first_row, 0, len(self.log_ratio) - 1), _column(t)
 
-    def candidates(self, t: np.ndarray, s: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The positions of the pairs that could be on a list, and the log odds of their lfsr."""
-        from scipy.ndimage import map_coordinates, minimum_filter
-
-        (row, column), rows = self._places(t, s), len(self.log_ratio)
-        # Nearly all pairs lie far from any cell that could be on a list, and need no interpolation.
-        at = np.flatnonzero((minimum_filter(self.log_odds.min(axis=0), 3) < _LARGEST_LOG_ODDS).take(_cell(row, column)))
-        places, grid = [row[at] + rows * (t[at] < 0), column[at]], self.log_odds.reshape(-1, len(_T_GRID))
-        log_odds = map_coordinates(grid, places, float, order=1, mode="nearest")
-        return at[log_odds < _LARGEST_LOG_ODDS], log_odds[log_odds < _LARGEST_LOG_ODDS]
+    def losses(self, t: np.ndarray, s: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The positions of the pairs that could be on a list, and their -log(1 - lfsr)."""
+        log_odds = np.empty(len(t))
+        kernels.mixture.interpolate(self.log_odds, t, *self._places(t, s), log_odds)
+        at = np.flatnonzero(log_odds < _LARGEST_LOG_ODDS)
+        return at, np.log1p(np.exp(log_odds[at]))
 
 
 class Posterior(NamedTuple):
     """It gives any pair the q-value that it would have among the pairs that it was learnt from."""
 
     mixture: Mixture
-    losses: np.ndarray  # -log(1 - lfsr) of the pairs that could be on a list, rising
-    means: np.ndarray  # the mean loss of the list that ends with each
+    losses: np.ndarray  # -log(1 - lfsr) of the pairs that could be on a list, as the largest of each rising bin
+    means: np.ndarray  # the mean loss of the list that ends with each bin
 
     @classmethod
     def fit(cls, scores: Scores, ratio: float, total: int, whole_lists: np.ndarray | None = None) -> Self:
         """`whole_lists` is a mask of the genes that have all their pairs among these, if their lists are to count."""
         mixture = Mixture.fit(scores.t, scores.s, ratio, total)
-        at, log_odds = mixture.candidates(scores.t, scores.s)
-        order = np.argsort(log_odds)
-        at, losses = at[order], np.logaddexp(0, log_odds[order])
-        means = np.cumsum(losses) / np.arange(1, len(losses) + 1)
+        at, losses = mixture.losses(scores.t, scores.s)
+        bins = (np.log(np.maximum(losses / _LEAST_LOSS, 1)) / _BIN_WIDTH).astype(np.intp)
+        counts = np.bincount(bins)
+        means = np.cumsum(np.bincount(bins, losses)) / np.maximum(np.cumsum(counts), 1)
         if whole_lists is not None:
-            means = np.maximum(means, _mean_over_genes(losses, np.c_[scores.first[at], scores.second[at]], whole_lists))
-        is_last = np.diff(losses, append=np.inf) > 0
-        return cls(mixture, losses[is_last], np.maximum.accumulate(means[is_last]))
+            means = np.maximum(
+                means, _mean_over_genes(losses, bins, [scores.first[at], scores.second[at]], whole_lists)
+            )
+        np.maximum.at(largest := np.zeros(len(counts)), bins, losses)
+        return cls(mixture, largest[counts > 0], np.maximum.accumulate(means[counts > 0]))
 
     def qvalues(self, t: np.ndarray, s: np.ndarray) -> np.ndarray:
-        at, log_odds = self.mixture.candidates(t, s)
+        at, losses = self.mixture.losses(t, s)
         qval, largest = np.ones(len(t)), np.logaddexp(0, _LARGEST_LOG_ODDS)
-        means = np.interp(np.logaddexp(0, log_odds), np.r_[0, self.losses, largest], np.r_[0, self.means, largest])
+        means = np.interp(losses, np.r_[0, self.losses, largest], np.r_[0, self.means, largest])
         qval[at] = np.minimum(_MARGIN * means, 1)
         return qval
 
 
-def _mean_over_genes(losses: np.ndarray, ends: np.ndarray, counted: np.ndarray) -> np.ndarray:
-    """As each pair joins the list, the mean loss of a gene's list, over the `counted` genes that have one."""
-    pair, side = np.nonzero(counted[ends])
-    by_gene = np.argsort(ends[pair, side], kind="stable")
-    pair, gene = pair[by_gene], ends[pair, side][by_gene]
-    place = np.arange(len(gene)) - gene.searchsorted(gene)
-    sums = np.r_[0, np.cumsum(losses[pair])]
-    means = (sums[1:] - sums[np.arange(len(gene)) - place]) / (place + 1)
-    changes = means - np.roll(means, 1) * (place > 0)
-    total, n_lists = (np.cumsum(np.bincount(pair, part, len(losses))) for part in (changes, place == 0))
-    return total / np.maximum(n_lists, 1)
+def _mean_over_genes(losses: np.ndarray, bins: np.ndarray, ends: list[np.ndarray], counted: np.ndarray) -> np.ndarray:
+    """As each bin of pairs joins the list, the mean loss of a gene's list, over the `counted` genes that have one."""
+    # The other genes share a last row.
+    row, shape = np.where(counted, np.cumsum(counted) - 1, counted.sum()), (counted.sum() + 1, bins.max(initial=-1) + 1)
+    cells = np.concatenate([row[genes] * shape[1] + bins for genes in ends])
+    counts, sums = (
+        np.bincount(cells, weights, np.prod(shape)).reshape(shape)[:-1].cumsum(axis=1)
+        for weights in (None, np.tile(losses, 2))
+    )
+    return (sums / np.maximum(counts, 1)).sum(axis=0) / np.maximum(np.count_nonzero(counts, axis=0), 1)
 
 
 def _row(s: np.ndarray) -> np.ndarray:

@@ -1,13 +1,12 @@
 """Stages 6 and 7 for the pairs of each kind, with the marked pairs apart from the others."""
 
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from transnet.ggm._check import GeneChecks, chance_of_losing_edges
 from transnet.ggm._coexpression import Coexpression
-from transnet.ggm._edges import Borrowing, Ranking, Tests, apart, families
+from transnet.ggm._edges import Borrowing, Ranking, Tests, families
 from transnet.ggm._pairs import Scope, count_pairs
 from transnet.ggm._posterior import Mixture, Posterior, Scores
 from transnet.ggm._statistics import Scored
@@ -71,18 +70,19 @@ def _shortlist(
     each = families(in_sample, len(sample.t), sample.pairs.total, always=bool(len(marked)))
     posteriors = [Posterior.fit(_scores(sample).subset(among), sample.ratio, n, whole_lists) for among, n in each]
 
-    def qvalues(s: np.ndarray, at: np.ndarray) -> np.ndarray:
-        return apart([partial(_qvalues, posterior, scored.t, s) for posterior in posteriors], at, marked)
+    def qvalues(t: np.ndarray, s: np.ndarray, theirs: np.ndarray) -> np.ndarray:
+        """A marked pair must also pass among all pairs, as in `apart`."""
+        found = posteriors[0].qvalues(t, s)
+        if len(theirs):
+            found[theirs] = np.maximum(*(posterior.qvalues(t[theirs], s[theirs]) for posterior in posteriors[1:]))
+        return found
 
-    qval = qvalues(scored.s, np.arange(len(scored.t)))
-    at = np.flatnonzero(qval < 1)
-    unaided = None if scored.source_corr is None else qvalues(np.zeros_like(scored.s), at)
+    qval = qvalues(scored.t, scored.s, marked)
+    at, unaided = np.flatnonzero(qval < 1), None
+    if scored.source_corr is not None:
+        unaided = qvalues(scored.t[at], np.zeros(len(at), np.float32), at.searchsorted(marked[qval[marked] < 1]))
     return Shortlist(scored, marked, at, qval[at], unaided, posteriors[0].mixture, n_pairs)
 
 
 def _scores(scored: Scored) -> Scores:
     return Scores(scored.pairs.first, scored.pairs.second, scored.t, scored.s)
-
-
-def _qvalues(posterior: Posterior, t: np.ndarray, s: np.ndarray, at: np.ndarray) -> np.ndarray:
-    return posterior.qvalues(t[at], s[at])

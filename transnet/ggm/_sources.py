@@ -17,6 +17,8 @@ from transnet.ggm._pairs import pair_keys
 
 # The pairs are those of at most this many genes, each with this many of its strongest partners.
 _MOST_GENES, _PARTNERS = 1000, 3
+# A genome has strong pairs in plenty, so no more than these are looked at.
+_MOST_PAIRS = 5_000_000
 # Before the target is seen, a source's weight is expected to differ from the common one by this share.
 _EXPECTED_DIFFERENCE = 0.4
 # The z score with which the sources must predict the target for any of them to be used.
@@ -45,7 +47,7 @@ def weigh_sources(target: Group, sources: Sequence[Group]) -> SourceWeights:
 
     if not sources:
         return SourceWeights.unjudged(0)
-    first, second = _strongest_pairs(sources)
+    first, second = _strongest_pairs(sources, some_genes(target.rows, min(_MOST_GENES, _MOST_PAIRS // target.n_genes)))
     own, *each = (dot_columns(g.rows[:, first], g.rows[:, second]) / len(g.rows) for g in (target, *sources))
     sizes = np.array([source.size for source in sources])
     parts = np.transpose(each) * sizes / sizes.sum()
@@ -62,16 +64,16 @@ def weigh_sources(target: Group, sources: Sequence[Group]) -> SourceWeights:
     return SourceWeights(weights * effective, np.array([_cosine(own, one) for one in each]), np.array(contribution))
 
 
-def _strongest_pairs(sources: Sequence[Group]) -> tuple[np.ndarray, np.ndarray]:
-    """Those that also correlate more than a gene's best partner would by chance."""
+def _strongest_pairs(sources: Sequence[Group], genes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Those of these genes that also correlate more than a gene's best partner would by chance."""
     rows, size = stack(sources, np.float32), sum(source.size for source in sources)
-    p, genes = rows.shape[1], some_genes(rows, _MOST_GENES)
-    strength = np.abs(gram(rows, genes))
-    strength[np.arange(len(genes)), genes] = 0
-    count = min(_PARTNERS, p - 1)
-    partners = np.argpartition(strength, -count)[:, -count:]
-    at, slot = np.nonzero(np.take_along_axis(strength, partners, axis=1) > np.sqrt(2 * np.log(p) / size))
-    return np.divmod(np.unique(pair_keys(genes[at], partners[at, slot], p)), p)
+    p, strength, each, keys = rows.shape[1], np.abs(gram(rows, genes)), np.arange(len(genes)), []
+    partners = genes
+    for _ in range(_PARTNERS):
+        strength[each, partners] = 0
+        partners = strength.argmax(axis=1)
+        keys.append(pair_keys(genes, partners, p)[strength[each, partners] > np.sqrt(2 * np.log(p) / size)])
+    return np.divmod(np.unique(np.concatenate(keys)), p)
 
 
 def _log_error(own: np.ndarray, predicted: np.ndarray) -> float:

@@ -10,6 +10,7 @@ it, genes that follow a factor closely would keep more of it than the others.
 
 from collections.abc import Sequence
 from dataclasses import replace
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -30,6 +31,8 @@ _LEAST_LEFT = 0.01
 # For `_without_ordinary_loadings`: the share of the components, and of the median gene's length. A source need only
 # be made no more certain of a factor than the target. In a comparison an ordinary gene must keep nothing.
 _FOR_SOURCES, _FOR_COMPARING = (0.5, 0.3), (1.0, 2.0)
+# A group is a source of each other target.
+_as_sources = WeakKeyDictionary[Group, Group]()
 
 
 def sphere(prepared: Sequence[Group], without_factors: Sequence[Group]) -> list[Group]:
@@ -58,7 +61,11 @@ def turn_down(prepared: Sequence[Group], n_factors: int = 0) -> list[Group] | No
 
 def as_source(sphered: Group) -> Group:
     """Sphering leaves a little of every broad factor, and many sources together would see it."""
-    return _without_ordinary_loadings([sphered], *_FOR_SOURCES)[0]
+    if sphered.components is None:
+        return sphered
+    if sphered not in _as_sources:
+        _as_sources[sphered] = _without_ordinary_loadings([sphered], *_FOR_SOURCES)[0]
+    return _as_sources[sphered]
 
 
 def for_comparing(sphered: Sequence[Group]) -> list[Group]:

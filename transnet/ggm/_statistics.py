@@ -152,10 +152,10 @@ class Scale(NamedTuple):
     ratio: float = 1.0
 
     def scored(self, pairs: Pairs, own: Partials, theirs: Partials | None) -> Scored:
-        z, found = own.z.astype(np.float32), replace(own, spread=self.null.spread)
+        z, found = own.quick_z, replace(own, spread=self.null.spread)
         if theirs is None or self.donors is None:
             return Scored(self.n_genes, pairs, found, None, z / found.spread, np.zeros_like(z), self.ratio)
-        s = self.null.source_scores(z, self.donors.of_pairs(pairs).beyond(z, theirs.z.astype(np.float32)))
+        s = self.null.source_scores(z, self.donors.of_pairs(pairs).beyond(z, theirs.quick_z))
         return Scored(self.n_genes, pairs, found, theirs.partial_corr, z / found.spread, s, self.ratio)
 
 
@@ -176,10 +176,11 @@ def learn_scale(
     `sides` are the target and the sources. Their slope is that of the bulk if `by_bulk`, and else that of the donors.
     """
     (target,), sources = sides
-    z, pooled = own.z[pairs.fair].astype(np.float32), None
+    fair = slice(None) if pairs.fair.all() else pairs.fair
+    z, pooled = own.quick_z[fair], None
     if theirs is not None and donors is not None:
-        terms = donors.of_pairs(pairs._replace(first=pairs.first[pairs.fair], second=pairs.second[pairs.fair]))
-        pooled, widened = terms.beyond(z, theirs.z[pairs.fair].astype(np.float32)), float(terms.spread.mean())
+        terms = donors.of_pairs(pairs._replace(first=pairs.first[fair], second=pairs.second[fair]))
+        pooled, widened = terms.beyond(z, theirs.quick_z[fair]), float(terms.spread.mean())
     if by_genome and target.others.any(axis=0).sum() > target.n_genes:
         z, pooled = _across_genome(sides, to_residuals, donors) or (z, pooled)
     if theirs is None or pooled is None:
@@ -188,9 +189,13 @@ def learn_scale(
     slope = bulk_slope(z, pooled) if by_bulk else unlabelled_overlap(target, sources, to_residuals[0]) / widened
     null = Null.of(z, pooled, float(slope), target, confounded=confounded)
     # An equally strong edge has a z in proportion to the root of the samples. The slopes took some of it from s.
-    equal, taken = math.sqrt(own.dof().mean() / theirs.dof().mean()), float(terms.shared.mean()) + null.slope * widened
+    equal, taken = math.sqrt(_mean_dof(own) / _mean_dof(theirs)), float(terms.shared.mean()) + null.slope * widened
     ratio = equal * widened * null.source_spread / max(1 - taken * equal, LEAST_OWN_VARIANCE) / null.target_spread
     return Scale(target.n_genes, null, donors, ratio)
+
+
+def _mean_dof(partials: Partials) -> float:
+    return max(partials.size - 2 - float(partials.n_given.mean()), 0.5)
 
 
 def _across_genome(
@@ -276,6 +281,8 @@ def bound_for_ties(found: Partials, group: Group, given: Given) -> Partials:
     """
     n, skew = group.size, np.einsum("ij,ij,ij->j", group.rows, group.rows, group.rows) / len(group.rows)
     is_skewed = np.abs(skew) > UNLIKELY_Z * np.sqrt(6 / n)
+    if is_skewed.sum() < 2:
+        return found
     at = np.flatnonzero(is_skewed[given.first] & is_skewed[given.second])
     excess = (skew[given.first[at]] * skew[given.second[at]]) ** 2
     # Given other rare genes, what is left of a gene can lie in fewer samples still, and with either sign.

@@ -1,4 +1,4 @@
-"""Expectation-maximisation for the weights of the mixture in `_posterior.py`."""
+"""The mixture of `_posterior.py`: expectation-maximisation for its weights, and looking pairs up in its tables."""
 
 import numpy as np
 
@@ -98,3 +98,15 @@ def fit_weights(
             total += pairs[k]
         for k in range(components):
             weights[k] *= (pairs[k] / total / weights[k]) ** stride
+
+
+@kernel
+def interpolate(tables: np.ndarray, t: np.ndarray, row: np.ndarray, column: np.ndarray, found: np.ndarray) -> None:
+    """Fill `found` from the first of two tables where t is not negative, and else from the second, bilinearly."""
+    _, rows, columns = tables.shape
+    for k in range(len(t)):
+        side, i, j = int(t[k] < 0), int(row[k]), int(column[k])
+        below, right, down, across = i + (i < rows - 1), j + (j < columns - 1), row[k] - i, column[k] - j
+        upper = tables[side, i, j] + across * (tables[side, i, right] - tables[side, i, j])
+        lower = tables[side, below, j] + across * (tables[side, below, right] - tables[side, below, j])
+        found[k] = upper + down * (lower - upper)
