@@ -15,6 +15,7 @@ from transnet._utils.docs import shared_parameters
 from transnet._utils.messages import listing, logger
 from transnet._utils.parallel import threads
 from transnet.get._edges import named_pairs
+from transnet.get._enrichment import _enriched
 from transnet.get._tables import gene_columns
 from transnet.ggm import (
     COEXPRESSION,
@@ -65,7 +66,8 @@ def differences(
     `group_a`, `group_b`, `gene_a`, `gene_b`
         The two groups and the two genes, followed by any symbols.
     `partial_corr_a`, `partial_corr_b`, `difference`
-        The pair's partial correlation or co-expression in each group, and the first less the second.
+        The pair's partial correlation or co-expression in each group, and the first less the second. As in
+        :func:`sharing`, these are not the values of the groups' own networks.
     `z`, `pval`, `qval`
         The test of that difference. The q-value favours the pairs that are edges in the two groups together.
     `change`
@@ -151,6 +153,8 @@ def rewiring(
     `beyond_factors`, `beyond_low`, `beyond_high`, `qval_beyond`
         The difference in coherence once the factors are out, its interval and its test. It is on the scale of what the
         factors leave of each gene, so it can be clear though they explain nearly all of `difference`.
+    `top_gene_set`
+        For modules of human genes, the most significant GO term that the module is enriched for, if there is one.
     `genes`
         Those of the set that were measured.
 
@@ -213,6 +217,9 @@ def _rewired_sets(adata: AnnData, entry: _store.StoredComparison, source: Source
     columns |= {"by_factors": explained, "beyond_factors": left}
     columns |= {"beyond_low": left - beyond.margin, "beyond_high": left + beyond.margin}
     columns |= {"qval_beyond": benjamini_hochberg(beyond.pval)}
+    if source == "modules" and (genes := ResultGenes(adata, entry.genes.names, entry.genes.symbols)).are_human:
+        terms = _enriched("", names, sets, collect(None, genes).testable(), entry.genes, entry.level(None), False)
+        columns["top_gene_set"] = terms.groupby("module")["gene_set"].first().reindex(names, fill_value="").to_numpy()
     return pd.DataFrame(columns | {"genes": plain.strings(", ".join(entry.genes.labels[some]) for some in sets)})
 
 

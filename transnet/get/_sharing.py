@@ -43,7 +43,8 @@ def sharing(
     `stands_out`
         If they differ, the targets that depart from the rest.
     `partial_corr in <target>`
-        The pair's partial correlation in each target, given the same genes in all.
+        The pair's partial correlation in each target, given the same genes and hidden factors in all. More is
+        taken out than in a target's own network, so the value can have another sign than in :func:`edges`.
 
     Examples
     --------

@@ -8,6 +8,12 @@ import pandas as pd
 from transnet.get._sharing import PARTIAL_CORR_IN
 from transnet.ggm import COEXPRESSION
 
+_AS_COMPARED = (
+    "These values are not those of the edges. To be compared, the groups have the same hidden factors taken out. Those "
+    "are learnt from the groups together, whose many samples show more of them, so more is taken out than in one "
+    "group's network. A value is therefore often lower than the pair's edge, and can have the other sign. Read here "
+    "how the groups differ, and take a pair's sign and strength from the edges."
+)
 _ABOUT = {
     "edges": "Pairs of genes that still depend on each other once other genes, covariates and any hidden factors are "
     "accounted for. An edge has no direction, and is not evidence that one gene regulates the other.",
@@ -22,10 +28,11 @@ _ABOUT = {
     "neighbour_enrichment": "Gene sets that a gene's partners hold more of than chance gives.",
     "traits": "Each module's score against what is known of the samples, given the covariates.",
     "sharing": "Every pair that is an edge in some target, with a test of whether it differs among the targets. A pair "
-    "that is an edge in one target and not in another need not differ.",
-    "differences": "Edges that differ between two groups.",
+    "that is an edge in one target and not in another need not differ. " + _AS_COMPARED,
+    "differences": "Edges that differ between two groups. " + _AS_COMPARED,
     "rewiring": "Genes whose co-expression differs between two groups, beyond the hidden factors.",
-    "rewired_sets": "Gene sets or modules whose genes move together more in one group than in the other.",
+    "rewired_sets": "Gene sets or modules whose genes move together more in one group than in the other. Modules "
+    "are found anew in the two groups together, so they are not a target's own.",
     "factors": "What each hidden factor seems to be. Each target numbers its own, from the largest.",
     "factor_genes": "The genes that follow each hidden factor.",
     "factor_scores": "How high each hidden factor is in each sample.",
@@ -40,6 +47,14 @@ _COEXPRESSION = (
     "Pairs of genes that rise and fall together, beyond the covariates and what broad hidden factors make. No other "
     "gene is held fixed, so the link may run through others. It is not evidence that one gene regulates the other."
 )
+_OF_COEXPRESSION = {
+    "partial_corr": "The co-expression: from -1 to 1, the correlation beyond the covariates and broad hidden factors. "
+    "No gene is held fixed.",
+    "partial_corr_a": "The pair's co-expression in the first group.",
+    "partial_corr_b": "That in the other.",
+    "mean_partial_corr": "The mean of the targets' co-expression.",
+    "strength": "The sum of their absolute co-expression.",
+}
 _ANYWHERE = {
     "target": "The group, such as a tissue, that the row is about.",
     "gene": "The gene, as the data name it.",
@@ -70,7 +85,7 @@ _IN_TABLE = {
         "qval": "The least false discovery rate (FDR) at which the pair is an edge, with any help from the sources.",
         "qval_target": "The same from the target alone.",
         "plain_corr": "The pair's ordinary correlation in the target's samples, with nothing taken out.",
-        "source_corr": "What the sources together show, measured as partial_corr is.",
+        "source_corr": "What the sources together show, measured as in the target.",
         "borrowed": "Whether the edge rests almost wholly on the sources: the target's own interval includes zero.",
         "stability": "The share of subsamples in which the edge was found again.",
         "in_both": "Whether the pair is both a direct edge and co-expressed.",
@@ -192,10 +207,11 @@ _IN_TABLE["rewired_sets"] = _IN_TABLE["rewiring"] | {
     "gene_set": "The name of the set. A module is named by its most central genes.",
     "n_genes": "The number of its genes that were measured.",
     "by_factors": "The share of the difference that the hidden factors explain, from 0 to 1.",
-    "beyond_factors": "The difference once the hidden factors are out.",
+    "beyond_factors": "The difference in what the hidden factors leave of each gene. It can have the other sign.",
     "beyond_low": "The lower end of its 95% interval.",
     "beyond_high": "The upper end of its 95% interval.",
     "qval_beyond": "The least false discovery rate (FDR) at which the set differs beyond the hidden factors.",
+    "top_gene_set": "The most significant of the gene sets that are enriched in the module.",
     "genes": "Its measured genes.",
 }
 _IN_TABLE["pair_steps"] = {
@@ -210,9 +226,12 @@ def about(table: str, kind: str) -> str:
     return _COEXPRESSION if (table, kind) == ("edges", COEXPRESSION) else _ABOUT[table]
 
 
-def meaning(table: str, column: str) -> str:
+def meaning(table: str, column: str, kind: str) -> str:
+    if kind == COEXPRESSION and column in _OF_COEXPRESSION:
+        return _OF_COEXPRESSION[column]
     if column.startswith(PARTIAL_CORR_IN):
-        return "The pair's partial correlation in that target, given the same genes in all targets."
+        measure = "co-expression" if kind == COEXPRESSION else "partial correlation"
+        return f"The pair's {measure} in that target, with the same taken out of all targets."
     if table == "module_scores" and column not in ("target", "sample"):
         return "The mean of that module's standardised genes, in standard deviations among the target's samples."
     if re.fullmatch(r"F\d+", column):
@@ -224,5 +243,5 @@ def legend(tables: Mapping[str, pd.DataFrame], kind: str) -> pd.DataFrame:
     """A row for each table, with an empty `column`, and then one for each of its columns."""
     rows = []
     for name, table in tables.items():
-        rows += [(name, "", about(name, kind)), *((name, column, meaning(name, column)) for column in table)]
+        rows += [(name, "", about(name, kind)), *((name, column, meaning(name, column, kind)) for column in table)]
     return pd.DataFrame(rows, columns=["table", "column", "meaning"])

@@ -263,8 +263,8 @@ def _candidates(results: Results) -> Iterator[str]:
 def _differences(results: Results) -> Iterator[str]:
     if (shared := results.sharing) is not None:
         yield (
-            f"For each of the {len(shared.first):,} pairs that were an edge in any of {len(shared.targets)} targets, "
-            "the partial correlation was taken in each target given the same genes. Their equality was tested by "
+            f"Each pair that was an edge in any of {len(shared.targets)} targets was measured anew in each, given the "
+            "same genes and any hidden factors of the targets together. The equality of these values was tested by "
             "Cochran's Q and the largest single departure, with allowance for any shared donors that were named. The "
             f"FDR was held at {shared.params['fdr']:g} over all pairs of genes, to allow for the selection."
         )

@@ -5,11 +5,12 @@
 const byId = (id) => document.getElementById(id);
 const content = JSON.parse(byId("content").textContent);
 const { names, labels } = content.genes;
-// `genes` are the positions of those that `query` names.
-const state = { target: content.targets[0], kind: content.kind, hideMarked: false, query: "", genes: [] };
+// `terms` are the names in `query`, each with the positions of its genes. `genes` are those of them all.
+const state = { target: content.targets[0], kind: content.kind, hideMarked: false, query: "", terms: [], genes: [] };
 
 const indices = (count) => Array.from({ length: count }, (_, at) => at);
 const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
+const someOf = (texts, most = 3) => texts.slice(0, most).join(", ") + (texts.length > most ? ` and ${texts.length - most} more` : "");
 const edgeNoun = (kind) => `${content.kinds[kind].title.toLowerCase()} edge`;
 const colourOf = (value) => content.colours[value > 0 ? "positive" : "negative"];
 

@@ -2,17 +2,19 @@
 
 import json
 from collections import defaultdict
+from math import isfinite
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from transnet._genes.annotation import aliases, are_human, current_symbols, symbols_by_id
+from transnet._genes.annotation import aliases, are_human, current_symbols, human_genes, rows_by_name, symbols_by_id
 from transnet._genes.matching import GENE_SET_KEY
+from transnet._genes.membership import ResultGenes
 from transnet._genes.symbols import known_symbols, unversioned
 from transnet._utils.parallel import map_threads
 from transnet.get._sharing import PARTIAL_CORR_IN
-from transnet.ggm import COEXPRESSION, DIRECT, pair_keys
+from transnet.ggm import COEXPRESSION, DIRECT
 from transnet.io._write.legend import about, meaning
 from transnet.io._write.preparation import gene_set_title, recorded
 from transnet.io._write.report.charts import charts
@@ -20,7 +22,7 @@ from transnet.io._write.report.findings import module_names
 from transnet.io._write.report.shown import Shown
 from transnet.io._write.results import Results
 from transnet.pl._checks import histogram
-from transnet.pl._drawing.colouring import category_colours
+from transnet.pl._drawing.colouring import CATEGORIES, NO_COLOUR
 from transnet.pl._drawing.figure import BLUE, RED
 from transnet.pl._drawing.layout import place
 from transnet.pl._drawing.links import links_of, measure
@@ -39,10 +41,12 @@ _ABOUT = {"modules": "The module of each gene that has one, the most central fir
 _ABOUT |= {"nodes": "The genes that have an edge, the most connected first."}
 # The columns that the report adds to those of the exports.
 _OWN_COLUMNS = {
-    "n_genes": "The number of genes in the module.",
-    "central_genes": "Those that follow the module most closely.",
-    "top_gene_set": "The most significant of the gene sets that are enriched in it.",
-    "relation": meaning("edges", "relation"),
+    ("module_summary", "n_genes"): "The number of genes in the module.",
+    ("module_summary", "central_genes"): "Those that follow the module most closely.",
+    ("module_summary", "top_gene_set"): "The most significant of the gene sets that are enriched in it.",
+    ("sharing", "other_sign_in"): "The targets in which the pair's edge has another sign than its value here.",
+    ("rewired_sets", "in_all"): "Whether its genes move together more or less closely, if the interval leaves out 0.",
+    ("rewired_sets", "without_factors"): "The same in what the hidden factors leave, if that is significant.",
 }
 _CORRELATIONS = (
     "partial_corr",
@@ -62,7 +66,7 @@ def page_content(shown: Shown) -> dict[str, Any]:
     return {
         "genes": gene_content(results),
         "around": [] if around is None else around.tolist(),
-        "colours": {"positive": RED, "negative": BLUE},
+        "colours": {"positive": RED, "negative": BLUE, "modules": CATEGORIES, "none": NO_COLOUR},
         "kinds": {kind: {"title": _KINDS[kind], "measure": measure(kind)} for kind in shown.kinds},
         # The page does not open on an empty list if the other has edges.
         "kind": results.kind if results.kind in with_edges or not with_edges else with_edges[0],
@@ -74,13 +78,12 @@ def page_content(shown: Shown) -> dict[str, Any]:
 
 
 def _target(shown: Shown, label: str, kept: dict[tuple[str, str], pd.DataFrame]) -> dict[str, Any]:
-    results, names = shown.results, module_names(shown, label)
+    results = shown.results
     n_drawn = {kind: int((kept["edges", kind]["target"] == results.named(label)).sum()) for kind in shown.kinds}
     return {
         "label": results.named(label),
         "fdr": shown.fdr(label),
-        "modules": names,
-        "colours": category_colours(len(names)).tolist(),
+        "modules": module_names(shown, label),
         "networks": {kind: _network(shown, label, kind, n_drawn[kind]) for kind in shown.kinds},
     }
 
@@ -88,10 +91,10 @@ def _target(shown: Shown, label: str, kept: dict[tuple[str, str], pd.DataFrame])
 def _network(shown: Shown, label: str, kind: str, n_drawn: int) -> dict[str, Any]:
     """The places of the genes, and the calibration. The page takes the edges from their table."""
     results, network = shown.results, shown.network(label, kind)
-    edges, names = shown.rows("edges", label, kind), pd.Index(results.networks.genes.names)
-    first, second = np.sort([names.get_indexer(edges[end]) for end in ("gene_a", "gene_b")], axis=0)
-    edges = edges.assign(first=first, second=second).set_axis(pair_keys(first, second, len(names)))
-    links = links_of(edges).take(slice(n_drawn))
+    edges = shown.rows("edges", label, kind)
+    first, second = np.divmod(keys := shown.keys(edges), network.n_genes)
+    edges = edges.assign(first=first, second=second).set_axis(keys)
+    links = links_of(edges.head(n_drawn))
     genes = np.unique(links.ends)
     x, y = place([links], genes, network.n_genes)[genes].T
     modules = results.modules.targets.get(label) if results.modules else None
@@ -139,8 +142,9 @@ def _table(name: str, kind: str, kept: pd.DataFrame, whole: pd.DataFrame) -> dic
         "columns": [
             {
                 "name": column,
-                "meaning": (name not in ("rewired_sets", "candidate_sets") and _OWN_COLUMNS.get(column))
-                or meaning(source, column),
+                # The exports have the same columns for both kinds.
+                "title": column.replace("partial_corr", COEXPRESSION) if kind == COEXPRESSION else column,
+                "meaning": _OWN_COLUMNS.get((name, column)) or meaning(source, column, kind),
                 "shaded": column in _CORRELATIONS or column.startswith(PARTIAL_CORR_IN),
                 **_encoded(kept[column]),
             }
@@ -149,29 +153,47 @@ def _table(name: str, kind: str, kept: pd.DataFrame, whole: pd.DataFrame) -> dic
     }
 
 
-def _encoded(column: pd.Series) -> dict[str, list]:
-    """Numbers to three digits, and text as positions among its distinct values."""
+def _encoded(column: pd.Series) -> dict[str, Any]:
+    """The distinct values, with numbers to three digits, and each row's position among them."""
     if pd.api.types.is_bool_dtype(column):
-        return {"levels": ["no", "yes"], "values": column.astype(int).tolist()}
+        return {"levels": ["no", "yes"], "codes": column.astype(int).tolist()}
     if not pd.api.types.is_numeric_dtype(column):
-        codes, levels = pd.factorize(column.fillna(""))
-        return {"levels": list(map(str, levels)), "values": codes.tolist()}
+        codes, texts = pd.factorize(column, use_na_sentinel=False)
+        return {"levels": list(map(str, texts.fillna(""))), "codes": codes.tolist()}
     values = column.to_numpy(float)
-    return {
-        "values": [(int(v) if v.is_integer() else float(f"{v:.3g}")) if v - v == 0 else None for v in values.tolist()]
-    }
+    with np.errstate(all="ignore"):
+        unit = np.maximum(10 ** np.floor(np.log10(np.abs(values)) - 2), np.finfo(float).tiny)
+        values = np.where(values % 1 == 0, values, np.round(values / unit) * unit)
+    codes, numbers = pd.factorize(values, use_na_sentinel=False)
+    levels = [(int(v) if v.is_integer() else float(f"{v:.3g}")) if isfinite(v) else None for v in numbers.tolist()]
+    return {"levels": levels, "codes": codes.tolist(), "is_number": True}
 
 
 def gene_content(results: Results) -> dict[str, Any]:
     genes, gene_set = results.networks.genes, gene_set_title(results.adata)
     labels = genes.labels.tolist()
+    is_human = are_human(labels)
+    ids = [_ids(label) if is_human else [] for label in labels]
+    for name, positions in ResultGenes(results.adata, genes.names, genes.symbols).names.exact.items():
+        for gene in positions:
+            ids[gene].append(name)
+    unknown = f"The data have no gene of that name. They name genes as in {genes.names[0]}."
     return {
         "names": genes.names.tolist(),
         "labels": labels,
-        "other_names": [_other_names(label) for label in labels] if are_human(labels) else [],
-        "absent": _absent(results),
-        "otherwise": f"Only genes of {gene_set} were analysed." if gene_set else "The data that were used lack it.",
+        "ids": [sorted({*some} - {*own}) for some, *own in zip(ids, genes.names, labels, strict=True)],
+        "other_names": [_other_names(label) for label in labels] if is_human else [],
+        "absent": _absent(results, is_human),
+        "otherwise": f"Only genes of {gene_set} were analysed." if gene_set else unknown,
     }
+
+
+def _ids(name: str) -> list[str]:
+    """The Ensembl and Entrez ids of a human gene, unless its name may mean several."""
+    if len(symbols := current_symbols(name)) != 1:
+        return []
+    table, row = human_genes(), rows_by_name()[symbols[0]]
+    return [*table["ensembl"][row].split(), table["entrez"][row]]
 
 
 def _other_names(label: str) -> str:
@@ -180,7 +202,7 @@ def _other_names(label: str) -> str:
     return " ".join(name for name in (*symbols, *aliases(symbols[0])) if name != label) if len(symbols) == 1 else ""
 
 
-def _absent(results: Results) -> list[tuple[str, list[str]]]:
+def _absent(results: Results, is_human: bool) -> list[tuple[str, list[str]]]:
     """Each reason with the genes that it holds for. The first that has a gene is its reason."""
     adata, genes, by_reason = results.adata, results.networks.genes, defaultdict[str, list[str]](list)
     records = recorded(adata, "removed_genes", GENE_SET_KEY)
@@ -194,4 +216,6 @@ def _absent(results: Results) -> list[tuple[str, list[str]]]:
         symbols = known_symbols(adata)
         spellings = [*adata.var_names[masked], *([] if symbols is None else symbols[masked])]
         by_reason["It is in the data, but was not among the genes chosen for the analysis."] += spellings
+    for names in by_reason.values() if is_human else ():
+        names += [one for name in names for one in _ids(name)]
     return [(reason, list(dict.fromkeys(names))) for reason, names in by_reason.items()]

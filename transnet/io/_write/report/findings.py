@@ -1,11 +1,11 @@
 """The report's first screen: what was found, in sentences that can be pasted into an email.
 
-Each function of `_OF_A_TARGET` and `_ACROSS_TARGETS` yields a `Finding`, or nothing if it has nothing to say. A group
+Each function of `_OF_A_TARGET` yields a `Finding`, or nothing if it has nothing to say. A group
 is named by `shown.results.named`, or from a table, which has its pseudonym already.
 """
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import pandas as pd
 
@@ -18,6 +18,8 @@ from transnet.io._write.report.shown import Shown
 
 # What fits the first screen. The tables have the rest.
 _MOST_PAIRS, _MOST_PARTNERS, _MOST_MODULES, _MOST_FACTORS, _MOST_NAMED = 5, 10, 8, 4, 3
+# A smaller p-value tells the reader nothing more.
+_LEAST_P = 1e-10
 _EDGE = {DIRECT: "direct edge", COEXPRESSION: "co-expression edge"}
 
 
@@ -31,8 +33,9 @@ def of_target(shown: Shown, target: str) -> list[Finding]:
     return [finding for find in _OF_A_TARGET for finding in find(shown, target)]
 
 
-def across_targets(shown: Shown) -> list[Finding]:
-    return [finding for find in _ACROSS_TARGETS for finding in find(shown)]
+def of_comparison(shown: Shown, groups: tuple[str, str]) -> list[Finding]:
+    finders = _rewired_sets, _rewired_genes, _differing_edges
+    return [finding for find in finders for finding in find(shown, groups)]
 
 
 def module_names(shown: Shown, target: str) -> list[str]:
@@ -86,6 +89,18 @@ def _edges(shown: Shown, target: str) -> Iterator[Finding]:
     text = f"At a false discovery rate (FDR) of {shown.fdr(target):g}, the network has {joined(counts)}."
     apart = f" It also has {joined(marked)} between neighbouring or related genes." if marked else ""
     yield Finding("Edges", text + apart)
+
+
+def _known(shown: Shown, target: str) -> Iterator[Finding]:
+    items = [
+        f"{one.n_known:,} of {counted(one.n_edges, _EDGE[kind])}, where chance gives {one.expected:,.1f} "
+        + (f"(p = {one.pval:.1g})" if one.pval >= _LEAST_P else f"(p < {_LEAST_P:g})")
+        for kind in shown.kinds
+        for one in shown.rows("known_pairs", target, kind).itertuples()
+        if one.n_edges
+    ]
+    if items:
+        yield Finding("Known pairs", "Without the marked pairs, so many are among the known pairs supplied:", items)
 
 
 def _why_none(shown: Shown, target: str) -> Iterator[Finding]:
@@ -173,56 +188,84 @@ def _factors(shown: Shown, target: str) -> Iterator[Finding]:
         clauses = joined([f"led by {_leading(one.genes)}", *filter(None, seems)])
         items.append(f"{one.factor} ({one.variance_share:.0%}): {clauses}")
     faint = " They barely stand out from noise." * bool(factors["over_noise"].max() < FAINT)
-    yield Finding("Hidden factors", text + (" These are the largest." if items else faint), items)
+    minus = " A gene with a minus falls as the others rise." * any(" -" in item for item in items)
+    yield Finding("Hidden factors", text + (f" These are the largest.{minus}" if items else faint), items)
 
 
-def _rewired(shown: Shown) -> Iterator[Finding]:
-    for one in (one for one in shown.results.comparisons.values() if COEXPRESSION in one.kinds):
-        a, b = (shown.results.named(one.params[side]) for side in "ab")
-        pairs, genes, sets = (
-            table[(table["group_a"] == a) & (table["group_b"] == b)] if len(table) else table
-            for key in (("differences", COEXPRESSION), ("rewiring", ""), ("rewired_sets", ""))
-            for table in [shown.tables.get(key, pd.DataFrame())]
-        )
-        text = (
-            f"Between {a} and {b}, {counted(len(pairs), _EDGE[COEXPRESSION])} and {counted(len(genes), 'gene')} differ"
-        )
-        named = genes["symbol" if "symbol" in genes else "gene"].head(_MOST_PAIRS)
-        text += f", most clearly {joined(named)}." if len(genes) else "."
-        if len(sets):
-            beyond = sets[sets["qval_beyond"] <= one.params["fdr"]].sort_values("qval_beyond")
-            text += f" Of the sets of genes, {len(sets):,} {were(sets)} rewired, and {len(beyond):,} also beyond the "
-            text += "hidden factors. These change most." if beyond.empty else "hidden factors."
-            sets = pd.concat([sets.head(_MOST_NAMED), beyond.head(_MOST_NAMED)]).drop_duplicates("gene_set")
-        items = [
-            f"{row.gene_set}: coherence {row.coherence_a:.2f} in {a} and {row.coherence_b:.2f} in {b}, "
-            + ("also beyond the" if row.qval_beyond <= one.params["fdr"] else "not shown beyond the")
-            + " hidden factors"
-            for row in sets.itertuples()
-        ]
-        yield Finding("What is rewired", text, items)
-
-
-def _all_targets(shown: Shown) -> Iterator[Finding]:
-    if len(targets := shown.results.targets) < 2:
+def _rewired_sets(shown: Shown, groups: tuple[str, str]) -> Iterator[Finding]:
+    if ("rewired_sets", "") not in shown.tables:
         return
+    sets, noun = shown.compared("rewired_sets", groups), "module" if shown.results.gene_sets is None else "gene set"
+    in_all, beyond = sets[sets["in_all"] != ""], sets[sets["without_factors"] != ""]
+    text = f"{counted(len(sets), noun)} {were(sets)} rewired."
+    if len(in_all):
+        text += f" The genes of a tighter {noun} move together more closely: its coherence, from 0 to 1, is higher."
+        text += " These change most."
+    yield Finding(f"Rewired {noun}s", text, [_set_change(one) for one in in_all.head(_MOST_PAIRS).itertuples()])
+    if len(beyond):
+        least = beyond[["beyond_low", "beyond_high"]].abs().min(axis=1).sort_values(ascending=False)
+        text = f"In what the hidden factors leave of each gene, {len(beyond):,} of them differ. These do so most."
+        items = [_set_change(one) for one in beyond.loc[least.index[:_MOST_NAMED]].itertuples()]
+        yield Finding("Without the hidden factors", text, items)
+
+
+def _set_change(one: Any) -> str:
+    """A row of the rewired sets. Its two changes are said apart, as they can differ in size and in sign."""
+    term = f"{one.top_gene_set}; " if getattr(one, "top_gene_set", "") else ""
+    text = f"{one.gene_set} ({term}{counted(one.n_genes, 'gene')}): {one.in_all or 'no clear change in all'}, "
+    text += f"{one.coherence_a:.2f} against {one.coherence_b:.2f}."
+    if one.in_all:
+        share = "nearly all" if round(one.by_factors, 2) == 1 else f"{one.by_factors:.0%}"
+        text += f" The hidden factors make {share} of that."
+    left = f"it is {one.without_factors}, by {abs(one.beyond_factors):.2f}" if one.without_factors else ""
+    return f"{text} Without {'them' if one.in_all else 'the hidden factors'} {left or 'no change is shown'}."
+
+
+def _rewired_genes(shown: Shown, groups: tuple[str, str]) -> Iterator[Finding]:
+    if COEXPRESSION in shown.comparisons[groups].kinds:
+        genes = shown.compared("rewiring", groups)
+        named = genes["symbol" if "symbol" in genes else "gene"].head(_MOST_PAIRS)
+        yield Finding("Rewired genes", f"The co-expression of {counted(len(genes), 'gene')} differs{_led_by(named)}.")
+
+
+def _differing_edges(shown: Shown, groups: tuple[str, str]) -> Iterator[Finding]:
+    kinds = [kind for kind in shown.kinds if kind in shown.comparisons[groups].kinds]
+    items = [_some_pairs(shown.compared("differences", groups, kind), kind) for kind in kinds]
+    yield Finding("Edges that differ", f"At an FDR of {shown.comparisons[groups].params['fdr']:g}:", items)
+
+
+def across_targets(shown: Shown) -> list[Finding]:
+    if len(targets := shown.results.targets) < 2:
+        return []
     spans = joined(
         f"{span(len(_unmarked(shown.rows('edges', target, kind))) for target in targets)} {_EDGE[kind]}s"
         for kind in shown.kinds
     )
-    text = f"The {len(targets)} targets have {spans} each."
-    if len(pairs := _unmarked(shown.tables.get(("sharing", ""), pd.DataFrame()))):
-        differing = pairs[pairs["differs"]]
-        text += f" Of {counted(len(pairs), 'pair')} with an edge in any, {len(differing):,} {were(differing)} "
-        text += "shown to differ among them"
-        clearest = (_labels(differing, "a") + " with " + _labels(differing, "b")).head(_MOST_NAMED)
-        text += f", most clearly {joined(clearest)}." if len(differing) else "."
-    yield Finding("Targets", text)
+    text = f"The {len(targets)} targets have {spans} each, without marked pairs."
+    shared = {kind: pairs for (name, kind), pairs in shown.tables.items() if name == "sharing"}
+    items = [_some_pairs(pairs[pairs["differs"]], kind, among=pairs) for kind, pairs in shared.items()]
+    return [Finding("Targets", text + " Of the edges in any, these are shown to differ among them:" * bool(items), items)]
 
 
 # In the order of the page.
-_OF_A_TARGET = (_data, _candidates, _edges, _why_none, _strongest, _partners_sets, _asked_genes, _modules, _factors)
-_ACROSS_TARGETS = (_all_targets, _rewired)
+_OF_A_TARGET = (
+    *(_data, _candidates, _edges, _known, _why_none, _strongest),
+    *(_partners_sets, _asked_genes, _modules, _factors),
+)
+
+
+def _some_pairs(pairs: pd.DataFrame, kind: str, among: pd.DataFrame | None = None) -> str:
+    """Their number and the first few, with the marked ones counted apart."""
+    own = _unmarked(pairs)
+    count = counted(len(own if among is None else _unmarked(among)), _EDGE[kind])
+    count = count if among is None else f"{len(own):,} of {count}"
+    first = own.head(_MOST_NAMED)
+    marked = f"; and {len(pairs) - len(own):,} more between neighbouring or related genes" * (len(pairs) > len(own))
+    return count + _led_by(_labels(first, "a") + " with " + _labels(first, "b")) + marked
+
+
+def _led_by(names: pd.Series) -> str:
+    return f", most clearly {joined(names)}" if len(names) else ""
 
 
 def _unmarked(pairs: pd.DataFrame) -> pd.DataFrame:

@@ -31,6 +31,15 @@ function chosenNetwork() {
   return { nodes, edges, degree, drawn: indices(degree.length).filter((node) => degree[node]) };
 }
 
+// By module. One beyond the palette takes a colour that none of these genes has, the most frequent first.
+function moduleColours(ofGenes) {
+  const counts = new Map(), palette = content.colours.modules;
+  for (const module of ofGenes.filter((number) => number >= 0)) counts.set(module, (counts.get(module) ?? 0) + 1);
+  const coloured = [...counts.keys()].sort((a, b) => counts.get(b) - counts.get(a)).slice(0, palette.length);
+  const spare = palette.filter((_, module) => !coloured.includes(module));
+  return new Map(coloured.sort((a, b) => a - b).map((module) => [module, palette[module] ?? spare.shift()]));
+}
+
 class Graph {
   constructor(part, onClick) {
     this.part = part;
@@ -47,10 +56,13 @@ class Graph {
   }
 
   draw(keepView) {
-    const { nodes, edges, degree, drawn } = (this.network = chosenNetwork()), { colours, modules } = state.target;
+    const { nodes, edges, degree, drawn } = (this.network = chosenNetwork()), { modules } = state.target;
     const focus = new Set(drawn.filter((node) => state.genes.includes(nodes.gene[node])));
     const isOwn = ({ ends }) => ends.some((node) => focus.has(node));
     const near = focus.size ? new Set(edges.filter(isOwn).flatMap(({ ends }) => ends)) : new Set(drawn);
+    this.colours = moduleColours([...near].map((node) => nodes.module[node]));
+    // Faded genes have no colour, so that the key need not list their modules.
+    this.colour = (node) => (!modules.length ? PLAIN_GENE : (near.has(node) && this.colours.get(nodes.module[node])) || content.colours.none);
     const small = drawn.length < SMALL_NETWORK;
     for (const [name, borrowed] of [["solid", false], ["dashed", true]]) {
       const some = edges.filter((edge) => edge.borrowed === borrowed);
@@ -68,7 +80,7 @@ class Graph {
       x: drawn.map((node) => nodes.x[node]),
       y: drawn.map((node) => nodes.y[node]),
       size: drawn.map(this.size),
-      colour: drawn.map((node) => (modules.length ? colours.at(nodes.module[node]) : PLAIN_GENE)),
+      colour: drawn.map(this.colour),
       alpha: drawn.map((node) => (near.has(node) ? 1 : 0.2)),
       rim: drawn.map((node) => (focus.has(node) ? "black" : "white")),
       label: drawn.map((node) => labels[nodes.gene[node]]),
@@ -84,28 +96,31 @@ class Graph {
   title() {
     const { nodes, edges, drawn } = this.network, leftOut = tableOf("edges", state.kind).leftOut();
     const marked = edges.filter((edge) => edge.marked).length;
+    const highlighted = drawn.map((node) => nodes.gene[node]).filter((gene) => state.genes.includes(gene));
     return [
       `${state.target.label}: ${counted(edges.length - marked, edgeNoun(state.kind))} at an FDR of ${state.target.fdr}`,
       marked ? `, and ${counted(marked, "marked pair")}` : "",
       edges.length ? `, among ${counted(drawn.length, "gene")}.` : ".",
-      drawn.some((node) => state.genes.includes(nodes.gene[node])) ? ` The edges of ${labels[state.genes[0]]} are highlighted.` : "",
+      state.hideMarked ? " Marked pairs are hidden." : "",
+      highlighted.length ? ` The edges of ${someOf(highlighted.map((gene) => labels[gene]))} are highlighted.` : "",
       leftOut ? ` This file leaves out ${counted(leftOut, "weaker edge")}.` : "",
     ].join("");
   }
 
-  // An entry for each kind of line and dot that is drawn.
+  // An entry for each kind of line and dot that is in view.
   key() {
-    const { nodes, edges, drawn } = this.network, { colours, modules } = state.target;
-    const measure = content.kinds[state.kind].measure.toLowerCase(), used = new Set(drawn.map((node) => nodes.module[node]));
-    const dots = modules.map((text, at) => ({ text, dot: colours[at], drawn: used.has(at) && colours[at] !== colours.at(-1) }));
-    const rest = [...used].some((at) => modules.length && colours.at(at) === colours.at(-1));
+    const { nodes } = this.network, { modules } = state.target, measure = content.kinds[state.kind].measure.toLowerCase();
+    const inView = this.inView(), edges = this.network.edges.filter(({ ends }) => ends.some(inView));
+    const seen = this.toName.filter(inView), used = new Set(seen.map((node) => nodes.module[node]));
+    const dots = [...this.colours].map(([module, dot]) => ({ text: modules[module], dot, drawn: used.has(module) }));
+    const rest = modules.length ? [...used].filter((module) => !this.colours.has(module)) : [];
     return [
       { text: `positive ${measure}`, line: content.colours.positive, drawn: edges.some(({ value }) => value > 0) },
       { text: `negative ${measure}`, line: content.colours.negative, drawn: edges.some(({ value }) => value <= 0) },
       { text: "rests on the sources", line: PLAIN_GENE, dashed: true, drawn: edges.some(({ borrowed }) => borrowed) },
       { text: "marked: neighbouring or related genes", line: PLAIN_GENE, alpha: FAINT, drawn: edges.some(({ marked }) => marked) },
       ...dots,
-      { text: colours.indexOf(colours.at(-1)) < modules.length ? "smaller modules, or none" : "no module", dot: colours.at(-1), drawn: rest },
+      { text: rest.some((module) => module >= 0) ? "other modules, or none" : "no module", dot: content.colours.none, drawn: rest.length },
     ].filter((entry) => entry.drawn);
   }
 
@@ -125,18 +140,23 @@ class Graph {
     return { width, height, left, top: (value) => (height * (y.end - value)) / (y.end - y.start) };
   }
 
+  // Gives the test of whether a node is in view.
+  inView() {
+    const ranges = ["x", "y"].map((axis) => [this.network.nodes[axis], this.part(axis)]);
+    return (node) => ranges.every(([values, { start, end }]) => start <= values[node] && values[node] <= end);
+  }
+
   nameSoon() {
     clearTimeout(this.waiting);
     this.waiting = setTimeout(() => this.name(), 80);
   }
 
-  // Name as many of the genes in view as there is room for, the most connected first.
+  // Name as many of the genes in view as there is room for, the most connected first, and renew the key.
   name() {
     const { nodes } = this.network, view = this.view(), boxes = [], named = { x: [], y: [], text: [], lift: [] };
-    for (const node of this.toName) {
+    for (const node of this.toName.filter(this.inView())) {
       const text = labels[nodes.gene[node]], half = (LETTER * text.length) / 2 + LETTER;
       const [left, top] = [view.left(nodes.x[node]), view.top(nodes.y[node])];
-      if (left < 0 || left > view.width || top < 0 || top > view.height) continue;
       if (boxes.some((box) => Math.abs(box.left - left) < box.half + half && Math.abs(box.top - top) < LINE)) continue;
       boxes.push({ left, top, half });
       named.x.push(nodes.x[node]);
@@ -145,6 +165,7 @@ class Graph {
       named.lift.push(-1 - this.size(node) / 2);
     }
     this.part("names").data = named;
+    byId("key").replaceChildren(...this.key().map((entry) => element("li", [keySymbol(entry), entry.text])));
   }
 }
 

@@ -13,13 +13,33 @@ function update({ keepView = false } = {}) {
   for (const table of tables) table.filter();
   graph.draw(keepView);
   byId("status").textContent = graph.title();
-  byId("key").replaceChildren(...graph.key().map((entry) => element("li", [keySymbol(entry), entry.text])));
   drawCalibration(histogram);
+  remember();
+}
+
+// The page keeps the choices for Back and Reload. A browser would put back the controls alone, and tell no one.
+function remember() {
+  const { target, kind, hideMarked, query } = state;
+  history.replaceState({ target: target.label, kind, hideMarked, query }, "");
+}
+
+function recall() {
+  const { target, kind, hideMarked = false, query = "" } = history.state ?? {};
+  byId("target").value = Math.max(content.targets.findIndex(({ label }) => label === target), 0);
+  byId("kind").value = kind in content.kinds ? kind : content.kind;
+  byId("hide-marked").checked = hideMarked;
+  byId("search").value = query;
+}
+
+function showAnswer() {
+  const { top } = byId("gene").getBoundingClientRect();
+  const isInSight = byId("controls").getBoundingClientRect().bottom <= top && top <= innerHeight / 2;
+  if (state.query && !isInSight) byId("network").scrollIntoView();
 }
 
 function chooseGene(gene, options) {
   byId("search").value = labels[gene];
-  Object.assign(state, { genes: [gene], query: labels[gene] });
+  Object.assign(state, { genes: [gene], terms: [{ genes: [gene], title: labels[gene] }], query: labels[gene] });
   update(options);
 }
 
@@ -29,7 +49,8 @@ function readControls(options) {
   state.target = content.targets[byId("target").value];
   state.kind = byId("kind").value;
   state.hideMarked = byId("hide-marked").checked;
-  if (query !== state.query) Object.assign(state, { query, genes: query ? findGenes(query) : [] });
+  if (query !== state.query) Object.assign(state, { query, terms: termsOf(query) });
+  state.genes = state.terms.flatMap(({ genes }) => genes);
   update(options);
 }
 
@@ -40,15 +61,16 @@ async function start() {
   byId("hide-marked").onchange = () => readControls({ keepView: true });
   byId("search").oninput = () => {
     readControls();
-    // The answer must be in sight of a reader who searches from the first screen.
-    if (state.query && byId("gene").getBoundingClientRect().top > innerHeight / 2) byId("network").scrollIntoView();
+    showAnswer();
   };
   byId("reset").onclick = () => {
     byId("search").value = "";
     readControls();
   };
   for (const format of ["svg", "png"]) byId(`save-${format}`).onclick = () => savePicture(graph, format);
-  // A browser may have restored the controls from an earlier visit.
+  // A link within the page starts an entry of its own in the history.
+  onhashchange = remember;
+  recall();
   readControls();
   document.body.dataset.ready = "true";
 }

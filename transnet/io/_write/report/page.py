@@ -95,6 +95,7 @@ def write_page(results: Results, path: Path, title: str) -> None:
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
     html = environment.from_string(parts.joinpath("page.html").read_text("utf-8")).render(
         title=title,
+        of_comparisons={groups: findings.of_comparison(shown, groups) for groups in shown.comparisons},
         across_targets=findings.across_targets(shown),
         of_targets=[findings.of_target(shown, target) for target in results.targets],
         content=page_content(shown),

@@ -5,6 +5,7 @@ import pandas as pd
 
 from transnet import _store
 from transnet._genes.relations import RELATIONS
+from transnet.get._sharing import PARTIAL_CORR_IN
 from transnet.ggm import COEXPRESSION, pair_keys
 from transnet.io._write.report.privacy import group_pseudonyms, without_names
 from transnet.io._write.results import Results
@@ -16,7 +17,7 @@ TABLES = (
     *("sharing", "rewired_sets", "rewiring", "differences", "sources", "hidden_factors", "factors", "evaluation"),
 )
 # These are made for each kind of edge.
-_BY_KIND = ("edges", "nodes", "known_pairs", "differences")
+_BY_KIND = ("edges", "nodes", "known_pairs", "sharing", "differences")
 # Enough genes to recognise a module by.
 _CENTRAL_GENES = 12
 
@@ -36,9 +37,21 @@ class Shown:
             tables["module_summary", ""] = _module_summary(results.modules, results.targets, found.get("enrichment"))
         #: By name and kind of edge, which is "" for a table that has none.
         self.tables = {
-            (name, kind): without_names(results, self._for_the_page(name, tables[name, kind]))
-            for name, kind in sorted(tables, key=lambda key: TABLES.index(key[0]))
+            key: without_names(results, self._for_the_page(*key, tables[key]))
+            for key in sorted(tables, key=lambda key: TABLES.index(key[0]))
         }
+        if (sets := self.tables.get(("rewired_sets", ""))) is not None:
+            self.tables["rewired_sets", ""] = self._with_directions(sets)
+        #: The positions of each target's rows, in the tables that have targets.
+        self.by_target = {
+            key: table.groupby("target", sort=False).indices for key, table in self.tables.items() if "target" in table
+        }
+
+    @property
+    def comparisons(self) -> dict[tuple[str, str], _store.StoredComparison]:
+        """By the names of their groups."""
+        named = self.results.named
+        return {(named(one.params["a"]), named(one.params["b"])): one for one in self.results.comparisons.values()}
 
     def network(self, target: str, kind: str) -> _store.StoredNetwork:
         return self.results.networks.networks[target].of_kind(kind)
@@ -48,29 +61,65 @@ class Shown:
 
     def rows(self, name: str, target: str, kind: str = "") -> pd.DataFrame:
         """A target's rows of a table. Without that table it has neither rows nor columns."""
-        table = self.tables.get((name, kind))
-        return pd.DataFrame() if table is None else table[table["target"] == self.results.named(target)]
+        if (name, kind) not in self.tables:
+            return pd.DataFrame()
+        return self.tables[name, kind].iloc[self.by_target[name, kind].get(self.results.named(target), [])]
 
-    def _for_the_page(self, name: str, table: pd.DataFrame) -> pd.DataFrame:
+    def compared(self, name: str, groups: tuple[str, str], kind: str = "") -> pd.DataFrame:
+        """The same for a comparison."""
+        if (table := self.tables.get((name, kind))) is None:
+            return pd.DataFrame()
+        return table[(table["group_a"] == groups[0]) & (table["group_b"] == groups[1])]
+
+    def _for_the_page(self, name: str, kind: str, table: pd.DataFrame) -> pd.DataFrame:
         if name == "nodes":
             return table[table["degree"] > 0]
-        if name == "rewired_sets":
-            return table.drop(columns="genes")
+        if name == "sharing":
+            table = table.assign(other_sign_in=self._other_sign_in(table, kind))
         if name == "modules":
             return table[table["module"] != _store.UNASSIGNED]
         if name == "edges" and "borrowed" not in table:
             table = table.assign(borrowed=_store.rests_on_sources(table))
         return self._with_relation(table) if "gene_a" in table and "relation" not in table else table
 
+    def _other_sign_in(self, sharing: pd.DataFrame, kind: str) -> list[str]:
+        """For each pair, the targets whose edge has another sign than their value in this table."""
+        every, targets = self.results.of_kind(kind).table("edges"), [list[str]() for _ in range(len(sharing))]
+        every = every[["target", "partial_corr"]].assign(row=pd.Index(self.keys(sharing)).get_indexer(self.keys(every)))
+        for label, edges in every[every["row"] >= 0].groupby("target", sort=False):
+            if PARTIAL_CORR_IN + label in sharing:
+                compared = sharing[PARTIAL_CORR_IN + label].to_numpy()[edges["row"]]
+                for row in edges["row"][compared * edges["partial_corr"] < 0]:
+                    targets[row].append(label)
+        return ["; ".join(labels) for labels in targets]
+
+    def _with_directions(self, sets: pd.DataFrame) -> pd.DataFrame:
+        """Each change in words, where it is shown, with what identifies the set before the numbers."""
+        fdr = [self.comparisons[groups].params["fdr"] for groups in zip(sets["group_a"], sets["group_b"], strict=True)]
+
+        def direction(column: str, is_shown: pd.Series) -> list[str]:
+            rows = zip(sets[column], sets["group_a"], is_shown, strict=True)
+            return [f"{'tighter' if change > 0 else 'looser'} in {group}" * shown for change, group, shown in rows]
+
+        sets = sets.assign(
+            in_all=direction("difference", sets["ci_low"] * sets["ci_high"] > 0),
+            without_factors=direction("beyond_factors", sets["qval_beyond"] <= np.array(fdr)),
+        )
+        first = ["group_a", "group_b", "gene_set", "top_gene_set", "in_all", "without_factors", "genes"]
+        return sets[[name for name in dict.fromkeys([*first, *sets]) if name in sets]]
+
+    def keys(self, pairs: pd.DataFrame) -> np.ndarray:
+        """Their `pair_keys`. That of a pair with a gene that the networks lack is negative."""
+        genes = pd.Index(self.results.networks.genes.names)
+        return pair_keys(genes.get_indexer(pairs["gene_a"]), genes.get_indexer(pairs["gene_b"]), len(genes))
+
     def _with_relation(self, pairs: pd.DataFrame) -> pd.DataFrame:
         """So that the reader can hide the marked pairs of every table."""
-        genes = pd.Index(self.results.networks.genes.names)
         related = self.results.networks.networks[self.results.targets[0]].related
         if not len(related.keys):
             return pairs
-        first, second = np.sort([genes.get_indexer(pairs[end]) for end in ("gene_a", "gene_b")], axis=0)
-        relation = np.where(first < 0, 0, related.of(pair_keys(first.clip(0), second.clip(0), len(genes))))
-        return pairs.assign(relation=np.array(RELATIONS, object)[relation])
+        keys = self.keys(pairs)
+        return pairs.assign(relation=np.array(RELATIONS, object)[np.where(keys < 0, 0, related.of(keys.clip(0)))])
 
 
 def _module_summary(modules: _store.StoredModules, targets: list[str], enriched: pd.DataFrame | None) -> pd.DataFrame:

@@ -6,7 +6,8 @@ const LONGEST_LINE = 36, LONGEST_TEXT = 80;
 const GENE_COLUMNS = ["gene", "gene_a", "gene_b"];
 const IN_TARGET = "partial_corr in ";
 // The sharing table shows these by the style of its cells, or only in its CSV, so that many targets fit the page.
-const NOT_IN_SHARING = ["edge_in", "stands_out", "pval_differs", "mean_partial_corr"];
+const CELL_STYLES = ["edge_in", "stands_out", "other_sign_in"];
+const NOT_IN_SHARING = [...CELL_STYLES, "pval_differs", "mean_partial_corr"];
 // What a spreadsheet takes for the start of a formula, unless it is a number. The other exports have the same rule.
 const FORMULA = /^(?![+-]\d*\.?\d+$)[=+\-@\t\r]/;
 // Without this mark, Excel does not read a CSV file as UTF-8.
@@ -57,20 +58,35 @@ class Table {
   // Undefined if the table has no such column.
   value(name, row) {
     const column = this.byName.get(name);
-    return column?.levels ? column.levels[column.values[row]] : column?.values[row];
+    return column?.levels[column.codes[row]];
   }
 
-  // Whether a row is of the chosen target, and is not a marked pair that the reader has hidden.
+  isOf(row, target = state.target) {
+    return (this.value("target", row) ?? target.label) === target.label;
+  }
+
+  isHidden(row) {
+    return state.hideMarked && Boolean(this.value("relation", row));
+  }
+
   isChosen(row, target = state.target) {
-    return (this.value("target", row) ?? target.label) === target.label && !(state.hideMarked && this.value("relation", row));
+    return this.isOf(row, target) && !this.isHidden(row);
   }
 
-  // The chosen rows that have one of these genes, in the order of the file.
-  rowsWith(genes, target = state.target) {
+  // The rows of any target that have one of these genes, hidden or not, in the order of the file.
+  allRowsWith(genes) {
     const spellings = new Set(genes.flatMap((gene) => [names[gene], labels[gene]]));
-    const inList = (row) => this.value("genes", row)?.split(", ").some((label) => spellings.has(label));
-    const hasGene = (row) => GENE_COLUMNS.some((name) => spellings.has(this.value(name, row))) || inList(row);
-    return indices(this.data.n_rows).filter((row) => this.isChosen(row, target) && hasGene(row));
+    const columns = [...GENE_COLUMNS, "genes"].filter((name) => this.byName.has(name)).map((name) => {
+      const { levels, codes } = this.byName.get(name);
+      // The genes of a factor may have a minus.
+      const isListed = (text) => text.split(", ").some((label) => spellings.has(label.replace(/^-/, "")));
+      return { codes, matches: levels.map(name === "genes" ? isListed : (text) => spellings.has(text)) };
+    });
+    return indices(this.data.n_rows).filter((row) => columns.some(({ codes, matches }) => matches[codes[row]]));
+  }
+
+  rowsWith(genes) {
+    return this.allRowsWith(genes).filter((row) => this.isChosen(row));
   }
 
   // How many of the chosen target's rows the file does not hold.
@@ -83,18 +99,18 @@ class Table {
   heading(column) {
     const upright = column.name.startsWith(IN_TARGET);
     const words = column.name.slice(IN_TARGET.length).split(/(?<=_)/).flatMap((word) => [word, element("wbr")]);
-    const button = element("button", upright ? words : column.name);
+    const button = element("button", upright ? words : column.title);
     const heading = element("th", button, { title: column.meaning, className: upright ? "upright" : "" });
-    if (!column.levels) heading.classList.add("number");
+    if (column.is_number) heading.classList.add("number");
     heading.onclick = () => this.sort(column, heading);
     return heading;
   }
 
-  cell({ name, levels, shaded }, row) {
-    const result = levels ? textCell(this.value(name, row)) : numberCell(this.value(name, row), shaded);
+  cell({ name, is_number: isNumber, shaded }, row) {
+    const result = isNumber ? numberCell(this.value(name, row), shaded) : textCell(this.value(name, row));
     if (name.startsWith(IN_TARGET)) {
       const lists = (column) => `; ${this.value(column, row)}; `.includes(`; ${name.slice(IN_TARGET.length)}; `);
-      for (const column of ["edge_in", "stands_out"]) result.classList.toggle(column, lists(column));
+      for (const column of CELL_STYLES) result.classList.toggle(column, lists(column));
     }
     return result;
   }
@@ -103,10 +119,10 @@ class Table {
     const sign = heading.getAttribute("aria-sort") === "ascending" ? -1 : 1;
     for (const other of heading.parentNode.children) other.removeAttribute("aria-sort");
     heading.setAttribute("aria-sort", sign > 0 ? "ascending" : "descending");
-    const { compare } = new Intl.Collator("en", { numeric: true }), { levels, values } = column;
-    const ascending = levels ? (a, b) => compare(levels[a], levels[b]) : (a, b) => a - b;
+    const { compare } = new Intl.Collator("en", { numeric: true }), { levels, codes } = column;
+    const ascending = column.is_number ? (a, b) => a - b : compare;
     const missingLast = (a, b) => (a === null) - (b === null) || sign * ascending(a, b);
-    this.order.sort((a, b) => missingLast(values[a], values[b]));
+    this.order.sort((a, b) => missingLast(levels[codes[a]], levels[codes[b]]));
     this.filter();
   }
 
@@ -127,20 +143,21 @@ class Table {
     this.steps[0].disabled = page === 0;
     this.steps[1].disabled = start + ROWS_IN_PAGE >= this.rows.length;
     for (const button of this.steps) button.hidden = this.rows.length <= ROWS_IN_PAGE;
-    const leftOut = this.leftOut();
+    const leftOut = this.leftOut(), marked = this.rows.filter((row) => this.value("relation", row)).length;
     this.section.querySelector(".count").textContent = [
       this.rows.length > ROWS_IN_PAGE ? `${start + 1} to ${start + shown.length} of ` : "",
       counted(this.rows.length, "row"),
-      this.byGene ? ` with ${labels[state.genes[0]] ?? state.query}` : "",
+      this.byGene ? ` with ${someOf(state.terms.map(({ title }) => title))}` : "",
       this.byName.has("target") ? ` in ${state.target.label}` : "",
       state.hideMarked && this.byName.has("relation") ? ", without marked pairs" : "",
+      marked ? `, including ${counted(marked, "marked pair")}` : "",
       leftOut ? `. This file leaves out ${counted(leftOut, "further row")}.` : ".",
     ].join("");
   }
 
   save(rows, which) {
-    const titles = [...this.byName.keys()];
-    const lines = [titles, ...rows.map((row) => titles.map((name) => this.value(name, row)))];
+    const { columns } = this.data;
+    const lines = [columns.map(({ title }) => title), ...rows.map((row) => columns.map(({ name }) => this.value(name, row)))];
     const text = lines.map((line) => `${line.map(csvField).join(",")}\r\n`).join("");
     download(new Blob([BYTE_ORDER_MARK, text], { type: "text/csv" }), this.section.id, which, ".csv");
   }
