@@ -11,6 +11,7 @@ const state = { target: content.targets[0], kind: content.kind, hideMarked: fals
 const indices = (count) => Array.from({ length: count }, (_, at) => at);
 const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
 const someOf = (texts, most = 3) => texts.slice(0, most).join(", ") + (texts.length > most ? ` and ${texts.length - most} more` : "");
+const simplified = (name) => name.toLowerCase().replace(/^(ens\w+)\.\d+$/, "$1");
 const edgeNoun = (kind) => `${content.kinds[kind].title.toLowerCase()} edge`;
 const colourOf = (value) => content.colours[value > 0 ? "positive" : "negative"];
 

@@ -44,6 +44,7 @@ _OWN_COLUMNS = {
     ("module_summary", "n_genes"): "The number of genes in the module.",
     ("module_summary", "central_genes"): "Those that follow the module most closely.",
     ("module_summary", "top_gene_set"): "The most significant of the gene sets that are enriched in it.",
+    ("candidate_sets", "genes"): "Its genes that were used.",
     ("sharing", "other_sign_in"): "The targets in which the pair's edge has another sign than its value here.",
     ("rewired_sets", "in_all"): "Whether its genes move together more or less closely, if the interval leaves out 0.",
     ("rewired_sets", "without_factors"): "The same in what the hidden factors leave, if that is significant.",

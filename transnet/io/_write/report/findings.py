@@ -74,7 +74,8 @@ def _candidates(shown: Shown, target: str) -> Iterator[Finding]:
         found = f"{counted(one.n_candidates, 'candidate')}, led by {joined(best)}" if len(best) else "no candidate"
         missing = f" Left out: {some_of(one.missing.split(', '), _MOST_NAMED, 'other')}." if one.missing else ""
         items.append(f"{one.set}: its {one.n_genes} genes {together} (AUROC {one.auroc:.2f}). It has {found}.{missing}")
-    text = "A candidate is co-expressed with a list more than with genes that are drawn by lot."
+    text = "A candidate is co-expressed with a list more than with genes that are drawn by lot. The AUROC says how "
+    text += "well the rest of a list finds each of its genes again, from 0.5 for chance to 1."
     some = f" Of {len(sets):,} lists, these hang together best." * (len(items) < len(sets))
     yield Finding("Candidates", text + some, items)
 
@@ -93,7 +94,7 @@ def _edges(shown: Shown, target: str) -> Iterator[Finding]:
 
 def _known(shown: Shown, target: str) -> Iterator[Finding]:
     items = [
-        f"{one.n_known:,} of {counted(one.n_edges, _EDGE[kind])}, where chance gives {one.expected:,.1f} "
+        f"{one.n_known:,} of {counted(one.n_edges, _EDGE[kind])}, where chance gives {one.expected:,.{0 if one.expected >= 10 else 2}f} "
         + (f"(p = {one.pval:.1g})" if one.pval >= _LEAST_P else f"(p < {_LEAST_P:g})")
         for kind in shown.kinds
         for one in shown.rows("known_pairs", target, kind).itertuples()
@@ -159,7 +160,7 @@ def _modules(shown: Shown, target: str) -> Iterator[Finding]:
         yield Finding("Modules", "No set of genes rises and falls together beyond chance.")
         return
     sets, items = shown.rows("enrichment", target), []
-    for one in modules.head(_MOST_MODULES).itertuples():
+    for one in modules.nlargest(_MOST_MODULES, "n_genes").itertuples():
         led, size = f"led by {_leading(one.central_genes)}", counted(one.n_genes, "gene")
         if one.top_gene_set:
             # A set can be enriched and still hold few of the module's genes.
@@ -167,7 +168,8 @@ def _modules(shown: Shown, target: str) -> Iterator[Finding]:
             items.append(f"{one.module}: {one.top_gene_set} ({in_set:,} of its {size}), {led}")
         else:
             items.append(f"{one.module}: {size}, {led}")
-    text = f"{counted(modules['n_genes'].sum(), 'gene')} rise and fall together in {counted(len(modules), 'module')}."
+    how = "were supplied" if shown.results.modules.params.get("given") else "rise and fall together"
+    text = f"{counted(modules['n_genes'].sum(), 'gene')} {how} in {counted(len(modules), 'module')}."
     text += " Each is named by its most enriched gene set, if it has one." * bool(modules["top_gene_set"].any())
     yield Finding("Modules", text + f" These are the {len(items)} largest." * (len(items) < len(modules)), items)
 
@@ -185,7 +187,7 @@ def _factors(shown: Shown, target: str) -> Iterator[Finding]:
     clear, items = factors[(factors["over_noise"] >= FAINT) & (factors["genes"] != "")].head(_MOST_FACTORS), []
     for one in clear.itertuples():
         seems = [one.gene_set and f"enriched for {one.gene_set}", one.trait and f"going with {one.trait}"]
-        clauses = joined([f"led by {_leading(one.genes)}", *filter(None, seems)])
+        clauses = "; ".join([f"led by {_leading(one.genes)}", *filter(None, seems)])
         items.append(f"{one.factor} ({one.variance_share:.0%}): {clauses}")
     faint = " They barely stand out from noise." * bool(factors["over_noise"].max() < FAINT)
     minus = " A gene with a minus falls as the others rise." * any(" -" in item for item in items)
@@ -199,12 +201,13 @@ def _rewired_sets(shown: Shown, groups: tuple[str, str]) -> Iterator[Finding]:
     in_all, beyond = sets[sets["in_all"] != ""], sets[sets["without_factors"] != ""]
     text = f"{counted(len(sets), noun)} {were(sets)} rewired."
     if len(in_all):
-        text += f" The genes of a tighter {noun} move together more closely: its coherence, from 0 to 1, is higher."
+        text += f" The genes of a tighter {noun} move together more closely: its coherence is higher."
         text += " These change most."
     yield Finding(f"Rewired {noun}s", text, [_set_change(one) for one in in_all.head(_MOST_PAIRS).itertuples()])
     if len(beyond):
         least = beyond[["beyond_low", "beyond_high"]].abs().min(axis=1).sort_values(ascending=False)
-        text = f"In what the hidden factors leave of each gene, {len(beyond):,} of them differ. These do so most."
+        text = f"Judged by what the hidden factors leave of each gene, {counted(len(beyond), noun)} {were(beyond)} rewired."
+        text += " These change most."
         items = [_set_change(one) for one in beyond.loc[least.index[:_MOST_NAMED]].itertuples()]
         yield Finding("Without the hidden factors", text, items)
 
@@ -213,19 +216,19 @@ def _set_change(one: Any) -> str:
     """A row of the rewired sets. Its two changes are said apart, as they can differ in size and in sign."""
     term = f"{one.top_gene_set}; " if getattr(one, "top_gene_set", "") else ""
     text = f"{one.gene_set} ({term}{counted(one.n_genes, 'gene')}): {one.in_all or 'no clear change in all'}, "
-    text += f"{one.coherence_a:.2f} against {one.coherence_b:.2f}."
+    text += f"coherence {one.coherence_a:.2f} against {one.coherence_b:.2f}."
     if one.in_all:
         share = "nearly all" if round(one.by_factors, 2) == 1 else f"{one.by_factors:.0%}"
         text += f" The hidden factors make {share} of that."
     left = f"it is {one.without_factors}, by {abs(one.beyond_factors):.2f}" if one.without_factors else ""
-    return f"{text} Without {'them' if one.in_all else 'the hidden factors'} {left or 'no change is shown'}."
+    return f"{text} In what {'they' if one.in_all else 'the hidden factors'} leave, {left or 'no change is shown'}."
 
 
 def _rewired_genes(shown: Shown, groups: tuple[str, str]) -> Iterator[Finding]:
     if COEXPRESSION in shown.comparisons[groups].kinds:
         genes = shown.compared("rewiring", groups)
         named = genes["symbol" if "symbol" in genes else "gene"].head(_MOST_PAIRS)
-        yield Finding("Rewired genes", f"The co-expression of {counted(len(genes), 'gene')} differs{_led_by(named)}.")
+        yield Finding("Rewired genes", f"The co-expression of {counted(len(genes), 'gene')} differs{_led_by(named, len(genes))}.")
 
 
 def _differing_edges(shown: Shown, groups: tuple[str, str]) -> Iterator[Finding]:
@@ -261,11 +264,11 @@ def _some_pairs(pairs: pd.DataFrame, kind: str, among: pd.DataFrame | None = Non
     count = count if among is None else f"{len(own):,} of {count}"
     first = own.head(_MOST_NAMED)
     marked = f"; and {len(pairs) - len(own):,} more between neighbouring or related genes" * (len(pairs) > len(own))
-    return count + _led_by(_labels(first, "a") + " with " + _labels(first, "b")) + marked
+    return count + _led_by(_labels(first, "a") + " with " + _labels(first, "b"), len(own)) + marked
 
 
-def _led_by(names: pd.Series) -> str:
-    return f", most clearly {joined(names)}" if len(names) else ""
+def _led_by(names: pd.Series, count: int) -> str:
+    return f", {'most clearly' if count > len(names) else 'namely'} {joined(names)}" if count else ""
 
 
 def _unmarked(pairs: pd.DataFrame) -> pd.DataFrame:

@@ -3,7 +3,6 @@
 // The tables have the rest.
 const MOST_PARTNERS = 20, MOST_OFFERED = 8;
 
-const simplified = (name) => name.toLowerCase().replace(/^(ens\w+)\.\d+$/, "$1");
 const genesWhere = (test) => indices(names.length).filter(test);
 const positionOf = new Map(names.map((name, gene) => [name, gene]));
 
@@ -85,12 +84,17 @@ function moduleOf(genes) {
 }
 
 function candidacy(genes) {
-  const table = tableOf("candidates");
+  const table = tableOf("candidates"), lists = tableOf("candidate_sets");
   if (!table) return [];
   const rows = table.rowsWith(genes).sort((a, b) => table.value("qval", a) - table.value("qval", b));
-  const lists = rows.slice(0, MOST_OFFERED).map((row) => `${table.value("set", row)}, through ${table.value("seeds", row)}. `);
-  const more = rows.length > lists.length ? `The table has ${rows.length - lists.length} more.` : "";
-  return [["Candidate for", ...(rows.length ? [...lists, more] : [table.leftOut() ? "No list in this file." : "No list."])]];
+  const own = lists.rowsWith(genes).map((row) => lists.value("set", row));
+  const found = rows.slice(0, MOST_OFFERED).map((row) => `${table.value("set", row)}, through ${table.value("seeds", row)}. `);
+  const more = rows.length > found.length ? `The table has ${rows.length - found.length} more.` : "";
+  const none = `No ${own.length ? "other " : ""}list${table.leftOut() ? " in this file" : ""}.`;
+  return [
+    ...(own.length ? [["On the list", `${someOf(own, MOST_OFFERED)}.`]] : []),
+    ["Candidate for", ...(rows.length ? [...found, more] : [none])],
+  ];
 }
 
 function rewiringOf(genes) {
@@ -108,9 +112,9 @@ function rewiredSets(genes) {
   const table = tableOf("rewired_sets"), rows = table?.rowsWith(genes) ?? [];
   const sets = rows.slice(0, MOST_OFFERED).map((row) => {
     const of = (name) => table.value(name, row), term = of("top_gene_set") ? ` (${of("top_gene_set")})` : "";
-    const inAll = `${of("in_all") || "no clear change in all"}, ${of("coherence_a").toFixed(2)} against ${of("coherence_b").toFixed(2)}`;
+    const inAll = `${of("in_all") || "no clear change in all"}, coherence ${of("coherence_a").toFixed(2)} against ${of("coherence_b").toFixed(2)}`;
     const left = of("without_factors") ? `it is ${of("without_factors")}, by ${Math.abs(of("beyond_factors")).toFixed(2)}` : "no change is shown";
-    return element("div", `${of("gene_set")}${term}: ${inAll} in ${of("group_b")}. Without the hidden factors ${left}.`);
+    return element("div", `${of("gene_set")}${term}: ${inAll} in ${of("group_b")}. In what the hidden factors leave, ${left}.`);
   });
   const more = rows.length > sets.length ? `The table has ${rows.length - sets.length} more.` : "";
   return rows.length ? [["In a rewired set", ...sets, more]] : [];
@@ -138,13 +142,21 @@ function panel(title, facts) {
   return [element("h3", `${title} in ${state.target.label}`), element("dl", entries)];
 }
 
+// What other analyses, which may have had more genes than the networks, found of such a gene.
+function elsewhere(text) {
+  const has = (...some) => some.some((name) => tableOf(name)?.rowsWith([text]).length);
+  const facts = [has("candidates", "candidate_sets") && candidacy, rewiredSets, has("rewiring") && rewiringOf];
+  const found = facts.filter(Boolean).flatMap((fact) => fact([text]));
+  return found.length ? panel(text, found) : [];
+}
+
 function showGene() {
   const { terms } = state, found = terms.filter(({ genes }) => genes.length), absent = terms.filter(({ genes }) => !genes.length);
   const titles = (some) => some.map(({ title }) => title);
   const rest = (some, text) => (some.length > MOST_OFFERED ? [element("p", `${text}: ${titles(some.slice(MOST_OFFERED)).join(", ")}.`)] : []);
   byId("gene").hidden = !terms.length;
   byId("gene").replaceChildren(
-    ...titles(absent.slice(0, MOST_OFFERED)).map(absence),
+    ...titles(absent.slice(0, MOST_OFFERED)).flatMap((text) => [absence(text), ...elsewhere(text)]),
     ...rest(absent, "Nor are these"),
     ...(found.length > 1 ? panel(`Between ${someOf(titles(found))}`, edgesAmong(state.genes)) : []),
     ...found.slice(0, MOST_OFFERED).flatMap(({ title, genes }) => panel(title, GENE_FACTS.flatMap((fact) => fact(genes)))),

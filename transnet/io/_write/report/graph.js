@@ -59,20 +59,21 @@ class Graph {
     const { nodes, edges, degree, drawn } = (this.network = chosenNetwork()), { modules } = state.target;
     const focus = new Set(drawn.filter((node) => state.genes.includes(nodes.gene[node])));
     const isOwn = ({ ends }) => ends.some((node) => focus.has(node));
-    const near = focus.size ? new Set(edges.filter(isOwn).flatMap(({ ends }) => ends)) : new Set(drawn);
+    // Beside the edges of the genes that were asked for, the rest are a grey background.
+    const isLit = (edge) => !focus.size || isOwn(edge), near = new Set((this.lit = edges.filter(isLit)).flatMap(({ ends }) => ends));
     this.colours = moduleColours([...near].map((node) => nodes.module[node]));
     // Faded genes have no colour, so that the key need not list their modules.
     this.colour = (node) => (!modules.length ? PLAIN_GENE : (near.has(node) && this.colours.get(nodes.module[node])) || content.colours.none);
     const small = drawn.length < SMALL_NETWORK;
     for (const [name, borrowed] of [["solid", false], ["dashed", true]]) {
-      const some = edges.filter((edge) => edge.borrowed === borrowed);
+      const some = edges.filter((edge) => edge.borrowed === borrowed).sort((a, b) => isLit(a) - isLit(b));
       const [x0, y0, x1, y1] = [0, 1].flatMap((end) => [nodes.x, nodes.y].map((axis) => some.map(({ ends }) => axis[ends[end]])));
       const fading = (at) => (small ? 0.85 : Math.min(0.85, (LONG_EDGE / Math.hypot(x1[at] - x0[at], y1[at] - y0[at])) ** 1.3));
       this.part(name).data = {
         x0, y0, x1, y1,
-        colour: some.map(({ value }) => colourOf(value)),
+        colour: some.map((edge) => (isLit(edge) ? colourOf(edge.value) : content.colours.none)),
         width: some.map((edge) => 0.6 + isOwn(edge) + 4 * Math.abs(edge.value)),
-        alpha: some.map((edge, at) => (edge.marked ? FAINT : 1) * (isOwn(edge) ? 1 : fading(at) * (focus.size ? 0.15 : 1))),
+        alpha: some.map((edge, at) => (edge.marked ? FAINT : 1) * (isOwn(edge) ? 1 : fading(at) * (focus.size ? 0.5 : 1))),
       };
     }
     this.size = (node) => (focus.has(node) ? 18 : Math.min(15, (small ? 7 : 4) + 1.6 * Math.sqrt(degree[node])));
@@ -110,7 +111,7 @@ class Graph {
   // An entry for each kind of line and dot that is in view.
   key() {
     const { nodes } = this.network, { modules } = state.target, measure = content.kinds[state.kind].measure.toLowerCase();
-    const inView = this.inView(), edges = this.network.edges.filter(({ ends }) => ends.some(inView));
+    const inView = this.inView(), edges = this.lit.filter(({ ends }) => ends.some(inView));
     const seen = this.toName.filter(inView), used = new Set(seen.map((node) => nodes.module[node]));
     const dots = [...this.colours].map(([module, dot]) => ({ text: modules[module], dot, drawn: used.has(module) }));
     const rest = modules.length ? [...used].filter((module) => !this.colours.has(module)) : [];

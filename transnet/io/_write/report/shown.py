@@ -74,6 +74,14 @@ class Shown:
     def _for_the_page(self, name: str, kind: str, table: pd.DataFrame) -> pd.DataFrame:
         if name == "nodes":
             return table[table["degree"] > 0]
+        if name == "candidate_sets":
+            seeds = {
+                (label, name): ", ".join(entry.genes.labels[one.seeds_of(number)])
+                for entry in self.results.candidates.values()
+                for label, one in entry.targets.items()
+                for number, name in enumerate(one.names)
+            }
+            return table.assign(genes=[seeds[key] for key in zip(table["target"], table["set"], strict=True)])
         if name == "sharing":
             table = table.assign(other_sign_in=self._other_sign_in(table, kind))
         if name == "modules":

@@ -4,6 +4,7 @@ const ROWS_IN_PAGE = 15;
 // In characters: a longer text may wrap, and one that is longer still is folded until it is clicked.
 const LONGEST_LINE = 36, LONGEST_TEXT = 80;
 const GENE_COLUMNS = ["gene", "gene_a", "gene_b"];
+const NAMING_COLUMNS = [...GENE_COLUMNS, "symbol", "symbol_a", "symbol_b", "genes"];
 const IN_TARGET = "partial_corr in ";
 // The sharing table shows these by the style of its cells, or only in its CSV, so that many targets fit the page.
 const CELL_STYLES = ["edge_in", "stands_out", "other_sign_in"];
@@ -73,14 +74,17 @@ class Table {
     return this.isOf(row, target) && !this.isHidden(row);
   }
 
-  // The rows of any target that have one of these genes, hidden or not, in the order of the file.
+  // The rows of any target that have one of these genes, hidden or not, in the order of the file. Candidates and
+  // comparisons may have genes that the networks lack, which are given by their text, in any case.
   allRowsWith(genes) {
     const spellings = new Set(genes.flatMap((gene) => [names[gene], labels[gene]]));
-    const columns = [...GENE_COLUMNS, "genes"].filter((name) => this.byName.has(name)).map((name) => {
+    const texts = new Set(genes.filter((gene) => typeof gene === "string").map(simplified));
+    const isWanted = (text) => spellings.has(text) || texts.has(simplified(text));
+    const columns = NAMING_COLUMNS.filter((name) => this.byName.has(name)).map((name) => {
       const { levels, codes } = this.byName.get(name);
       // The genes of a factor may have a minus.
-      const isListed = (text) => text.split(", ").some((label) => spellings.has(label.replace(/^-/, "")));
-      return { codes, matches: levels.map(name === "genes" ? isListed : (text) => spellings.has(text)) };
+      const isListed = (text) => text.split(", ").some((label) => isWanted(label.replace(/^-/, "")));
+      return { codes, matches: levels.map(name === "genes" ? isListed : isWanted) };
     });
     return indices(this.data.n_rows).filter((row) => columns.some(({ codes, matches }) => matches[codes[row]]));
   }
@@ -127,8 +131,8 @@ class Table {
   }
 
   filter() {
-    this.byGene = state.query !== "" && [...GENE_COLUMNS, "genes"].some((name) => this.byName.has(name));
-    const withGene = this.byGene && new Set(this.rowsWith(state.genes));
+    this.byGene = state.terms.length > 0 && NAMING_COLUMNS.some((name) => this.byName.has(name));
+    const withGene = this.byGene && new Set(this.rowsWith(state.terms.flatMap(({ genes, title }) => (genes.length ? genes : title))));
     this.rows = this.order.filter((row) => (withGene ? withGene.has(row) : this.isChosen(row)));
     this.section.querySelector(".save-filtered").hidden = [0, this.order.length].includes(this.rows.length);
     this.show(0);
