@@ -93,13 +93,14 @@ def _edges(shown: Shown, target: str) -> Iterator[Finding]:
 
 
 def _known(shown: Shown, target: str) -> Iterator[Finding]:
-    items = [
-        f"{one.n_known:,} of {counted(one.n_edges, _EDGE[kind])}, where chance gives {one.expected:,.{0 if one.expected >= 10 else 2}f} "
-        + (f"(p = {one.pval:.1g})" if one.pval >= _LEAST_P else f"(p < {_LEAST_P:g})")
-        for kind in shown.kinds
-        for one in shown.rows("known_pairs", target, kind).itertuples()
-        if one.n_edges
-    ]
+    items = []
+    for kind in shown.kinds:
+        for one in (one for one in shown.rows("known_pairs", target, kind).itertuples() if one.n_edges):
+            chance = f"{one.expected:.2g}" if one.expected < 10 else f"{one.expected:,.0f}"
+            test = f"p = {one.pval:.1g}" if one.pval >= _LEAST_P else f"p < {_LEAST_P:g}"
+            items.append(
+                f"{one.n_known:,} of {counted(one.n_edges, _EDGE[kind])}, where chance gives {chance} ({test})"
+            )
     if items:
         yield Finding("Known pairs", "Without the marked pairs, so many are among the known pairs supplied:", items)
 
@@ -206,8 +207,8 @@ def _rewired_sets(shown: Shown, groups: tuple[str, str]) -> Iterator[Finding]:
     yield Finding(f"Rewired {noun}s", text, [_set_change(one) for one in in_all.head(_MOST_PAIRS).itertuples()])
     if len(beyond):
         least = beyond[["beyond_low", "beyond_high"]].abs().min(axis=1).sort_values(ascending=False)
-        text = f"Judged by what the hidden factors leave of each gene, {counted(len(beyond), noun)} {were(beyond)} rewired."
-        text += " These change most."
+        text = f"Judged by what the hidden factors leave of each gene, {counted(len(beyond), noun)} {were(beyond)} "
+        text += "rewired. These change most."
         items = [_set_change(one) for one in beyond.loc[least.index[:_MOST_NAMED]].itertuples()]
         yield Finding("Without the hidden factors", text, items)
 
@@ -228,7 +229,9 @@ def _rewired_genes(shown: Shown, groups: tuple[str, str]) -> Iterator[Finding]:
     if COEXPRESSION in shown.comparisons[groups].kinds:
         genes = shown.compared("rewiring", groups)
         named = genes["symbol" if "symbol" in genes else "gene"].head(_MOST_PAIRS)
-        yield Finding("Rewired genes", f"The co-expression of {counted(len(genes), 'gene')} differs{_led_by(named, len(genes))}.")
+        yield Finding(
+            "Rewired genes", f"The co-expression of {counted(len(genes), 'gene')} differs{_led_by(named, len(genes))}."
+        )
 
 
 def _differing_edges(shown: Shown, groups: tuple[str, str]) -> Iterator[Finding]:
@@ -247,7 +250,8 @@ def across_targets(shown: Shown) -> list[Finding]:
     text = f"The {len(targets)} targets have {spans} each, without marked pairs."
     shared = {kind: pairs for (name, kind), pairs in shown.tables.items() if name == "sharing"}
     items = [_some_pairs(pairs[pairs["differs"]], kind, among=pairs) for kind, pairs in shared.items()]
-    return [Finding("Targets", text + " Of the edges in any, these are shown to differ among them:" * bool(items), items)]
+    text += " Of the edges in any, these are shown to differ among them:" * bool(items)
+    return [Finding("Targets", text, items)]
 
 
 # In the order of the page.

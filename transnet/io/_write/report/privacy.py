@@ -27,7 +27,10 @@ _SERIAL_NUMBER = re.compile(r"\d{3}")
 # Two labels with one sample each are more likely two conditions than two people's other names.
 _LEAST_OTHER_NAMES = 3
 # The columns of the tables that hold labels of groups: one in a cell, or several.
-_ONE_GROUP, _SEVERAL_GROUPS = ("target", "source", "group", "group_a", "group_b"), ("edge_in", "stands_out", "other_sign_in")
+_ONE_GROUP, _SEVERAL_GROUPS = (
+    ("target", "source", "group", "group_a", "group_b"),
+    ("edge_in", "stands_out", "other_sign_in"),
+)
 
 
 def group_pseudonyms(results: Results) -> dict[str, str]:

@@ -122,12 +122,13 @@ class Shown:
         return pair_keys(genes.get_indexer(pairs["gene_a"]), genes.get_indexer(pairs["gene_b"]), len(genes))
 
     def _with_relation(self, pairs: pd.DataFrame) -> pd.DataFrame:
-        """So that the reader can hide the marked pairs of every table."""
-        related = self.results.networks.networks[self.results.targets[0]].related
-        if not len(related.keys):
+        """So that the reader can hide the marked pairs of every table. A stretch may be marked in one target only."""
+        related = [self.results.networks.networks[label].related for label in self.results.targets]
+        if not len(related[0].keys):
             return pairs
         keys = self.keys(pairs)
-        return pairs.assign(relation=np.array(RELATIONS, object)[np.where(keys < 0, 0, related.of(keys.clip(0)))])
+        relation = np.max([one.of(keys.clip(0)) for one in related], axis=0) * (keys >= 0)
+        return pairs.assign(relation=np.array(RELATIONS, object)[relation])
 
 
 def _module_summary(modules: _store.StoredModules, targets: list[str], enriched: pd.DataFrame | None) -> pd.DataFrame:
