@@ -378,7 +378,7 @@ def test_sharing_follows_the_kind_and_marks_the_other_sign(adata, opened, downlo
     values[values.argmax()] *= -1
     page, shared = opened(changed), tn.get.sharing(changed)
     marked = page.find_elements("css selector", "#sharing-direct td.other_sign_in.edge_in")
-    assert [cell.text for cell in marked] == [f"{shared['partial_corr in target'].min():.2f}"]
+    assert [cell.get_property("textContent") for cell in marked] == [f"{shared['partial_corr in target'].min():.2f}"]
 
 
 def test_a_rewired_module_has_its_term_its_genes_and_its_direction(opened):

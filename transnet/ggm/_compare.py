@@ -195,8 +195,13 @@ def _differences(
     return Differences(*pairs[:2], *partial.T, z, qval, pval, pooled * is_linked, spread, marked)  # type: ignore[call-arg]
 
 
-def share_pairs(groups: Sequence[Group], first: np.ndarray, second: np.ndarray, kind: str) -> Sharing:
-    """The pairs may have been chosen from these same data: the q-values pay for all pairs of the genes."""
+def share_pairs(
+    groups: Sequence[Group], first: np.ndarray, second: np.ndarray, kind: str, marked: np.ndarray | None = None
+) -> Sharing:
+    """The pairs may have been chosen from these same data: the q-values pay for all pairs of the genes.
+
+    The pairs that the mask `marked` leaves hold their FDR without the marked ones.
+    """
     if not len(first):
         return Sharing(np.empty((0, len(groups))), np.empty((0, len(groups)), bool), np.empty(0), np.empty(0))
     p, budget, pooled = groups[0].n_genes, min(group.size for group in groups), discounted(groups)
@@ -232,7 +237,10 @@ def share_pairs(groups: Sequence[Group], first: np.ndarray, second: np.ndarray, 
     measured = _measured(given, promising, variance, [[group] for group in groups], _pvalues)
     pval[promising] = np.maximum(pval[promising], measured)
     weights = _weights(np.isin(pair_keys(first, second, p)[:n_chosen], linked), len(linked), count_pairs(p))
-    return Sharing(partial[:n_chosen], stands_out, pval, benjamini_hochberg(pval / weights, count_pairs(p)))
+    qval = benjamini_hochberg(pval / weights, count_pairs(p))
+    if marked is not None:
+        qval[~marked] = benjamini_hochberg((pval / weights)[~marked], count_pairs(p))
+    return Sharing(partial[:n_chosen], stands_out, pval, qval)
 
 
 def _estimates(given: Given, evidence: Iterable[Evidence]) -> tuple[np.ndarray, np.ndarray]:

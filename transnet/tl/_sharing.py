@@ -8,11 +8,7 @@ from anndata import AnnData
 from transnet import _store
 from transnet._data.samples import Label
 from transnet._data.subset import writable
-from transnet._study import (
-    COMPARABLE,
-    load_together,
-    reopen,
-)
+from transnet._study import COMPARABLE, load_together, reopen
 from transnet._utils.docs import shared_parameters
 from transnet._utils.messages import listing, logger
 from transnet._utils.parallel import threads
@@ -34,7 +30,8 @@ def sharing(
     """Take every pair that is an edge in some target, of either kind, and test whether it differs among them.
 
     Each target's partial correlation comes from its own samples, given the same genes as in the others. The test
-    allows for shared donors, and for the pairs having been chosen from these data. :doc:`/method` has the method.
+    allows for shared donors, and for the pairs having been chosen from these data. Pairs that no target marks as
+    neighbouring or related hold their FDR without the marked ones. :doc:`/method` has the method.
 
     Parameters
     ----------
@@ -81,7 +78,8 @@ def sharing(
         for kind in (kind for kind in KINDS if all(kind in network.kinds for network in networks.values())):
             edges = [network.of_kind(kind).edge_keys(fdr) for network in networks.values()]
             first, second = np.divmod(keys := np.unique(np.concatenate(edges)), p)
-            tested = share_pairs(groups.of_kind(kind), first, second, kind)
+            marked = np.any([network.related.of(keys) for network in networks.values()], axis=0)
+            tested = share_pairs(groups.of_kind(kind), first, second, kind, marked)
             found[kind] = _store.StoredSharing(
                 params,
                 entry.genes,

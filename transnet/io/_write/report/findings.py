@@ -98,9 +98,8 @@ def _known(shown: Shown, target: str) -> Iterator[Finding]:
         for one in (one for one in shown.rows("known_pairs", target, kind).itertuples() if one.n_edges):
             chance = f"{one.expected:.2g}" if one.expected < 10 else f"{one.expected:,.0f}"
             test = f"p = {one.pval:.1g}" if one.pval >= _LEAST_P else f"p < {_LEAST_P:g}"
-            items.append(
-                f"{one.n_known:,} of {counted(one.n_edges, _EDGE[kind])}, where chance gives {chance} ({test})"
-            )
+            edges = counted(one.n_edges, _EDGE[kind])
+            items.append(f"{one.n_known:,} of {edges}, where chance gives {chance} ({test})")
     if items:
         yield Finding("Known pairs", "Without the marked pairs, so many are among the known pairs supplied:", items)
 
