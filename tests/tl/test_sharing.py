@@ -85,3 +85,17 @@ def test_sharing_survives_a_file_and_a_network_without_edges(fitted, tmp_path):
 def test_one_target_is_refused(fitted):
     with pytest.raises(ValueError, match="two targets or more"):
         tn.tl.sharing(fitted, "t0")
+
+
+def test_marked_pairs_that_differ_do_not_lower_the_qvalues_of_the_others():
+    values = np.random.default_rng(0).normal(size=(200, 6))
+    values[:100, [1, 3]] += [3, 0.8] * values[:100, [0, 2]]
+    qval = []
+    for first_two in (["HBA1", "HBA2"], ["HBA1", "TP53"]):
+        var = pd.DataFrame(index=[*first_two, "HMGCR", "SQLE", "JUN", "ALB"])
+        adata = ad.AnnData(values, {"tissue": np.repeat(["tumour", "normal"], 100)}, var)
+        tn.tl.network(adata, "tissue", fdr=0.001)
+        tn.tl.sharing(adata)
+        qval.append(tn.get.sharing(adata).set_index("gene_a")["qval_differs"]["HMGCR"])
+    # By Benjamini and Hochberg, the first of a list pays twice as much as the second.
+    assert qval[0] == pytest.approx(2 * qval[1], rel=1e-6, abs=0)
