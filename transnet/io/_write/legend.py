@@ -9,10 +9,10 @@ from transnet.get._sharing import PARTIAL_CORR_IN
 from transnet.ggm import COEXPRESSION
 
 _AS_COMPARED = (
-    "These values are not those of the edges. To be compared, the groups have the same hidden factors taken out. Those "
-    "are learnt from the groups together, whose many samples show more of them, so more is taken out than in one "
-    "group's network. A value is therefore often lower than the pair's edge, and can have the other sign. Read here "
-    "how the groups differ, and take a pair's sign and strength from the edges."
+    "These values are not those of the edges. To be compared, the groups have the same hidden factors taken out and, "
+    "for direct edges, the same genes held fixed. Their many samples together show more factors, so more is taken out "
+    "than in one group's network. A value is therefore often lower than the pair's edge, and can have the other sign. "
+    "Read here how the groups differ, and take a pair's sign and strength from the edges."
 )
 _ABOUT = {
     "edges": "Pairs of genes that still depend on each other once other genes, covariates and any hidden factors are "

@@ -17,13 +17,12 @@ from transnet.get._sharing import PARTIAL_CORR_IN
 from transnet.ggm import COEXPRESSION, DIRECT
 from transnet.io._write.legend import about, meaning
 from transnet.io._write.preparation import gene_set_title, recorded
-from transnet.io._write.report.charts import charts
 from transnet.io._write.report.findings import module_names
 from transnet.io._write.report.shown import Shown
 from transnet.io._write.results import Results
 from transnet.pl._checks import histogram
 from transnet.pl._drawing.colouring import CATEGORIES, NO_COLOUR
-from transnet.pl._drawing.figure import BLUE, RED
+from transnet.pl._drawing.figure import BLUE, PALETTE, RED
 from transnet.pl._drawing.layout import place
 from transnet.pl._drawing.links import links_of, measure
 
@@ -67,14 +66,13 @@ def page_content(shown: Shown) -> dict[str, Any]:
     return {
         "genes": gene_content(results),
         "around": [] if around is None else around.tolist(),
-        "colours": {"positive": RED, "negative": BLUE, "modules": CATEGORIES, "none": NO_COLOUR},
+        "colours": {"positive": RED, "negative": BLUE, "modules": CATEGORIES, "none": NO_COLOUR, "edges": PALETTE[2]},
         "kinds": {kind: {"title": _KINDS[kind], "measure": measure(kind)} for kind in shown.kinds},
         # The page does not open on an empty list if the other has edges.
         "kind": results.kind if results.kind in with_edges or not with_edges else with_edges[0],
         "has_marked": any(table["relation"].any() for table in shown.tables.values() if "relation" in table),
         "targets": map_threads(lambda label: _target(shown, label, kept), results.targets),
         "tables": tables,
-        "charts": charts(),
     }
 
 

@@ -249,6 +249,7 @@ def across_targets(shown: Shown) -> list[Finding]:
     text = f"The {len(targets)} targets have {spans} each, without marked pairs."
     shared = {kind: pairs for (name, kind), pairs in shown.tables.items() if name == "sharing"}
     items = [_some_pairs(pairs[pairs["differs"]], kind, among=pairs) for kind, pairs in shared.items()]
+    text += " A comparison tests more pairs, and so has other counts." * bool(items and shown.comparisons)
     text += " Of the edges in any, these are shown to differ among them:" * bool(items)
     return [Finding("Targets", text, items)]
 

@@ -1,4 +1,4 @@
-// The two charts: the network, and the calibration.
+// What is drawn in the two charts: the network, and the calibration.
 
 // In pixels: a letter's width, and a name's height with its margin.
 const LETTER = 7, LINE = 16;
@@ -9,12 +9,6 @@ const SMALL_NETWORK = 150;
 // The opacity of an edge between neighbouring or related genes.
 const FAINT = 0.3;
 const PLAIN_GENE = "#666666";
-
-// Gives the function that finds a part of the chart by its name.
-async function embed(id) {
-  const [view] = await Bokeh.embed.embed_item(content.charts[id], id);
-  return (name) => view.model.document.get_model_by_name(name);
-}
 
 // The chosen edges, whose ends are positions in `nodes`.
 function chosenNetwork() {
@@ -119,7 +113,8 @@ class Graph {
       { text: `positive ${measure}`, line: content.colours.positive, drawn: edges.some(({ value }) => value > 0) },
       { text: `negative ${measure}`, line: content.colours.negative, drawn: edges.some(({ value }) => value <= 0) },
       { text: "rests on the sources", line: PLAIN_GENE, dashed: true, drawn: edges.some(({ borrowed }) => borrowed) },
-      { text: "marked: neighbouring or related genes", line: PLAIN_GENE, alpha: FAINT, drawn: edges.some(({ marked }) => marked) },
+      { text: "marked: neighbouring or related genes", line: content.colours.positive, alpha: FAINT, drawn: edges.some(({ marked }) => marked) },
+      { text: "edges of other genes", line: content.colours.none, drawn: this.network.edges.filter(({ ends }) => ends.some(inView)).length > edges.length },
       ...dots,
       { text: rest.some((module) => module >= 0) ? "other modules, or none" : "no module", dot: content.colours.none, drawn: rest.length },
     ].filter((entry) => entry.drawn);

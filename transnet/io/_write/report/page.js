@@ -55,8 +55,8 @@ function readControls(options) {
 }
 
 async function start() {
-  histogram = await embed("histogram");
-  graph = new Graph(await embed("graph"), (gene) => chooseGene(gene, { keepView: true }));
+  histogram = await histogramChart();
+  graph = new Graph(await graphChart(), (gene) => chooseGene(gene, { keepView: true }));
   byId("target").onchange = byId("kind").onchange = () => readControls();
   byId("hide-marked").onchange = () => readControls({ keepView: true });
   byId("search").oninput = () => {

@@ -13,13 +13,14 @@ from transnet._utils.files import FilePath, replacing
 from transnet.get._known import Pairs
 from transnet.io._write.methods import methods
 from transnet.io._write.report import findings
-from transnet.io._write.report.charts import library
 from transnet.io._write.report.content import page_content
 from transnet.io._write.report.shown import Shown
 from transnet.io._write.results import Results
 
 # They share one scope, and the last starts the page.
-_SCRIPTS = ("common.js", "tables.js", "graph.js", "picture.js", "gene.js", "page.js")
+_SCRIPTS = ("common.js", "tables.js", "charts.js", "graph.js", "picture.js", "gene.js", "page.js")
+# Those of the installed Bokeh. The charts are made in the page, as its Python models are slow to import.
+_BOKEH = ("bokeh.min.js", "bokeh-api.min.js")
 
 
 @shared_parameters
@@ -104,6 +105,6 @@ def write_page(results: Results, path: Path, title: str) -> None:
         parameters=results.parameters().query("parameter != 'kind'").to_numpy().tolist(),
         style=parts.joinpath("page.css").read_text("utf-8"),
         script="\n".join(parts.joinpath(name).read_text("utf-8") for name in _SCRIPTS),
-        library=library(),
+        bokeh=[files("bokeh").joinpath("server", "static", "js", name).read_text("utf-8") for name in _BOKEH],
     )
     path.write_text(html, "utf-8")
