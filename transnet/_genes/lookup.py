@@ -7,9 +7,8 @@ from pathlib import Path
 
 import pandas as pd
 
-from transnet._data.samples import label_text
-from transnet._genes.files import read_sets
-from transnet._genes.lists import distinct
+from transnet._data.samples import cell_texts
+from transnet._genes.files import distinct, read_sets
 from transnet._genes.ontology import Ontology, go_id, human_ontology, wording
 from transnet._utils.files import FilePath, suffix
 from transnet._utils.messages import listing, unknown
@@ -61,7 +60,7 @@ def _is_file(query: str) -> bool:
 def _listed(genes: Iterable[str]) -> GeneSet:
     if not isinstance(genes, Iterable) or isinstance(genes, Mapping | pd.DataFrame):
         raise ValueError(f"A gene set is a list of genes, a GO id or name, or a file, not a {type(genes).__name__}.")
-    names = distinct(label_text(gene) for gene in genes if not pd.isna(gene))
+    names = distinct(cell_texts(genes))
     if not names:
         raise ValueError("The list of genes is empty.")
     return GeneSet("the gene list", names)

@@ -13,7 +13,7 @@ from scipy import sparse
 
 from transnet._data.samples import label_text
 from transnet._data.subset import table
-from transnet._genes.lists import distinct
+from transnet._genes.files import distinct
 from transnet._genes.lookup import GeneSet, Source, sets_of
 from transnet._genes.matching import Matcher, Names
 from transnet._genes.ontology import Ontology, go_id, human_ontology

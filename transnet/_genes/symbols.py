@@ -8,7 +8,7 @@ import pandas as pd
 from anndata import AnnData
 
 from transnet._data import plain
-from transnet._data.samples import in_memory, label_text
+from transnet._data.samples import cell_texts, in_memory
 from transnet._genes.annotation import symbols_by_id
 from transnet._utils.messages import listing, logger
 
@@ -62,7 +62,7 @@ def add_symbols(adata: AnnData) -> None:
 def entrez_ids(adata: AnnData) -> np.ndarray | None:
     """The Entrez id of each gene, or None if `var` has no column of them. A gene without one has ""."""
     for column in (column for column in adata.var.columns if spelling(column) in ENTREZ_COLUMNS):
-        return np.array(["" if pd.isna(v) else label_text(v).strip() for v in in_memory(adata.var[column])], object)
+        return np.array(cell_texts(in_memory(adata.var[column])), object)
     return None
 
 
@@ -148,6 +148,5 @@ def _text_column(adata: AnnData, titles: Iterable[str]) -> np.ndarray | None:
     for column in (columns[name] for name in titles if name in columns):
         values = in_memory(adata.var[column])
         if not pd.api.types.is_numeric_dtype(values):
-            texts = ["" if pd.isna(value) else str(value).strip() for value in values]
-            return np.array([text or str(name) for text, name in zip(texts, adata.var_names, strict=True)], object)
+            return plain.strings(text or name for text, name in zip(cell_texts(values), adata.var_names, strict=True))
     return None

@@ -17,9 +17,9 @@ from transnet._utils.messages import listing, logger
 from transnet._utils.terms import speaking
 from transnet.cli._reporting import ReferenceTerms
 from transnet.cli._run_options import TABLE_OPTIONS, is_default
-from transnet.io._read.h5ad import has_raw
 from transnet.io._read.paths import ANNDATA_SUFFIXES
 from transnet.io._read.sample_table import read_sample_table
+from transnet.io._read.single_cell import has_raw
 
 _FINDINGS = ("modules", "sharing", "differences", "evaluation", "candidates")
 COHORT = "cohort"

@@ -12,7 +12,7 @@ from anndata import AnnData
 from anndata.utils import make_index_unique
 
 from transnet._data import plain
-from transnet._data.samples import as_labels
+from transnet._data.samples import label_text
 from transnet._data.size_factors import LIBRARY_GENES
 from transnet._data.subset import subset
 from transnet._genes.matching import GENE_SET_KEY
@@ -22,12 +22,11 @@ from transnet._utils.files import FilePath, existing, suffix
 from transnet._utils.messages import listing, warn
 from transnet._utils.terms import code, option
 from transnet.ggm import MIN_TARGET_SIZE
-from transnet.io._read.h5ad import read_anndata_file
 from transnet.io._read.known_layouts import find_layout
 from transnet.io._read.request import Request, matching
 from transnet.io._read.sample_files import files_in, read_sample_files, sample_names
 from transnet.io._read.sample_table import read_sample_table
-from transnet.io._read.single_cell import is_single_cell, read_cells
+from transnet.io._read.single_cell import is_single_cell, read_anndata_file, read_cells
 from transnet.io._read.tables.matrix import IS_OTHER, aligned, read_matrix
 from transnet.io._read.tables.table import open_table
 
@@ -41,7 +40,7 @@ _STUDY_EXPRESSION = re.compile(r"(?i)data_(mrna|expression|rna_seq)(?!.*z_?score
 def read(paths: Paths, request: Request) -> AnnData:
     names, listed = None, [paths] if isinstance(paths, str | os.PathLike) else list(paths)
     if isinstance(paths, Mapping):
-        names, listed = [as_labels(label)[0] for label in paths], list(paths.values())
+        names, listed = [label_text(label) for label in paths], list(paths.values())
     if not (given := [existing(path) for path in listed]):
         raise ValueError("No files were given.")
     is_single = len(given) == 1 and names is None
@@ -62,10 +61,8 @@ def _wanted_genes(adata: AnnData, request: Request) -> AnnData:
     if request.genes is None:
         return adata
     adata.var = adata.var.drop(columns=IS_OTHER, errors="ignore")
-    columns, record = request.genes.select(adata)
-    adata = subset(adata, columns=columns)
-    adata.uns[GENE_SET_KEY] = record
-    return adata
+    columns, adata.uns[GENE_SET_KEY] = request.genes.select(adata)
+    return subset(adata, columns=columns)
 
 
 def _one_row_for_each_gene(adata: AnnData, by_name_only: bool) -> AnnData:

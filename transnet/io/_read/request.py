@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from transnet._data import plain
-from transnet._data.samples import Label, as_labels, label_text, report_near_labels, rows_by_label
+from transnet._data.samples import Label, as_labels, cell_texts, report_near_labels, rows_by_label
 from transnet._genes.matching import Matcher
 from transnet._genes.symbols import spelling
 from transnet._utils.messages import listing, unknown, warn
@@ -76,7 +76,7 @@ class Request:
             )
         own = [title for title in table.frame if spelling(title) in _DONOR_TITLES]
         table = replace(table, key=own[0]) if len(own) == 1 else table
-        donors = ["" if pd.isna(donor) else label_text(donor) for donor in obs[titles[0]]]
+        donors = cell_texts(obs[titles[0]])
         distinct = [donor for donor in dict.fromkeys(donors) if donor]
         try:
             found, is_listed = table.rows_for(distinct, f"the column {titles[0]!r}", self.groupby)

@@ -21,8 +21,7 @@ from transnet.io._read.known_layouts import PROGRAMS, STRINGTIE, find_layout
 from transnet.io._read.request import Request, with_donors
 from transnet.io._read.tables.annotations import gene_columns
 from transnet.io._read.tables.layout import Layout
-from transnet.io._read.tables.matrix import aligned, annotations, keep_library_sizes
-from transnet.io._read.tables.rows import read_rows
+from transnet.io._read.tables.matrix import aligned, annotations, keep_library_sizes, read_rows
 from transnet.io._read.tables.table import open_table
 
 _TABLE_SUFFIXES = (".txt", ".tsv", ".csv", ".tab", ".count", ".counts", ".out")

@@ -1,7 +1,7 @@
 """A table of samples or of donors, and which of its rows describes which sample."""
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from functools import cache, cached_property
@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from transnet._data import plain
-from transnet._data.samples import label_text
+from transnet._data.samples import cell_texts
 from transnet._genes.symbols import spelling
 from transnet._utils.delimited import split_lines
 from transnet._utils.files import FilePath, lines
@@ -44,7 +44,7 @@ class SampleTable:
     @cached_property
     def _ids(self) -> set[str]:
         columns = [self.key] if self.key in self.frame.columns else self.frame.columns
-        return {_bare(text) for title in columns for text in _texts(self.frame[title].unique())} - {""}
+        return {_bare(text) for title in columns for text in cell_texts(self.frame[title].unique())} - {""}
 
     def __contains__(self, name: str) -> bool:
         """Whether a name is anywhere in the columns that may hold ids."""
@@ -122,10 +122,6 @@ def _folder(name: str) -> str:
 _SPELLINGS: tuple[Callable[[str], str], ...] = (str, _loosely, _bare, _folder)
 
 
-def _texts(column: Iterable[object]) -> list[str]:
-    return [(cell if isinstance(cell, str) else "" if pd.isna(cell) else label_text(cell)).strip() for cell in column]
-
-
 def _match_ids(
     names: Sequence[str], table: pd.DataFrame, key: str | None, data_name: str
 ) -> tuple[str, list[str], list[str]]:
@@ -135,7 +131,7 @@ def _match_ids(
     spelled = cache(lambda spell: [spell(name) for name in names])
     counts, spellings = {}, {}
     for title in [key] if key else table.columns:
-        distinct = _texts(table[title].unique())
+        distinct = cell_texts(table[title].unique())
         counts[title], spellings[title] = 0, _SPELLINGS[0]
         for spell in _SPELLINGS:
             if counts[title] == len(names):
@@ -155,7 +151,7 @@ def _match_ids(
     if key is None:
         counts = _without_row_numbers(counts, table, data_name)
     best = [title for title, count in counts.items() if count == max(counts.values())]
-    ids = {title: list(map(spellings[title], _texts(table[title]))) for title in best}
+    ids = {title: list(map(spellings[title], cell_texts(table[title]))) for title in best}
     rows = [pd.Index(spelled(spellings[title])).unique().get_indexer(ids[title]).tolist() for title in best]
     if any(other != rows[0] for other in rows[1:]):
         raise ValueError(
@@ -169,7 +165,7 @@ def _by_start(names: Sequence[str], table: pd.DataFrame, data_name: str) -> tupl
     own, distinct = list(map(_loosely, names)), table.astype(str).drop_duplicates()
     best, most = None, 0
     for title in (title for title in table.columns if distinct[title].is_unique):
-        ids = list(map(_loosely, _texts(table[title])))
+        ids = list(map(_loosely, cell_texts(table[title])))
         cut_names, cut_ids = _cut(own, set(ids)), _cut(ids, set(own))
         # Of a column of patients and one of their samples, the second shares more letters with the names.
         if (letters := sum(map(len, set(cut_names) & set(cut_ids)))) > most:
@@ -191,7 +187,7 @@ def _cut(texts: list[str], starts: set[str]) -> list[str]:
 
 def _without_row_numbers(counts: dict[str, int], table: pd.DataFrame, data_name: str) -> dict[str, int]:
     """Numbered samples match row numbers by chance, so these never decide."""
-    numbers = {title: _texts(table[title]) for title in counts if counts[title] and spelling(title) in _ROW_NUMBERS}
+    numbers = {title: cell_texts(table[title]) for title in counts if counts[title] and spelling(title) in _ROW_NUMBERS}
     numbers = {title: cells for title, cells in numbers.items() if all(cell.isdigit() for cell in cells)}
     others = {title: count for title, count in counts.items() if title not in numbers}
     if not numbers or any(2 * count >= max(counts.values()) and table[t].is_unique for t, count in others.items()):
