@@ -20,7 +20,7 @@ import pandas as pd
 from nbclient import NotebookClient
 from PIL import Image
 
-from transnet.datasets._gtex_tissues import TISSUES, file_name
+from transnet.datasets._gtex import TISSUES, file_name
 
 ROOT = Path(__file__).resolve().parents[1]
 # The stand-in has genes that the notebooks ask for, and each of these sets moves together, so that there is something

@@ -23,7 +23,6 @@ from transnet._genes.symbols import (
 )
 
 ABSENT = -1
-IGNORING_CASE = "symbol, ignoring case"
 # What stands where a probe has no symbol: a mark, a word for none, or a description such as "hypothetical protein".
 _NO_SYMBOL = re.compile(r"(?i)[\W_]*|0|n/?a|nan|null|none|unknown|unannotated|novel|control|empty|.*\w \w.*")
 # No array has more probes for a gene. A commoner name is that of a family, such as Y_RNA, or stands for none.
@@ -109,7 +108,7 @@ def _keys(adata: AnnData) -> dict[str, list[str]]:
         "symbol": symbol,
         "numeric id": entrez,
         "symbol of a human id": translated,
-        IGNORING_CASE: [name.upper() for name in translated],
+        "symbol, ignoring case": [name.upper() for name in translated],
         "a former symbol or an alias": [some[0] for some in current],
         "the last of several symbols": [some[-1] for some in current],
     }

@@ -10,7 +10,7 @@ from click import option
 
 from transnet._data.decide_units import KINDS
 from transnet.cli._presentation import OPTIONS, Presentation, adding
-from transnet.datasets._gtex_tissues import chosen_tissues
+from transnet.datasets._gtex import chosen_tissues
 from transnet.ggm import CORRELATIONS, DEFAULT_METHOD, METHODS, TESTS
 
 _INPUT = click.Path(exists=True, path_type=Path)
