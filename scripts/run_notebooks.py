@@ -27,6 +27,7 @@ ROOT = Path(__file__).resolve().parents[1]
 # to draw.
 PATHWAYS = (
     ("HMGCR", "HMGCS1", "SQLE", "IDI1", "LDLR"),
+    ("NPHS1", "NPHS2", "PLCE1", "WT1", "PTPRO", "PODXL"),
     ("NPY", "SST", "CORT", "NOS1"),
     ("SOX4", "EPHB1", "NTRK2", "CDH11"),
     ("MAP2", "DCX", "TBR1", "ISL1", "MBP", "PLP1", "MAG", "CNP", "FOS", "JUN"),
@@ -44,7 +45,7 @@ def write_stand_in(folder: Path) -> None:
     for number, tissue in enumerate(TISSUES):
         activity = rng.normal(0, 0.5, (N_DONORS, len(PATHWAYS)))
         if tissue == "Brain - Cortex":
-            activity[:, 1] = 0  # so that NPY is rewired
+            activity[:, 2] = 0  # so that NPY is rewired
         counts = rng.poisson(np.exp(6 + activity @ members + rng.normal(0, 0.3, (N_DONORS, N_GENES))))
         samples = [f"GTEX-{donor:05}-{number:04}-SM-00000" for donor in range(N_DONORS)]
         table = pd.DataFrame(counts.T, rows, samples)

@@ -1,7 +1,7 @@
 """Candidates: the genes that go with a list of genes, its *seeds*, more than with genes that are drawn by lot.
 
-z is a pair's co-expression in the target and the sources together, over the spread of all z of the seed, so that a seed
-with many partners has no more say than one with few. A marked pair is left out.
+z is a pair's `closeness`, over the spread of all z of the seed, so that a seed with many partners has no more say than
+one with few. A marked pair is left out.
 
     a gene's score = (the mean over the seeds of max(z, 0)^1.5, less what genes drawn by lot give) / sqrt(their spread)
 
@@ -104,7 +104,8 @@ class _Ballot:
             voter, gene = at = np.nonzero(pairs.relative > np.maximum(closest.min(axis=1), 0) * _BEYOND_ROUNDING)
             rank = (closest[gene] > pairs.relative[at][:, None] * _BEYOND_ROUNDING).sum(axis=1) + 0.5
             support = np.log(self._n_closest / rank).astype(np.float32)
-            values = support, support * pairs.in_target[at], 1 / np.maximum(special.ndtr(-pairs.z[at]), _LEAST_P)
+            # z is the larger of two scores, which at most doubles its p-value.
+            values = support, support * pairs.in_target[at], 1 / np.maximum(2 * special.ndtr(-pairs.z[at]), _LEAST_P)
             rows = (sparse.csr_array((one, (voters[voter], gene)), (self._p, len(closest))) for one in values)
             return [of_voters @ sparse.csr_array(pairs.marked), *rows]
 

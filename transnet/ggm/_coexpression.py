@@ -30,7 +30,7 @@ from transnet.ggm._statistics import Given, Scale, Scored, bound_for_ties, donor
 _FREE_SHORTFALL, _SHORTFALL_PER_E = 1.0, 2.0
 # The share of an edge that shows in a small target, beside what its size predicts: sphering turns down more of it.
 _DILUTION = 0.6
-# The sources' greatest share in the variance of a joint z score, so that what only the target has still shows.
+# The sources' greatest share in the variance of a joint z score, however many samples they have.
 _MOST_FOR_SOURCES = 0.7
 # Of too many pairs, so many are kept for their correlation in all groups pooled, and so many for the target's alone.
 _KEPT_BY_POOL, _KEPT_BY_TARGET = 1_500_000, 200_000
@@ -128,16 +128,15 @@ class Coexpression:
         pairs = choose_pairs(self.target.rows, lambda: self._promising(scope.around), scope)
         return self.scale.scored(pairs, *_partials(self.own, self.theirs, pairs, scope.around))
 
-    @property
-    def sources_share(self) -> float:
-        return min(1 / (1 + self.scale.ratio**2), _MOST_FOR_SOURCES) if self.theirs else 0.0
-
     def closeness(self, genes: np.ndarray, others: np.ndarray | slice = slice(None)) -> tuple[np.ndarray, np.ndarray]:
-        """Genes x others: the z score of the target and the sources together, and t."""
+        """Genes x others: the larger of t and the z score of the target and the sources together; and t.
+
+        Sources that know nothing of a pair would otherwise hide what the target shows.
+        """
         corr, s = self.rows_of(genes, others)
         t = z_score(corr, self.target.size - 2) / self.scale.null.spread
-        share = self.sources_share
-        z = t if s is None else math.sqrt(1 - share) * t + math.sqrt(share) * s
+        share = min(1 / (1 + self.scale.ratio**2), _MOST_FOR_SOURCES)
+        z = t if s is None else np.maximum(math.sqrt(1 - share) * t + math.sqrt(share) * s, t)
         return z.astype(np.float32), t.astype(np.float32, copy=False)
 
     def rows_of(

@@ -138,7 +138,7 @@ def _fine_modules(coexpression: Coexpression, min_size: int, resolution: float, 
 
     def strength(genes: np.ndarray) -> np.ndarray:
         z, in_target = coexpression.closeness(genes)
-        return (np.maximum(z, in_target) - chance) * (in_target > _OWN_EVIDENCE)
+        return (z - chance) * (in_target > _OWN_EVIDENCE)
 
     links = _links(own.shape[1], strength)
     linked = len(np.union1d(links.row, links.col))
@@ -170,7 +170,7 @@ def _followed_by_others(blend: _Blend, module: np.ndarray) -> np.ndarray:
 
 def _hold_links(coexpression: Coexpression, module: np.ndarray) -> np.ndarray:
     """For each module, whether its genes have more links in it than chance gives them in all, however it was chosen."""
-    members, z = _members(module), np.maximum(*coexpression.closeness(np.arange(len(module))))
+    members, z = _members(module), coexpression.closeness(np.arange(len(module)))[0]
     np.fill_diagonal(z, 0)
     return dot_columns(members, (z > _chance_z(len(module), 1)) @ members) > members.sum(axis=0)
 
