@@ -288,3 +288,10 @@ def test_annotate_copies_a_targets_results_by_name(tmp_path):
     with pytest.raises(ValueError, match="Unknown module"):
         tn.tl.annotate(fitted, "target", in_obs="M99")
     assert "transnet_direct" not in fitted.varp
+
+
+def test_many_cells_on_a_panel_keep_their_modules():
+    adata = tn.datasets.pbmc()[:, :200].copy()
+    tn.tl.network(adata, None)
+    tn.tl.modules(adata)
+    assert tn.get.module_scores(adata).shape[1] >= 3

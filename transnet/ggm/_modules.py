@@ -55,6 +55,8 @@ _LINKED_PER_RESOLUTION = 1000
 _MEMBER_Z = 2.0
 # Up to this many times the variance of noise, the other genes do not follow a module's score.
 _AS_NOISE = 1.5
+# Among more samples, as among cells, true broad modules are too faint to hold links once they are sphered.
+_MOST_TO_DOUBT = 200
 # Few genes move after this many rounds.
 _ROUNDS = 2
 _GENES_IN_STRIP = 256
@@ -108,7 +110,9 @@ def find_modules(
         module = _grow(blend, _tidy(cores, min_size // 2), min_size, resolution)
         # The parts that a high resolution makes of one module follow each other, and are judged together.
         whole = _merge(blend, module, 1) if resolution > 1 else module
-        if (doubtful := _followed_by_others(blend, whole)).any() and own.n_genes >= LEAST_GENES_TO_SPHERE:
+        # How the samples depend on each other shows only if the genes outnumber them.
+        can_tell = own.n_genes >= max(LEAST_GENES_TO_SPHERE, own.size) and own.size <= _MOST_TO_DOUBT
+        if can_tell and (doubtful := _followed_by_others(blend, whole)).any():
             whole = _only(whole, ~doubtful | _hold_links(_coexpression(order, target, sources), whole))
             module = _tidy(np.where(whole == UNASSIGNED, UNASSIGNED, module), min_size)
     # Ranks alone can tie genes together: those of the residuals of zeros all follow the sequencing depth.
