@@ -13,7 +13,7 @@ from transnet import _store
 from transnet._study import COMPARABLE
 from transnet.cli._presentation import KIND
 from transnet.cli._reporting import tell
-from transnet.cli._run_options import FDR_RANGE, SEED, auto_or_number
+from transnet.cli._run_options import FDR_RANGE, SEED, auto_or_number, one_or_all
 from transnet.cli._saved import RESULTS, folder_options, read_saved, updating
 from transnet.ggm import KINDS, METHODS
 from transnet.tl._compare import REST
@@ -21,7 +21,6 @@ from transnet.tl._compare import REST
 _TARGETS = option("--target", multiple=True, help="A target that was fitted; repeat. By default all.")
 _FDR = option("--fdr", type=FDR_RANGE, help="The false discovery rate. By default that of the fit.")
 _N_HIDDEN = option("--n-hidden", callback=auto_or_number, help="Hidden factors in each group: 'auto', or a number.")
-_OF_MODULES = ("network", "modules", "enrichment", "traits")
 _OF_A_PAIR = (
     *("target", "corr", "by_covariates", "by_ranks", "by_factors", "by_genes"),
     *("partial_corr", "qval", "edge", "borrowed", "main_factor", "given"),
@@ -45,11 +44,11 @@ def candidates(genes: tuple[str, ...], target: tuple[str, ...], fdr: float | Non
 
     The groups, donors and covariates are those of the fit. `run --around` with one gene makes such a fit quickly.
     """
-    with updating(options, ("candidates",)) as saved:
+    with updating(options, ["candidates"], genes) as saved:
         entry = saved.networks
         tn.tl.candidates(
             saved.adata,
-            genes=genes[0] if len(genes) == 1 else genes,
+            genes=one_or_all(genes),
             target=list(entry.select(target or None)),
             sources=entry.params.get("sources"),
             fdr=_store.fdr_levels(entry, fdr)[0],
@@ -80,7 +79,7 @@ def modules(
     **options: Any,
 ) -> None:
     """Find modules: sets of genes that rise and fall together."""
-    with updating(options, _OF_MODULES) as saved:
+    with updating(options, ["modules"], [given]) as saved:
         how: dict[str, Any] = {"min_size": min_size, "resolution": resolution, "rng": seed}
         tn.tl.modules(saved.adata, target or None, modules=given, borrow=borrow, **how)
     for label, found in _store.read_modules(saved.adata, _store.MODULES).select(target or None).items():
@@ -94,7 +93,7 @@ def modules(
 @folder_options
 def sharing(target: tuple[str, ...], fdr: float | None, **options: Any) -> None:
     """Test which edges differ among the targets."""
-    with updating(options, ("sharing", "similarity")) as saved:
+    with updating(options, ["sharing"]) as saved:
         tn.tl.sharing(saved.adata, target or None, fdr=fdr)
     differs = tn.get.sharing(saved.adata, kind=saved.shown.kind)["differs"]
     click.echo(f"{differs.sum()} of {len(differs)} pairs differ")
@@ -114,7 +113,7 @@ def compare(a: str, b: str | None, fdr: float | None, n_hidden: Any, **options: 
 
     Without B, A is compared with all other groups together. The genes, donors and covariates are those of the fit.
     """
-    with updating(options, ("differences", "rewiring", "rewired_sets")) as saved:
+    with updating(options, ["differences"]) as saved:
         adata, entry = saved.adata, saved.networks
         if (fitted := saved.as_fitted())["groupby"] is None:
             raise ValueError("These samples were fitted as one group. Run `transnet run` with --groupby to compare.")
@@ -144,7 +143,7 @@ def compare(a: str, b: str | None, fdr: float | None, n_hidden: Any, **options: 
 @folder_options
 def stability(target: tuple[str, ...], n_subsamples: int, fraction: float, seed: int, **options: Any) -> None:
     """Add how often each edge is found again in subsamples."""
-    with updating(options, ()) as saved:
+    with updating(options, ["stability"]) as saved:
         tn.tl.stability(saved.adata, target or None, n_subsamples=n_subsamples, fraction=fraction, rng=seed)
     for label in saved.networks.select(target or None):
         stable = tn.get.edges(saved.adata, label, kind=saved.shown.kind)["stability"] >= _STABLE
@@ -173,7 +172,7 @@ def evaluate(
 
     By default they are empirical_bayes, clime and, if there are sources, pooled_clime.
     """
-    with updating(options, ("evaluation",)) as saved:
+    with updating(options, ["evaluation"]) as saved:
         entry = saved.networks
         is_stated = n_hidden is not None or entry.params["n_hidden"] == "auto"
         tn.tl.evaluate(
@@ -197,10 +196,10 @@ def evaluate(
 @folder_options
 def pair(gene_a: str, gene_b: str, **options: Any) -> None:
     """Explain two genes' plain and partial correlation."""
-    with updating(options, ()) as saved:
-        table = tn.get.pair(saved.adata, gene_a, gene_b, kind=saved.shown.kind)
+    with updating(options, []) as saved:
         if {gene_a, gene_b} not in map(set, saved.shown.pairs):
             saved.shown = replace(saved.shown, pairs=[*saved.shown.pairs, (gene_a, gene_b)])
+        table, _ = saved.results.explained(gene_a, gene_b)
     _show(table.filter(_OF_A_PAIR))
 
 

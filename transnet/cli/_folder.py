@@ -8,6 +8,7 @@ import signal
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -51,6 +52,14 @@ def read_record(folder: Path) -> dict[str, Any]:
         return {}
 
 
+def checksum(path: Path) -> str | None:
+    """None if there is no such file."""
+    if not path.is_file():
+        return None
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
 class RunFolder:
     """`inputs` are never changed. Nor is any file that an earlier run did not write, unless `overwrite` is set.
 
@@ -60,6 +69,9 @@ class RunFolder:
     def __init__(self, path: Path, inputs: Iterable[Path], *, overwrite: bool) -> None:
         self.path, self.inputs, self.overwrite = path, list(inputs), overwrite
         self._record_at_start = _record_version(path)
+        # Of each file that the last command would write. Those of results that did not exist have None.
+        self._checksums: dict[str, str | None] = read_record(path).get("checksums", {})
+        self.is_intact = cache(self._is_intact)
         nearest = nearest_existing(path)
         if not (nearest.is_dir() and os.access(nearest, os.W_OK)):  # now, rather than after a long fit
             raise ValueError(f"Cannot write --out, as {str(nearest)!r} is not a writable folder.")
@@ -74,7 +86,7 @@ class RunFolder:
                 f"Another command changed {str(self.path)!r} meanwhile, and its results were kept. "
                 "Run this one again, or choose another folder for --out."
             )
-        earlier = self.earlier_files()
+        earlier = read_record(self.path).get("files", [])
         # File systems may ignore case.
         replaced = {name.casefold() for name in (*names, *earlier, MANIFEST)}
         present = sorted(self.path.iterdir(), key=lambda file: file.name != MANIFEST) if self.path.exists() else []
@@ -92,17 +104,19 @@ class RunFolder:
         return going
 
     @contextmanager
-    def filling(self, record: Mapping[str, Any], kept: Collection[str] = ()) -> Iterator[Path]:
-        """Yield a scratch folder, whose files replace the earlier run's, but for `kept`, if the block succeeds."""
+    def filling(self, record: Mapping[str, Any], names: Collection[str], kept: Collection[str]) -> Iterator[Path]:
+        """Yield a scratch folder for `names`, which replace the earlier files but for `kept` if the block succeeds."""
         self.path.mkdir(parents=True, exist_ok=True)
         with scratch_in(self.path) as scratch:
             try:
                 yield scratch
             except OSError as error:
                 raise OSError(f"Cannot write to {str(self.path)!r}: {error.strerror or error}.") from error
+            checksums = {name: self._checksums[name] if name in kept else checksum(scratch / name) for name in names}
             # The record goes first and comes last, so a folder that has one is complete.
-            files = [*sorted(file.name for file in scratch.iterdir()), MANIFEST]
-            text = json.dumps({**record, "files": [*kept, *files]}, indent=2, default=str)
+            present = [*sorted(name for name in names if checksums[name]), MANIFEST]
+            files = [name for name in present if name not in kept]
+            text = json.dumps({**record, "files": present, "checksums": checksums}, indent=2, default=str)
             (scratch / MANIFEST).write_text(text + "\n", encoding="utf-8")
             (earlier := scratch / ".earlier").mkdir()
             with _locked(self.path):
@@ -110,8 +124,9 @@ class RunFolder:
                 moves = [(self.path / name, earlier / name) for name in going]
                 _move_all_or_none([*moves, *((scratch / name, self.path / name) for name in files)])
 
-    def earlier_files(self) -> list[str]:
-        return read_record(self.path).get("files", [])
+    def _is_intact(self, name: str) -> bool:
+        """Whether a file is as the last command left it."""
+        return name in self._checksums and checksum(self.path / name) == self._checksums[name]
 
 
 def _record_version(folder: Path) -> tuple[int, bytes] | None:

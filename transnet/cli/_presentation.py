@@ -1,5 +1,6 @@
 """The options that say what a folder of results shows. A later command on that folder remembers them."""
 
+import json
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields
 from pathlib import Path
@@ -15,9 +16,11 @@ from transnet._data.samples import obs_column
 from transnet._genes.membership import ResultGenes, collect
 from transnet._genes.symbols import known_symbols
 from transnet._utils.terms import speaking
+from transnet.cli._folder import checksum
 from transnet.cli._reporting import EnrichmentTerms
 from transnet.get._known import known_keys
 from transnet.ggm import DIRECT, KINDS
+from transnet.io._write.results import Results
 
 _FILE = click.Path(exists=True, dir_okay=False, resolve_path=True)
 KIND = option(
@@ -55,6 +58,21 @@ class Presentation:
     @property
     def inputs(self) -> list[Path]:
         return [Path(name) for name in (*self.enrich, self.known) if name]
+
+    @property
+    def checksums(self) -> dict[str, list[str | None]]:
+        """Of the files that each option names."""
+        return {"enrich": [checksum(Path(name)) for name in self.enrich], "known": [checksum(Path(self.known or ""))]}
+
+    def changed_since(self, record: Mapping[str, Any]) -> set[str]:
+        """The options that are not as an earlier command recorded them, or whose files are not."""
+        now = json.loads(json.dumps(vars(self)))
+        changed = {name for name, value in now.items() if record["presentation"].get(name) != value}
+        return changed | {name for name, value in self.checksums.items() if record["inputs"].get(name) != value}
+
+    def results(self, adata: AnnData) -> Results:
+        extras = self.enrich or None, self.traits or None, self.known
+        return Results(adata, None, None, _store.NETWORKS, *extras, pairs=self.pairs, kind=self.kind)
 
     def check(self, adata: AnnData) -> None:
         """Refuse a mistyped column or an unusable file now, rather than after a long fit."""

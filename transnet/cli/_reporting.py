@@ -82,6 +82,13 @@ class ReferenceTerms(CommandLineTerms):
         return f"{Terms().option(name, value)} (in Python's read_expression, saving the reference as h5ad)"
 
 
+class CandidateTerms(CommandLineTerms):
+    """While `run` finds candidates."""
+
+    def option(self, name: str, value: object) -> str:
+        return super().option("candidates" if name == "genes" else name, value)
+
+
 class EnrichmentTerms(CommandLineTerms):
     """While results are written, when the only gene sets are those that the modules are tested for."""
 

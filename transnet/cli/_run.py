@@ -12,18 +12,19 @@ from anndata import AnnData
 import transnet as tn
 from transnet import _store
 from transnet._data.samples import DATASET, cohort_groups, group_rows
-from transnet._utils.messages import listing, warn
+from transnet._utils.messages import counted, listing, warn
 from transnet._utils.parallel import threads
+from transnet._utils.terms import speaking
 from transnet.cli._folder import RunFolder, file_stems
 from transnet.cli._presentation import Presentation
-from transnet.cli._reporting import tell
-from transnet.cli._run_options import completed, input_paths, with_options
+from transnet.cli._reporting import CandidateTerms, tell
+from transnet.cli._run_options import completed, input_paths, one_or_all, recipe_of, with_options
 from transnet.cli._run_reading import gene_set, read_data, selects_late, with_references
 from transnet.cli._writing import REPORT, RUN_FILES, check_exportable, run_figures, write_folder
 from transnet.get._notes import describe_counts
 from transnet.ggm import MIN_TARGET_SIZE, Recipe
 
-_OF_THE_FIT = ("method", "test", "correlation", "fdr", "penalty", "n_hidden", "donor_key")
+_OF_THE_FIT = ("method", "test", "correlation", "penalty", "n_hidden")
 
 
 @click.command()
@@ -38,7 +39,7 @@ def run(**given: Any) -> None:
     options = completed(given)
     folder = RunFolder(options.out, input_paths(options), overwrite=options.overwrite)
     folder.check(RUN_FILES)
-    recipe = Recipe(options.method, options.test, options.correlation, options.penalty, options.n_hidden)
+    recipe = recipe_of(options)
 
     with threads(options.threads):
         tell(f"Reading {listing(options.data)}")
@@ -53,15 +54,17 @@ def run(**given: Any) -> None:
     folder.check(run_figures([stems[label] for label in options.target or stems], shown.figures))
     check_exportable(adata, stems)
     shown.check(adata)
-    tell(f"Fitting {adata.n_vars:,} genes")
     fit(adata, groupby, options)
 
     with threads(options.threads):
         shown = add_findings(adata, options, shown)
         tell(f"Writing to {options.out}")
-        write_folder(adata, shown, folder, {"options": vars(options)})
+        write_folder(shown.results(adata), shown, folder, {"options": vars(options)})
     for network in _store.read_networks(adata, _store.NETWORKS).networks.values():
         click.echo(describe_counts(network))
+    if options.candidates:
+        for label, count in tn.get.candidates(adata, of="sets").groupby("target")["n_candidates"].sum().items():
+            click.echo(f"{label}: {counted(count, 'candidate')} at FDR {options.fdr:g}")
     tell(f"Open {options.out / REPORT} in a browser.")
 
 
@@ -105,17 +108,17 @@ def fit(adata: AnnData, groupby: str | None, options: SimpleNamespace) -> None:
     covariates = [*options.covariates]
     covariates += ["log_library_size"] if options.pseudobulk and "log_library_size" in adata.obs else []
     covariates += [DATASET] if options.merge_groups and DATASET not in covariates else []
-    tn.tl.network(
-        adata,
-        groupby,
-        target=targets_of(adata, groupby, options) if options.reference else options.target or None,
-        sources=options.sources or None,
-        around=options.around[0] if len(options.around) == 1 else options.around or None,
-        covariates=covariates,
-        rng=options.seed,
-        n_jobs=options.threads,
-        **{name: getattr(options, name) for name in _OF_THE_FIT},
-    )
+    shared = {"sources": options.sources or None, "covariates": covariates, "n_jobs": options.threads}
+    shared |= {"target": targets_of(adata, groupby, options) if options.reference else options.target or None}
+    shared |= {"fdr": options.fdr, "donor_key": options.donor_key}
+    if options.candidates:  # first, so that a mistyped list is refused before a long fit
+        tell("Finding candidates")
+        with speaking(CandidateTerms()):
+            tn.tl.candidates(adata, groupby, genes=one_or_all(options.candidates), **shared)
+    is_implied = bool(options.around) and options.around == options.candidates
+    tell(f"Fitting {adata.n_vars:,} genes" + ", around those of --candidates" * is_implied)
+    shared |= {name: getattr(options, name) for name in _OF_THE_FIT}
+    tn.tl.network(adata, groupby, around=one_or_all(options.around), rng=options.seed, **shared)
 
 
 def add_findings(adata: AnnData, options: SimpleNamespace, shown: Presentation) -> Presentation:

@@ -1,6 +1,7 @@
 """The options of `transnet run`, by the step that uses them."""
 
 import os
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
@@ -9,9 +10,10 @@ import click
 from click import option
 
 from transnet._data.decide_units import KINDS
+from transnet._utils.files import suffix
 from transnet.cli._presentation import OPTIONS, Presentation, adding
 from transnet.datasets._gtex import chosen_tissues
-from transnet.ggm import CORRELATIONS, DEFAULT_METHOD, METHODS, TESTS
+from transnet.ggm import CORRELATIONS, DEFAULT_METHOD, METHODS, TESTS, Recipe
 
 _INPUT = click.Path(exists=True, path_type=Path)
 _UNITS = click.Choice(["auto", *KINDS])
@@ -58,6 +60,7 @@ _MAIN = (
     option(
         "--around", multiple=True, help="Test only the pairs of this gene; repeat. Or a GO term, or a file of genes."
     ),
+    option("--candidates", multiple=True, help="Find the genes that go with these, as `transnet candidates --genes`."),
 )
 _READING = (
     option("--samples", type=_INPUT, help="A table with a row for each sample."),
@@ -134,6 +137,10 @@ def completed(given: dict[str, Any]) -> SimpleNamespace:
         raise click.UsageError("--pseudobulk needs --groupby and --donor-key.")
     if options.pseudobulk and options.units not in ("auto", "counts"):
         raise click.UsageError(f"--pseudobulk sums counts, not --units {options.units}.")
+    has_many_lists = any(value == "GO" or suffix(value) == ".gmt" for value in options.candidates)
+    wants_modules = options.modules and not is_default("modules")
+    if not (options.around or has_many_lists or wants_modules) and recipe_of(options).tests_alone:
+        options.around = options.candidates
     if options.around:
         # Those compare all genes with all, which takes far longer than such a fit.
         options.modules = bool(options.traits) if is_default("modules") else options.modules
@@ -151,6 +158,10 @@ def completed(given: dict[str, Any]) -> SimpleNamespace:
     options.groupby = None if options.one_group else options.groupby
     options.name_column = False if options.no_name_column else options.name_column
     return options
+
+
+def recipe_of(options: SimpleNamespace) -> Recipe:
+    return Recipe(options.method, options.test, options.correlation, options.penalty, options.n_hidden)
 
 
 def _check_references(given: dict[str, Any]) -> None:
@@ -173,5 +184,14 @@ def input_paths(options: SimpleNamespace) -> list[Path]:
     several = (*options.data, *options.gene_set_source, *options.reference, *options.reference_samples)
     named = [*several, options.samples, options.gtex_attributes, options.phenotypes, options.tx2gene]
     named += Presentation.of(vars(options)).inputs
-    lists = [Path(name) for name in (options.gene_set or "", *options.around) if os.path.isfile(name)]
+    lists = files_among([options.gene_set, *options.around, *options.candidates])
     return [path for path in named if isinstance(path, Path)] + lists
+
+
+def files_among(values: Iterable[str | None]) -> list[Path]:
+    return [Path(value) for value in values if value and os.path.isfile(value)]
+
+
+def one_or_all(values: Sequence[str]) -> Any:
+    """A single value may also be a file or a GO term, and several are genes."""
+    return values[0] if len(values) == 1 else values or None

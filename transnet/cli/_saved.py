@@ -1,8 +1,9 @@
 """The results that a later command reads, and the folder that it then brings up to date."""
 
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +11,7 @@ import anndata
 import click
 from anndata import AnnData
 
-from transnet import _store
+from transnet import __version__, _store
 from transnet._utils.files import suffix
 from transnet._utils.messages import listing
 from transnet._utils.parallel import threads
@@ -18,26 +19,26 @@ from transnet.cli import _presentation
 from transnet.cli._folder import MANIFEST, RunFolder, read_record
 from transnet.cli._presentation import Presentation, adding
 from transnet.cli._reporting import tell
-from transnet.cli._run_options import OVERWRITE, THREADS, is_default
+from transnet.cli._run_options import OVERWRITE, THREADS, files_among, is_default
 from transnet.cli._writing import H5AD, check_exportable, write_folder
+from transnet.io._write.results import Results
 
 RESULTS = click.argument("results", type=click.Path(exists=True, path_type=Path))
 _OUT = click.option(
     "--out", type=click.Path(file_okay=False, path_type=Path), help="The folder to write. By default that of RESULTS."
 )
 folder_options: Callable[..., Any] = adding((_OUT, *_presentation.OPTIONS, THREADS, OVERWRITE))
-# The figures that an option changes, beside those that the command does.
-_REDRAWN_BY = {
-    "traits": ("traits",),
-    "enrich": ("enrichment", "neighbour_enrichment"),
-    "kind": ("network", "hubs", "calibration", "neighbour_enrichment"),
-}
 
 
 @dataclass
 class Saved:
     adata: AnnData
     shown: Presentation
+
+    @cached_property
+    def results(self) -> Results:
+        """What is written. It is to be asked for once the command has made its changes."""
+        return self.shown.results(self.adata)
 
     @property
     def networks(self) -> _store.StoredNetworks:
@@ -69,9 +70,11 @@ def _file(results: Path) -> Path:
 
 
 @contextmanager
-def updating(options: dict[str, Any], redraw: Collection[str] | None, *, forget: bool = False) -> Iterator[Saved]:
-    """Yield the saved results, and then write them. `redraw` has the kinds of figure that change; `None` is all."""
-    file = _file(options["results"])
+def updating(
+    options: dict[str, Any], changes: Collection[str] | None, inputs: Iterable[str | None] = (), *, forget: bool = False
+) -> Iterator[Saved]:
+    """Yield the saved results, and then write what is made from those that the command `changes`. `None` is all."""
+    version = _version(file := _file(options["results"]))
     record = read_record(file.parent)
     record = record if file.name == H5AD and H5AD in record.get("files", ()) else {}
     if not (record or options["out"]) and file.is_file():
@@ -87,24 +90,27 @@ def updating(options: dict[str, Any], redraw: Collection[str] | None, *, forget:
             f"An earlier command used {listing(gone)}, which is gone. Name it again with --enrich or --known, or do "
             "without it by `transnet report --forget`."
         )
-    version = _version(file)
+    read = [*shown.inputs, *files_among(inputs), *[file] * (not in_place)]
+    folder = RunFolder(out, read, overwrite=options["overwrite"])
     saved = Saved(read_saved(options["results"]), shown)
-    folder = RunFolder(out, [*shown.inputs, *[file] * (not in_place)], overwrite=options["overwrite"])
     folder.check([H5AD])
-    shown.check(saved.adata)
-    check_exportable(saved.adata, saved.networks.networks)
+    is_current = in_place and record["transnet_version"] == __version__ and folder.is_intact(H5AD)
+    if not is_current or shown.changed_since(record):
+        shown.check(saved.adata)
+    if not is_current:
+        check_exportable(saved.adata, saved.networks.networks)
     with threads(options["threads"]):
         yield saved
         tell(f"Writing to {out}")
-        changed = (figure for name in given for figure in _REDRAWN_BY.get(name, ()))
-        stale = None if redraw is None or not in_place else {*redraw, *changed}
+        changed = {*changes, *saved.shown.changed_since(record)} if is_current and changes is not None else None
 
         def check_unchanged() -> None:
             if in_place and _version(file) != version:
                 raise ValueError(f"Another command changed {str(file)!r} meanwhile. Run this one again.")
 
-        write_folder(saved.adata, saved.shown, folder, record, stale=stale, last_check=check_unchanged)
+        write_folder(saved.results, saved.shown, folder, record, changed=changed, last_check=check_unchanged)
 
 
-def _version(file: Path) -> tuple[int, int] | None:
-    return (file.stat().st_ino, file.stat().st_mtime_ns) if file.exists() else None
+def _version(file: Path) -> list[tuple[int, int]]:
+    """Of the results and of their record."""
+    return [(one.stat().st_ino, one.stat().st_mtime_ns) for one in (file, file.with_name(MANIFEST)) if one.exists()]

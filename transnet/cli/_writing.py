@@ -1,6 +1,12 @@
-"""The last step of a command: the tables, the figures and the h5ad file of the results."""
+"""The last step of a command: the tables, the figures and the h5ad file of the results.
 
-from collections.abc import Callable, Collection, Iterable, Mapping
+A file is written again unless it is as the last command left it, and nothing that it is made from has changed.
+"""
+
+import multiprocessing
+import sys
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from functools import partial
 from io import BytesIO
 from pathlib import Path
@@ -17,28 +23,59 @@ from transnet._data import plain
 from transnet._data.samples import group_rows
 from transnet._genes.symbols import known_symbols
 from transnet._utils.messages import listing, logger
+from transnet._utils.parallel import threads
 from transnet._utils.terms import speaking
 from transnet.cli._folder import RunFolder, file_stems
 from transnet.cli._presentation import Presentation
 from transnet.cli._reporting import EnrichmentTerms
 from transnet.ggm import COEXPRESSION
 from transnet.io._write.graphml import write_graphml
+from transnet.io._write.legend import legend
 from transnet.io._write.report.page import write_page
 from transnet.io._write.results import PAIR_TABLES, TABLES, Results
 from transnet.io._write.tables import NOT_IN_XML, sheets, write_text, write_workbook
-from transnet.pl._checks import draw_factors
+from transnet.pl._checks import draw_factors, draw_pair
 from transnet.pl._differences import draw_ranking
 from transnet.pl._drawing.figure import Canvas
+from transnet.pl._drawing.links import at_level
+from transnet.pl._modules import draw_enrichment
 
 H5AD, REPORT, _GRAPHML, _WORKBOOK = "network.h5ad", "report.html", "network.graphml", "results.xlsx"
+_PAIR_WORKBOOK = "pairs.xlsx"
 _OF_LATER_COMMANDS = ("differences", "rewiring", "rewired_sets", "evaluation", "candidates", "candidate_sets")
 RUN_FILES = (H5AD, REPORT, _GRAPHML, _WORKBOOK, *(f"{name}.tsv" for name in TABLES if name not in _OF_LATER_COMMANDS))
-Plots = dict[str, Callable[..., Any]]
-# Those that `transnet run` may draw, beside each target's own.
+# The figures that `transnet run` may draw, beside each target's own.
 _OF_ALL_TARGETS = (
     *("sources", "hubs", "hidden_factors", "modules", "enrichment", "neighbour_enrichment"),
     *("traits", "sharing", "similarity"),
 )
+_RESULTS = ("modules", "sharing", "differences", "stability", "evaluation", "candidates")
+_EVERYTHING_SHOWN = (*_RESULTS, "kind", "traits", "enrich", "known")
+# What a file is made from beside the fit, by its name or else by that up to the first dot. Other files are made from
+# everything that is shown.
+_MADE_FROM: dict[str, tuple[str, ...]] = {
+    H5AD: _RESULTS,
+    REPORT: (*_EVERYTHING_SHOWN, "title"),
+    _GRAPHML: ("kind", "known", "stability", "modules"),
+    "network": ("kind", "modules"),
+    **dict.fromkeys(("sources", "factor_genes", "factor_scores"), ()),
+    **dict.fromkeys(("nodes", "hubs", "calibration", "pair"), ("kind",)),
+    **dict.fromkeys(("edges", "known_pairs"), ("kind", "known", "stability")),
+    **dict.fromkeys(("factors", "hidden_factors"), ("enrich",)),
+    **dict.fromkeys(("modules", "module_scores"), ("modules",)),
+    "enrichment": ("modules", "enrich"),
+    "neighbour_enrichment": ("kind", "enrich"),
+    "traits": ("modules", "traits"),
+    **dict.fromkeys(("sharing", "similarity"), ("sharing", "kind")),
+    **dict.fromkeys(("differences", "rewiring", "rewired_sets"), ("differences", "kind", "modules", "enrich")),
+    "evaluation": ("evaluation",),
+    **dict.fromkeys(("candidates", "candidate_sets"), ("candidates",)),
+    **dict.fromkeys(PAIR_TABLES, ("pairs", "kind")),
+}
+# So many draw the figures in less time than the other files take.
+_MOST_HELPERS = 3
+#: For the name of each file, what writes it to a path. It writes nothing if there is no such result.
+Writers = dict[str, Callable[[Path], object]]
 
 
 def check_exportable(adata: AnnData, groups: Iterable[str]) -> None:
@@ -52,38 +89,96 @@ def check_exportable(adata: AnnData, groups: Iterable[str]) -> None:
 
 
 def write_folder(
-    adata: AnnData,
+    results: Results,
     shown: Presentation,
     folder: RunFolder,
     record: Mapping[str, Any],
     *,
-    stale: Collection[str] | None = None,
+    changed: Collection[str] | None = None,
     last_check: Callable[[], None] = lambda: None,
 ) -> None:
-    """Write every result there is.
-
-    With `stale`, a figure that the folder has already is drawn again only if it is of one of those kinds.
-    """
-    extras = shown.enrich or None, shown.traits or None, shown.known
-    results = Results(adata, None, None, _store.NETWORKS, *extras, pairs=shown.pairs, kind=shown.kind)
+    """`changed` names the results and options that are new since the folder was written. `None` is all, and the fit."""
+    stems = file_stems({*group_rows(results.adata, results.networks.params.get("groupby")), *results.targets})
     with speaking(EnrichmentTerms()):
-        tables = results.tables((*TABLES, *PAIR_TABLES))
-        stems = file_stems({*group_rows(adata, results.networks.params.get("groupby")), *results.targets})
-        plots, counts = figures(results, tables, stems, shown), tables["edges"]["target"].value_counts()
-        targets = [{"target": one, "stem": stems[one], "edges": int(counts.get(one, 0))} for one in results.targets]
-        current = [] if stale is None else [name for name in plots if name.partition(".")[0] not in stale]
-        kept = [name for name in folder.earlier_files() if name in current and (folder.path / name).is_file()]
-        record = {**record, "transnet_version": tn.__version__, "presentation": vars(shown), "targets": targets}
-        with folder.filling(record, kept) as scratch:
-            (scratch / H5AD).write_bytes(as_h5ad(adata))
-            for name, table in tables.items():
-                write_text(table, scratch / f"{name}.tsv", "\t", escape_formulas=not shown.exact_names)
-            _write_workbook(sheets(results, tables), scratch / _WORKBOOK)
-            write_graphml(results, scratch / _GRAPHML)
-            write_page(results, scratch / REPORT, shown.title)
-            for name in (name for name in plots if name not in kept):
-                plots[name](adata, show=False, save=scratch / name)
+        files, figures = _exports(results, shown), {}
+        if shown.figures != "none":
+            files |= _figures_of_tables(results, shown)
+            figures = _figures_of_results(results, stems, shown)
+        names = [*files, *figures]
+        kept = [] if changed is None else [one for one in names if _is_spared(one, changed) and folder.is_intact(one)]
+        record = {**record, "transnet_version": tn.__version__, "presentation": vars(shown), "inputs": shown.checksums}
+        if "edges.tsv" not in kept:
+            counts = results.table("edges")["target"].value_counts()
+            record["targets"] = [
+                {"target": one, "stem": stems[one], "edges": int(counts.get(one, 0))} for one in results.targets
+            ]
+        with folder.filling(record, names, kept) as scratch:
+            with _drawing({name: draw for name, draw in figures.items() if name not in kept}, scratch):
+                for name in (name for name in files if name not in kept):
+                    files[name](scratch / name)
             last_check()
+
+
+def _is_spared(name: str, changed: Collection[str]) -> bool:
+    made_from = _MADE_FROM.get(name, _MADE_FROM.get(name.partition(".")[0], _EVERYTHING_SHOWN))
+    return {*made_from, *["exact_names"] * name.endswith(".tsv")}.isdisjoint(changed)
+
+
+@contextmanager
+def _drawing(figures: Writers, scratch: Path) -> Iterator[None]:
+    """Draw while the block runs, in copies of this process: matplotlib holds Python's lock, so threads do not help."""
+
+    def draw_unclaimed() -> None:
+        for name, draw in figures.items():
+            with suppress(FileExistsError):
+                (scratch / f".{name}").mkdir()  # only one process can
+                draw(scratch / name)
+
+    def assist() -> None:
+        with suppress(BaseException):  # the command itself draws what is missing, and reports any error
+            import matplotlib
+
+            matplotlib.use("agg")
+            logger.disabled = True  # the tables say the same
+            draw_unclaimed()
+
+    with threads(None) as count:
+        # Only Linux can copy a process safely, and a new one would spend its time on imports and on reading the data.
+        n_helpers = min(count - 1, len(figures), _MOST_HELPERS) if sys.platform == "linux" else 0
+    helpers = [multiprocessing.get_context("fork").Process(target=assist) for _ in range(n_helpers)]
+    try:
+        with suppress(OSError):  # no memory for a copy
+            for helper in helpers:
+                helper.start()
+        yield
+        draw_unclaimed()
+        for helper in filter(lambda helper: helper.is_alive(), helpers):
+            helper.join()
+    finally:
+        for helper in filter(lambda helper: helper.is_alive(), helpers):
+            helper.kill()
+            helper.join()
+    for name in (name for name in figures if not (scratch / name).exists()):
+        figures[name](scratch / name)
+
+
+def _exports(results: Results, shown: Presentation) -> Writers:
+    def write_table(path: Path) -> None:
+        for table in results.tables([path.stem]).values():
+            write_text(table, path, "\t", escape_formulas=not shown.exact_names)
+
+    def write_pairs(path: Path) -> None:
+        if tables := results.tables(PAIR_TABLES):
+            _write_workbook(tables | {"legend": legend(tables, results.kind)}, path)
+
+    return {
+        H5AD: lambda path: path.write_bytes(as_h5ad(results.adata)),
+        **{f"{name}.tsv": write_table for name in (*TABLES, *PAIR_TABLES)},
+        _WORKBOOK: lambda path: _write_workbook(sheets(results, results.tables()), path),
+        _PAIR_WORKBOOK: write_pairs,
+        _GRAPHML: partial(write_graphml, results),
+        REPORT: lambda path: write_page(results, path, shown.title),
+    }
 
 
 def _write_workbook(tables: Mapping[str, pd.DataFrame], path: Path) -> None:
@@ -99,64 +194,74 @@ def run_figures(stems: Collection[str], suffix: str) -> list[str]:
     return [] if suffix == "none" else [f"{name}.{suffix}" for name in (*_OF_ALL_TARGETS, *own)]
 
 
-def figures(
-    results: Results, tables: Mapping[str, pd.DataFrame], stems: Mapping[str, str], shown: Presentation
-) -> Plots:
-    """The plot for each file name. The name up to its first dot is the figure's kind."""
-    if shown.figures == "none":
-        return {}
-    plots: Plots = {"sources": tn.pl.sources, "hidden_factors": tn.pl.hidden_factors}
-    if "factors" in tables:
-        totals = tables["hidden_factors"].set_index("group").loc[results.targets]
-        plots["hidden_factors"] = _of_table(draw_factors, tables["factors"], totals)
-    plots["hubs"] = partial(tn.pl.hubs, kind=shown.kind)
+def _figures_of_results(results: Results, stems: Mapping[str, str], shown: Presentation) -> Writers:
+    """Those that need no table that takes long to make. The slowest come first."""
+    plots: dict[str, Callable[..., Any]] = {}
     with_modules = results.modules.targets if results.modules else {}
+    if with_modules:
+        plots["modules"] = partial(tn.pl.modules, key=str(results.modules_key))
+    if with_modules and shown.traits:
+        plots["traits"] = partial(tn.pl.traits, traits=shown.traits, key=str(results.modules_key))
     for label in results.targets:
         color = "module" if label in with_modules and with_modules[label].names else None
         plots[f"network.{stems[label]}"] = partial(tn.pl.network, target=label, kind=shown.kind, color=color)
         plots[f"calibration.{stems[label]}"] = partial(tn.pl.calibration, target=label, kind=shown.kind)
-    modules_key = str(results.modules_key)
-    of_table: Plots = {
-        "modules": partial(tn.pl.modules, key=modules_key),
-        "enrichment": partial(tn.pl.enrichment, source=results.gene_sets, key=modules_key),
-        "neighbour_enrichment": partial(tn.pl.enrichment, source=results.gene_sets, of="neighbours", kind=shown.kind),
-        "traits": partial(tn.pl.traits, traits=shown.traits, key=modules_key),
-        "sharing": partial(tn.pl.sharing, edges=shown.kind, key=str(results.sharing_key)),
-    }
-    plots |= {name: plot for name, plot in of_table.items() if name in tables}
-    if "sharing" in tables:
-        plots["similarity"] = partial(of_table["sharing"], kind="similarity")
+    plots |= {"sources": tn.pl.sources, "hubs": partial(tn.pl.hubs, kind=shown.kind)}
+    if results.tables(["sharing"]):
+        plots["sharing"] = partial(tn.pl.sharing, edges=shown.kind, key=str(results.sharing_key))
+        plots["similarity"] = partial(plots["sharing"], kind="similarity")
     for key, found in results.candidates.items():
         drawn = {label: partial(tn.pl.candidates, target=label, key=key) for label in found.targets if label in stems}
         plots |= {f"candidates.{stems[label]}": plot for label, plot in drawn.items()}
-    evaluations = {key: partial(tn.pl.evaluation, key=key) for key in results.evaluations}
-    if len(evaluations) == 1:
-        plots["evaluation"] = evaluations.popitem()[1]
-    plots |= _named("evaluation", evaluations)
-    compared = {key: f"{one.params['a']} vs {one.params['b']}" for key, one in results.comparisons.items()}
-    stem_of = file_stems(compared.values())
-    for key, one in results.comparisons.items():
-        stem = stem_of[compared[key]]
-        if shown.kind in one.kinds:
+    for key, stem in file_stems(results.evaluations).items():
+        plots["evaluation" + f".{stem}" * (len(results.evaluations) > 1)] = partial(tn.pl.evaluation, key=key)
+    for key, stem in _comparison_stems(results).items():
+        if shown.kind in results.comparisons[key].kinds:
             plots[f"differences.{stem}"] = partial(tn.pl.differences, edges=shown.kind, key=key)
-        if COEXPRESSION in one.kinds:
+        if COEXPRESSION in results.comparisons[key].kinds:
             plots[f"rewiring.{stem}"] = partial(tn.pl.rewiring, key=key)
-        if COEXPRESSION in one.kinds and (sets := tables.get("rewired_sets")) is not None:
-            own = sets[(sets["group_a"] == one.params["a"]) & (sets["group_b"] == one.params["b"])]
-            plots[f"rewired_sets.{stem}"] = _of_table(draw_ranking, own, one)
-    plots |= _named(
-        "pair", {f"{a} {b}": partial(tn.pl.pair, gene_a=a, gene_b=b, kind=shown.kind) for a, b in shown.pairs}
-    )
-    return {f"{name}.{shown.figures}": plot for name, plot in plots.items()}
+
+    def save(plot: Callable[..., Any], path: Path) -> None:
+        plot(results.adata, show=False, save=path)
+
+    return {f"{name}.{shown.figures}": partial(save, plot) for name, plot in plots.items()}
 
 
-def _of_table(draw: Callable[..., Canvas], *given: Any) -> Callable[..., Any]:
-    """A plot of a table that is at hand, and would take long to make again."""
-    return lambda _, show, save: draw(*given).finish(show, save)
+def _figures_of_tables(results: Results, shown: Presentation) -> Writers:
+    """Those that are drawn from the tables that the exports have made already."""
+
+    def save(name: str, draw: Callable[[pd.DataFrame], Canvas], path: Path) -> None:
+        for table in results.tables([name]).values():
+            draw(table).finish(show=False, save=path)
+
+    def save_factors(path: Path) -> None:
+        if results.tables(["factors"]):
+            totals = results.table("hidden_factors").set_index("group").loc[results.targets]
+            draw_factors(results.table("factors"), totals).finish(show=False, save=path)
+        else:
+            tn.pl.hidden_factors(results.adata, show=False, save=path)
+
+    def save_pair(genes: list[str], path: Path) -> None:
+        draw_pair(*results.explained(*genes), shown.kind, at_level(results.networks, None)).finish(False, path)
+
+    def draw_sets(one: _store.StoredComparison, sets: pd.DataFrame) -> Canvas:
+        return draw_ranking(sets[(sets["group_a"] == one.params["a"]) & (sets["group_b"] == one.params["b"])], one)
+
+    figures: Writers = {"hidden_factors": save_factors}
+    for name, entry in (("enrichment", results.modules), ("neighbour_enrichment", results.networks)):
+        if entry is not None:
+            figures[name] = partial(save, name, partial(draw_enrichment, entry=entry))
+    for key, stem in _comparison_stems(results).items():
+        if COEXPRESSION in (one := results.comparisons[key]).kinds:
+            figures[f"rewired_sets.{stem}"] = partial(save, "rewired_sets", partial(draw_sets, one))
+    pairs = {" ".join(genes): list(genes) for genes in shown.pairs}
+    figures |= {f"pair.{stem}": partial(save_pair, pairs[label]) for label, stem in file_stems(pairs).items()}
+    return {f"{name}.{shown.figures}": write for name, write in figures.items()}
 
 
-def _named(kind: str, plots: Mapping[str, Callable[..., Any]]) -> Plots:
-    return {f"{kind}.{stem}": plots[label] for label, stem in file_stems(plots).items()}
+def _comparison_stems(results: Results) -> dict[str, str]:
+    compared = {key: f"{one.params['a']} vs {one.params['b']}" for key, one in results.comparisons.items()}
+    return {key: file_stems(compared.values())[label] for key, label in compared.items()}
 
 
 def as_h5ad(adata: AnnData) -> bytes:

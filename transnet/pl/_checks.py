@@ -102,6 +102,9 @@ def calibration(
             *panel.plot((bins[1:] + bins[:-1]) / 2, expected, color="black", linewidth=1, label="standard normal"),
         ]
         panel.set(yscale="log", ylim=(0.5, 2 * max(every.max(), expected.max())), xlim=(-_LIMIT, _LIMIT))
+        # Powers of ten and minor ticks would take as long to draw as all the rest.
+        panel.yaxis.set_major_formatter("{x:,.0f}")
+        panel.minorticks_off()
         draw.describe(panel, f"{label}\n{counted(every.sum(), 'pair')}, spread {spread:.2f}", "z", "Pairs")
     canvas.legend(handles, 3, drop=30)
     return canvas.finish(show, save)
@@ -316,6 +319,11 @@ def pair(
     >>> ax = tn.pl.pair(adata, "g0", "g1", show=False)
     """
     table, steps = explain_pair(adata, gene_a, gene_b, target, kind, fdr, key)
+    return draw_pair(table, steps, kind, at_level(_store.read_networks(adata, key), fdr, target), ax).finish(show, save)
+
+
+def draw_pair(table: pd.DataFrame, steps: pd.DataFrame, kind: str, level: str, ax: Axes | None = None) -> Canvas:
+    """From both tables of `get.pair`."""
     last = "partial correlation" if kind == DIRECT else "co-expression"
     first = table.iloc[0]
     title = " and ".join(first.get(f"symbol_{end}", first[f"gene_{end}"]) for end in "ab")
@@ -339,12 +347,11 @@ def pair(
     canvas.ax.axvline(0, color=DARK, linewidth=0.6, zorder=0)
     draw.name_rows(canvas.ax, names)
     draw.describe(canvas.ax, title, "Correlation")
-    level = at_level(_store.read_networks(adata, key), fdr, target)
     marks = [("D", DARK, "plain"), ("o", DARK, f"{last}, an edge {level}"), ("o", "white", f"{last}, no edge")]
     handles = [draw.key(label, DARK, marker=marker, mfc=fill, linestyle="") for marker, fill, label in marks]
     handles += [draw.key(label, colour, lw=5) for step, (colour, label) in _STEPS.items() if step in set(steps["kind"])]
     canvas.legend(handles, 2, drop=30)
-    return canvas.finish(show, save)
+    return canvas
 
 
 def _largest(steps: pd.DataFrame) -> pd.DataFrame:

@@ -139,13 +139,25 @@ def enrichment(
     """
     n_sets = check_whole(n_sets, "n_sets", 1)
     table = get.enrichment(adata, target, source, of=of, gene=gene, kind=kind, fdr=fdr, key=key)
-    of_modules = of == "modules"
     entry = (
         _store.read_modules(adata, key or _store.MODULES)
-        if of_modules
+        if of == "modules"
         else _store.read_networks(adata, key or _store.NETWORKS)
     )
-    table = table.rename(columns={} if of_modules else {"gene": "module", "factor": "module"})
+    return draw_enrichment(table, entry, target, n_sets, fdr, ax).finish(show, save)
+
+
+def draw_enrichment(
+    table: pd.DataFrame,
+    entry: _store.StoredModules | _store.StoredNetworks,
+    target: Label | Sequence[Label] | None = None,
+    n_sets: int = 3,
+    fdr: float | None = None,
+    ax: Panels | None = None,
+) -> Canvas:
+    """`table` is that of `get.enrichment`."""
+    of_modules = isinstance(entry, _store.StoredModules)
+    table = table.rename(columns={"gene": "module", "factor": "module"})
     table = table.assign(rank=table.groupby(["target", "module"]).cumcount()).query("rank < @n_sets")
     short = map(draw.shortened, table["gene_set"])
     table["text"] = [f"{name}  {module}" for name, module in zip(short, table["module"], strict=True)]
@@ -169,7 +181,7 @@ def enrichment(
         panel.bar_label(bars, shares, padding=2, fontsize=FONT_SIZE - 2)
         panel.margins(x=0.25)
         draw.name_rows(panel, rows["text"], FONT_SIZE - 1)
-    return canvas.finish(show, save)
+    return canvas
 
 
 @shared_parameters

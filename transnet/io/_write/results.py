@@ -57,7 +57,7 @@ class Results:
     #: What to call the groups whose labels must not be shown.
     pseudonyms: Mapping[str, str] = field(default_factory=dict)
     _made: dict[tuple[str, str], pd.DataFrame | None] = field(default_factory=dict, init=False, repr=False)
-    _explanations: dict[str, list] = field(default_factory=dict, init=False, repr=False)
+    _explanations: dict[tuple[str, ...], tuple] = field(default_factory=dict, init=False, repr=False)
 
     def __post_init__(self) -> None:
         # The known pairs are read once for each kind of edge.
@@ -157,6 +157,13 @@ class Results:
         found = {name: self.table(name) if asked.get(name) is not None else self._optional(name) for name in names}
         return {name: table for name, table in found.items() if table is not None}
 
+    def explained(self, gene_a: str, gene_b: str) -> tuple[pd.DataFrame, pd.DataFrame]:
+        """Both tables of `get.pair`."""
+        if (key := (gene_a, gene_b, self.kind)) not in self._explanations:
+            options = self.targets, self.kind, self.fdr, self.key
+            self._explanations[key] = explain_pair(self.adata, gene_a, gene_b, *options)
+        return self._explanations[key]
+
     def parameters(self) -> pd.DataFrame:
         """A row for each option of each result, and for each version that matters."""
         params = {"networks": {**self.networks.params, "fdr": self.levels}}
@@ -224,18 +231,12 @@ class Results:
     def _known_pairs(self) -> pd.DataFrame | None:
         return None if self.known is None else known_table(self.table("edges"))
 
-    @property
-    def _explained(self) -> list[tuple[pd.DataFrame, pd.DataFrame]]:
-        if self.kind not in self._explanations:
-            options = self.targets, self.kind, self.fdr, self.key
-            self._explanations[self.kind] = [explain_pair(self.adata, a, b, *options) for a, b in self.pairs]
-        return self._explanations[self.kind]
-
     def _pairs(self) -> pd.DataFrame | None:
-        return pd.concat([table for table, _ in self._explained], ignore_index=True) if self.pairs else None
+        return pd.concat([self.explained(*pair)[0] for pair in self.pairs], ignore_index=True) if self.pairs else None
 
     def _pair_steps(self) -> pd.DataFrame | None:
-        steps = [table.loc[:, :"corr"].iloc[:, :-1].merge(steps, on="target") for table, steps in self._explained]
+        explained = (self.explained(*pair) for pair in self.pairs)
+        steps = [table.loc[:, :"corr"].iloc[:, :-1].merge(steps, on="target") for table, steps in explained]
         return pd.concat(steps, ignore_index=True) if steps else None
 
     def _nodes(self) -> pd.DataFrame:
