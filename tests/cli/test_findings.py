@@ -60,7 +60,8 @@ def fitted(first_run, tmp_path, monkeypatch):
 
 def assert_written(name, expected):
     assert len(expected)
-    for found in (pd.read_csv(f"out/{name}.tsv", sep="\t"), pd.read_excel("out/results.xlsx", name)):
+    workbook = "out/pairs.xlsx" if name in ("pairs", "pair_steps") else "out/results.xlsx"
+    for found in (pd.read_csv(f"out/{name}.tsv", sep="\t"), pd.read_excel(workbook, name)):
         assert list(found) == list(expected)
         for column in expected:
             if pd.api.types.is_numeric_dtype(expected[column]):
@@ -110,7 +111,7 @@ def test_later_commands_add_to_the_folder(fitted):
     )
 
     transnet("report", "out", "--forget", "--figures", "none")
-    assert {"traits.tsv", "pairs.tsv", "known_pairs.tsv"}.isdisjoint(os.listdir("out"))
+    assert {"traits.tsv", "pairs.tsv", "pairs.xlsx", "known_pairs.tsv"}.isdisjoint(os.listdir("out"))
     assert_written("differences", expected)
 
 

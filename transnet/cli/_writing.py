@@ -3,6 +3,7 @@
 A file is written again unless it is as the last command left it, and nothing that it is made from has changed.
 """
 
+import gc
 import multiprocessing
 import sys
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
@@ -147,6 +148,7 @@ def _drawing(figures: Writers, scratch: Path) -> Iterator[None]:
         n_helpers = min(count - 1, len(figures), _MOST_HELPERS) if sys.platform == "linux" else 0
     helpers = [multiprocessing.get_context("fork").Process(target=assist) for _ in range(n_helpers)]
     try:
+        gc.freeze()  # or each collection of garbage would visit every object there is, and copy it in each helper
         with suppress(OSError):  # no memory for a copy
             for helper in helpers:
                 helper.start()
@@ -155,6 +157,7 @@ def _drawing(figures: Writers, scratch: Path) -> Iterator[None]:
         for helper in filter(lambda helper: helper.is_alive(), helpers):
             helper.join()
     finally:
+        gc.unfreeze()
         for helper in filter(lambda helper: helper.is_alive(), helpers):
             helper.kill()
             helper.join()

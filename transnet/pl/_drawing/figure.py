@@ -30,6 +30,8 @@ _PAGE_WIDTH, _PAGE_HEIGHT, _LOWEST_PANEL = 11, 14, 2
 _LOWEST_ROW, MOST_ROWS = 0.125, 40
 # An image has the resolution of print, unless it would then be too large for a screen.
 _DPI, _MOST_PIXELS = 300, 1900
+# In inches, round a saved figure.
+_MARGIN = 0.1
 # Longer names of gene sets would leave no room for the plot.
 _LONGEST_NAME = 48
 # Clustering holds a distance for each two rows.
@@ -44,7 +46,7 @@ class Canvas:
     def __init__(self, ax: Panels | None, size: tuple[float, float], count: int = 1, columns: int = 4) -> None:
         import matplotlib.pyplot as plt
 
-        self.is_new = ax is None
+        self.is_new, self._is_settled = ax is None, False
         if ax is None:
             rows = math.ceil(count / min(columns, max(_PAGE_WIDTH // size[0], 2)))
             columns = math.ceil(count / rows)
@@ -86,6 +88,7 @@ class Canvas:
             engine.execute(self.figure)
         for panel in self.axes:
             panel.apply_aspect()
+        self._is_settled = True
 
     def finish(self, show: bool | None, save: FilePath | None) -> Any:
         import matplotlib.pyplot as plt
@@ -111,15 +114,24 @@ class Canvas:
         if Path(path).suffix.lower() not in formats:
             raise unknown("suffix for save", Path(path).suffix, formats)
         dpi = min(_DPI, _MOST_PIXELS / max(self.figure.get_size_inches()))
+        box, engine = "tight", self.figure.get_layout_engine()
+        if self.is_new:  # or savefig would lay the figure out again, and draw it once more to measure it
+            if not self._is_settled:
+                self.settle()
+            box = self.figure.get_tightbbox().padded(_MARGIN)
+            self.figure.set_layout_engine(None)
         # Journals ask for text that can be edited.
         with replacing(path) as draft, matplotlib.rc_context({"pdf.fonttype": 42, "svg.fonttype": "none"}):
-            self.figure.savefig(draft, dpi=dpi, bbox_inches="tight")
+            self.figure.savefig(draft, dpi=dpi, bbox_inches=box)
+        if self.is_new:
+            self.figure.set_layout_engine(engine)
 
 
 def describe(ax: Axes, title: str = "", x: str = "", y: str = "") -> None:
     """Each text is broken into lines that fit its panel."""
     is_narrow = ax.bbox.width < 3 * ax.figure.dpi
-    ax.set_title(wrapped(title, _letters(ax, 0)), fontsize=FONT_SIZE + (-0.5 if is_narrow else 1), **PLAIN)
+    # With its height stated, matplotlib does not measure every tick to place the title.
+    ax.set_title(wrapped(title, _letters(ax, 0)), y=1, fontsize=FONT_SIZE + (-0.5 if is_narrow else 1), **PLAIN)
     ax.set_xlabel(wrapped(x, _letters(ax, 0)), fontsize=FONT_SIZE, **PLAIN)
     ax.set_ylabel(wrapped(y, _letters(ax, 1)), fontsize=FONT_SIZE, **PLAIN)
 
