@@ -186,6 +186,17 @@ def test_a_cohort_of_counts_and_a_logged_reference(adata, tmp_path, flags):
     pd.testing.assert_frame_equal(written_edges(), tn.get.edges(expected))
 
 
+@pytest.mark.parametrize("flags", [["--library-size", "sum"], ["--group-units", "all", "counts"]])
+def test_a_cohort_that_was_scaled_as_stated_is_not_scaled_again_beside_a_reference(adata, flags):
+    counts_with_other_genes(adata)[:60].T.to_csv("mine.csv")
+    adata[60:].copy().write_h5ad("public.h5ad")
+    command = ["run", "mine.csv", *RUN[2:4], *RUN[6:], "--genes-in", "rows", "--no-modules", "--around", "g0", *flags]
+    transnet(*command, "--one-group")
+    alone = anndata.read_h5ad("out/network.h5ad").to_df()[GENES]
+    transnet(*command, "--one-group", "--reference", "public.h5ad", "--reference-units", "log")
+    np.testing.assert_allclose(anndata.read_h5ad("out/network.h5ad").to_df()[GENES][:60], alone, rtol=1e-5)
+
+
 def test_counts_in_raw(adata):
     counts = counts_with_other_genes(adata)
     adata.raw, adata.uns["log1p"] = anndata.AnnData(counts), {"base": 2}

@@ -130,6 +130,55 @@ def test_a_file_from_python_and_figures_that_stay(fitted):
     assert now == drawn
 
 
+def test_modules_of_ones_own_and_modules_that_borrow(fitted):
+    Path("mine.csv").write_text("gene,module\n" + "".join(f"g{j},{'odd' if j % 2 else 'even'}\n" for j in range(30)))
+    assert "target: 2 modules, of 30 genes" in transnet("modules", "out", "--modules", "mine.csv").stdout
+    tn.tl.modules(fitted, modules="mine.csv")
+    assert_written("modules", tn.get.modules(fitted))
+    assert_written("traits", tn.get.traits(fitted, "age"))
+    for flag, borrow in (("--borrow", True), ("--no-borrow", False)):
+        transnet("modules", "out", flag)
+        tn.tl.modules(fitted, borrow=borrow)
+        assert_written("modules", tn.get.modules(fitted))
+        assert anndata.read_h5ad("out/network.h5ad").uns["transnet_modules"]["params"]["borrow"] == borrow
+
+
+def test_candidates_after_a_run(fitted):
+    transnet("candidates", "out", "--genes", "g1", "--genes", "g2", "--target", "target", "--fdr", "1")
+    tn.tl.candidates(fitted, "tissue", genes=["g1", "g2"], target="target", fdr=1, **FIT)
+    assert_written("candidates", tn.get.candidates(fitted))
+    assert_written("candidate_sets", tn.get.candidates(fitted, of="sets"))
+
+
+@pytest.mark.parametrize(
+    ("genes", "flags", "around"),
+    [
+        ("list.txt", [], ["g1", "g2", "g3"]),
+        ("list.txt", ["--no-modules"], ["g1", "g2", "g3"]),
+        ("list.txt", ["--around", "g9"], ["g9"]),
+        ("list.txt", ["--modules"], []),
+        ("list.txt", ["--method", "scaled_lasso"], []),
+        ("lists.gmt", [], []),
+    ],
+)
+def test_a_run_finds_candidates_and_fits_only_the_pairs_of_a_single_list(fitted, first_run, genes, flags, around):
+    Path("list.txt").write_text("g1\ng2\ng3\n")
+    shutil.copy(first_run / "sets.gmt", "lists.gmt")
+    run = ["run", first_run / "data.h5ad", "--out", "out", "--units", "log", "--figures", "none", "--target", "target"]
+    run += ["--donor-key", "donor", "--covariate", "batch", "--fdr", "1"]
+    said = transnet(*run, "--candidates", genes, *flags).stdout
+    tn.tl.candidates(fitted, "tissue", genes=genes, target="target", fdr=1, **FIT)
+    assert_written("candidates", expected := tn.get.candidates(fitted))
+    assert f"target: {len(expected)} candidates" in said
+    assert list(anndata.read_h5ad("out/network.h5ad").uns["transnet"]["params"].get("around", [])) == around
+
+
+def test_a_run_refuses_a_list_of_one_gene_before_the_fit(fitted, first_run, monkeypatch):
+    monkeypatch.delattr(tn.tl, "network")
+    said = transnet("run", first_run / "data.h5ad", "--units", "log", "--candidates", "g1", code=1).stderr
+    assert "--candidates needs a list with at least two genes" in said
+
+
 def test_edges_of_one_gene(fitted):
     lines = transnet("edges", "out", "--gene", "g0", "--target", "target").stdout.splitlines()
     assert [line.split()[2] for line in lines[1:]] == tn.get.edges(fitted, "target", gene="g0")["gene_b"].tolist() != []

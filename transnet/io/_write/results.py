@@ -109,19 +109,18 @@ class Results:
 
     @cached_property
     def comparisons(self) -> dict[str, _store.StoredComparison]:
-        found = {key: _store.read_comparison(self.adata, key) for key in _store.keys_holding(self.adata, "differences")}
+        found = {key: _store.read_comparison(self.adata, key) for key in self._keys("differences")}
         groups = {key: [one.params["a"], *one.params.get("rest", [one.params["b"]])] for key, one in found.items()}
         return {key: one for key, one in found.items() if self._within(groups[key]) and self._is_current(key, one)}
 
     @cached_property
     def evaluations(self) -> dict[str, _store.StoredTable]:
-        keys = _store.keys_holding(self.adata, "evaluation")
-        found = {key: _store.read_table(self.adata, key, "evaluation") for key in keys}
+        found = {key: _store.read_table(self.adata, key, "evaluation") for key in self._keys("evaluation")}
         return {key: one for key, one in found.items() if self._is_current(key, one)}
 
     @cached_property
     def candidates(self) -> dict[str, _store.StoredCandidates]:
-        found = {key: _store.read_candidates(self.adata, key) for key in _store.keys_holding(self.adata, "candidates")}
+        found = {key: _store.read_candidates(self.adata, key) for key in self._keys("candidates")}
         return {
             key: one for key, one in found.items() if {*one.targets} & {*self.targets} and self._is_current(key, one)
         }
@@ -176,7 +175,7 @@ class Results:
         rows = [
             (result, name, self._as_text(name, value))
             for result, options in params.items()
-            for name, value in options.items()
+            for name, value in sorted(options.items())
             if name not in _INTERNAL
         ]
         return pd.DataFrame(rows, columns=["result", "parameter", "value"])
@@ -214,6 +213,10 @@ class Results:
     @property
     def _with_modules(self) -> list[str]:
         return [label for label in self.targets if self.modules and label in self.modules.targets]
+
+    def _keys(self, kind: str) -> list[str]:
+        """In the order of an h5ad file, so that results are written alike before and after they are saved."""
+        return sorted(_store.keys_holding(self.adata, kind))
 
     def _within(self, groups: Iterable[str]) -> bool:
         return self.target is None or set(groups) <= set(as_labels(self.target))
