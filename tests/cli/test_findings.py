@@ -157,7 +157,7 @@ def test_candidates_after_a_run(fitted):
         ("list.txt", ["--no-modules"], ["g1", "g2", "g3"]),
         ("list.txt", ["--around", "g9"], ["g9"]),
         ("list.txt", ["--modules"], []),
-        ("list.txt", ["--method", "scaled_lasso"], []),
+        ("list.txt", ["--method", "trans_clime_paper"], []),
         ("lists.gmt", [], []),
     ],
 )

@@ -136,7 +136,7 @@ def test_files_that_were_edited_or_removed_come_back():
 
 def test_results_that_were_changed_in_python_are_all_written_again():
     adata = anndata.read_h5ad("out/network.h5ad")
-    tn.tl.network(adata, "tissue", fdr=0.5)
+    tn.tl.network(adata, "tissue", n_hidden=1, fdr=0.5)
     with anndata.settings.override(allow_write_nullable_strings=True):
         adata.write_h5ad("out/network.h5ad")
     assert written_by("pair", "out", "g0", "g1") == set(os.listdir("out"))

@@ -18,6 +18,7 @@ FLAGS = {flag for command in main.commands.values() for p in command.params for 
 COMPUTED = {
     ("_store/derived.py", "code"): ["tn.tl.modules", "tn.tl.sharing"],
     ("_store/entries.py", "code"): _WRITERS.values(),
+    ("_study/scope.py", "option"): ["around", "genes"],
     ("io/_write/results.py", "code"): _REMEDIES.values(),
     ("io/_write/results.py", "option"): ["known", "traits", "around"],
     ("pp/_scaling.py", "option"): ["library_size", "size_factors"],
@@ -28,6 +29,7 @@ UNREACHABLE = {
     ("io/_write/network.py", "table"): "the commands pass no table",
     ("_study/scope.py", "mask_var"): "the commands mask no gene",
     ("get/_enrichment.py", "of"): "the commands name no gene",
+    ("get/_candidates.py", "of"): "the commands ask for the genes or the lists, and nothing else",
 }
 
 

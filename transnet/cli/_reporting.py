@@ -127,7 +127,10 @@ class _Messages(logging.Handler):
         self._said: set[str] = set()
 
     def emit(self, record: logging.LogRecord) -> None:
-        if (message := record.getMessage()) not in self._said:
+        self.say(record.getMessage())
+
+    def say(self, message: str) -> None:
+        if message not in self._said:
             self._said.add(message)
             tell(f"  {_reworded(message)}")
 
@@ -143,7 +146,7 @@ def _reporting() -> Iterator[None]:
             speaking(CommandLineTerms()),
         ):
             warnings.filterwarnings("default", category=UserWarning)
-            warnings.showwarning = lambda message, *_, **__: tell(f"  Warning: {_reworded(str(message))}")
+            warnings.showwarning = lambda message, *_, **__: handler.say(f"Warning: {message}")
             yield
     finally:
         logger.removeHandler(handler)
