@@ -24,6 +24,8 @@ _LEAST_GENES = 60
 _AREA_PER_NAME = 1300
 # In points: the smallest name that can be read in print, and the radius at which a highlighted gene's colour shows.
 _SMALLEST_FONT, _SMALLEST_FOCUS = 6.5, 3
+# In inches. A larger figure is shrunk to be printed, and its names with it.
+_A4 = (8.3, 11.7)
 _DASHES = (0, (2, 1.2))
 _KEY_VALUES = (0.6, 0.2, -0.2, -0.6)
 # The opacity of an edge, and of one between neighbouring or related genes.
@@ -87,6 +89,8 @@ def draw_graphs(
 
     x, y = points.T
     degrees = np.array([panel.whole.degrees(len(names))[genes] for panel in panels])
+    smallest = min(_SMALLEST_FONT * max(1, *(canvas.figure.get_size_inches() / _A4)), FONT_SIZE)
+    area_per_name = _AREA_PER_NAME * (smallest / _SMALLEST_FONT) ** 2
     for at, (ax, panel, degree) in enumerate(zip(canvas.axes, panels, degrees, strict=True)):
         _draw_links(ax, panel.links, coordinates, thickest)
         radii = np.clip(room / 5.5, 1.5, 7) * (0.45 + 0.55 * degree / max(degrees.max(), 4))
@@ -98,10 +102,10 @@ def draw_graphs(
         if isinstance(labels, np.ndarray):
             rows = rows[(in_focus | np.isin(genes, labels))[rows]]
         elif labels is None:
-            rows = rows[: int(np.prod(ax.bbox.size * 72 / canvas.figure.dpi) / _AREA_PER_NAME)]
+            rows = rows[: int(np.prod(ax.bbox.size * 72 / canvas.figure.dpi) / area_per_name)]
         else:
             rows = rows[(in_focus | (degree > 0))[rows]][: in_focus.sum() + labels]
-        size = np.clip(room / 6 * np.sqrt(len(genes) / max(len(rows), 1)), _SMALLEST_FONT, FONT_SIZE)
+        size = np.clip(room / 6 * np.sqrt(len(genes) / max(len(rows), 1)), smallest, FONT_SIZE)
         named, lines = dict(zip(rows, names[genes[rows]], strict=True)), coordinates[panel.links.ends[:CROWDED]]
         label_points(ax, points, radii, named, size, lines, all_of_them=isinstance(labels, np.ndarray))
     return canvas
