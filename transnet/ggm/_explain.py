@@ -12,7 +12,7 @@ from transnet.ggm._pairs import Scope
 from transnet.ggm._prepare import prepare
 
 # The rotation has settled when its criterion gains less than this share. Real tissues take about 40 turns.
-_SETTLED, _MOST_TURNS = 1e-6, 200
+_SETTLED, _MOST_TURNS = 1e-5, 200
 
 
 class Steps(NamedTuple):

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import weakref
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import DTypeLike
+from scipy.linalg import blas
 
 from transnet._utils.parallel import map_threads, spans
 from transnet.ggm._arrays import dot_columns, standardise
@@ -22,6 +24,9 @@ _PRODUCTS_IN_STRIP, _STRIP_WIDTHS = 5e9, (32, 256)
 _FEW_ROWS = 150
 # So few genes can afford sums in double precision, whose rounding leaves no trace of the samples' order.
 _FEW_GENES = 500
+# Up to so many genes, a group's products take little more memory than its rows. They are kept by the id of those.
+_MOST_TO_KEEP = 1500
+_scatters: dict[int, np.ndarray] = {}
 # A gene is a factor's if it has this share of the largest loading, and is this many standard errors from none.
 _LEADING, _FOLLOWING_Z = 0.5, 3.0
 
@@ -228,9 +233,27 @@ def stack(groups: Sequence[Group], dtype: DTypeLike = float) -> np.ndarray:
 
 def pearson(groups: Sequence[Group], dtype: DTypeLike = float) -> np.ndarray:
     """The pooled correlation of the rows."""
-    product = gram(stack(groups)) if np.dtype(dtype) == float else gram(unit_columns(groups)).astype(dtype, copy=False)
+    if np.dtype(dtype) == float:
+        product = gram(stack(groups))
+    elif len(groups) > 1 and _FEW_GENES < groups[0].n_genes <= _MOST_TO_KEEP:
+        product = _from_scatters(groups)
+    else:
+        product = gram(unit_columns(groups)).astype(dtype, copy=False)
     np.fill_diagonal(product, 1)
     return product
+
+
+def _from_scatters(groups: Sequence[Group]) -> np.ndarray:
+    """A source is pooled many times over, with other weights each time, so its own products are kept with its rows."""
+    total = np.zeros((groups[0].n_genes,) * 2, np.float32)
+    for group in groups:
+        if (scatter := _scatters.get(key := id(group.rows))) is None:
+            scatter = _scatters[key] = (rows := group.rows.astype(np.float32)).T @ rows
+            weakref.finalize(group.rows, _scatters.pop, key, None)
+        blas.saxpy(scatter.ravel(), total.ravel(), a=group.weight * group.size / len(group.rows))
+    to_unit = 1 / np.sqrt(np.where(np.diag(total), np.diag(total), 1))
+    total *= np.outer(to_unit, to_unit)
+    return total
 
 
 def unit_columns(groups: Sequence[Group]) -> np.ndarray:

@@ -147,12 +147,13 @@ def fit_network(recipe: Recipe, target: Cleaned, sources: Sequence[Cleaned], sco
     own, theirs = target.without_factors, [source.without_factors for source in sources]
     if recipe.tests_alone:
         weights = weigh_sources(own, theirs)
-        parts: list[Callable] = [
-            partial(_estimate, recipe, own, weights.apply(theirs), seed),
-            partial(find_edges, target, sources, scope, confounded=recipe.n_hidden != 0, weights=weights),
-        ]
-        *estimates, edges = map_tasks(operator.call, parts[scope.around is not None :], genes=own.n_genes)
-        estimate = next(iter(estimates), None)
+        find = partial(find_edges, target, sources, scope, confounded=recipe.n_hidden != 0, weights=weights)
+        parts: list[Callable] = [partial(find, [COEXPRESSION]), partial(find, [DIRECT])]
+        if scope.around is None:
+            parts.append(partial(_estimate, recipe, own, weights.apply(theirs), seed))
+        # Around some genes, the tasks take little memory however many genes there are.
+        coexpressed, direct, *estimates = map_tasks(operator.call, parts, genes=own.n_genes * (scope.around is None))
+        estimate, edges = next(iter(estimates), None), coexpressed._replace(tests=direct.tests | coexpressed.tests)
     else:
         weights = _weights(recipe, own, theirs)
         estimate = found = _estimate(recipe, own, weights.apply(theirs), seed)

@@ -87,10 +87,10 @@ class _Blend:
         return np.sqrt(own**2 + pooled**2 + 2 * self.overlap * own * pooled)
 
     def beyond_chance(self, genes: np.ndarray) -> np.ndarray:
-        """These genes x all: the blended correlations, or zero where noise could make them."""
+        """These genes x all: the blended correlations, or a negative number where noise could make them."""
         share = self.share[genes, None].astype(np.float32)
         corr = (1 - share) * (self.own[:, genes].T @ self.own) + share * (self.pooled[:, genes].T @ self.pooled)
-        return corr * (corr > _chance_z(len(self.share), _CHANCE_LINKS) * self.error(share))
+        return corr - (corr <= _chance_z(len(self.share), _CHANCE_LINKS) * self.error(share))
 
 
 def find_modules(
@@ -142,7 +142,7 @@ def _fine_modules(coexpression: Coexpression, min_size: int, resolution: float, 
 
     def strength(genes: np.ndarray) -> np.ndarray:
         z, in_target = coexpression.closeness(genes)
-        return (z - chance) * (in_target > _OWN_EVIDENCE)
+        return np.where(in_target > _OWN_EVIDENCE, z - chance, in_target - _OWN_EVIDENCE)
 
     links = _links(own.shape[1], strength)
     linked = len(np.union1d(links.row, links.col))
@@ -227,7 +227,10 @@ def _profiles(unit: np.ndarray, some: np.ndarray) -> np.ndarray:
 
 
 def _links(p: int, strength: Callable[[np.ndarray], np.ndarray]) -> sparse.coo_array:
-    """The upper triangle of the graph that links each gene to its nearest, where `strength` is positive."""
+    """The upper triangle of the graph that links each gene to its nearest, where `strength` is positive.
+
+    Its other values should differ, as ties make the search for the largest five times as slow.
+    """
     count = min(_NEIGHBOURS, p - 1)
 
     def nearest(strip: slice) -> tuple[np.ndarray, ...]:
@@ -250,7 +253,7 @@ def _leiden(links: sparse.coo_array, resolution: float, seed: int) -> np.ndarray
 
     if not links.nnz:
         return np.full(links.shape[0], UNASSIGNED)
-    graph = igraph.Graph(links.shape[0], np.column_stack([links.row, links.col]).tolist())
+    graph = igraph.Graph(links.shape[0], np.column_stack([links.row, links.col]))
     with _igraph_generator:
         igraph.set_random_number_generator(random.Random(seed))
         try:

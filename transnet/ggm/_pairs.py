@@ -145,7 +145,8 @@ def correlations(columns: np.ndarray, pairs: Pairs | tuple[np.ndarray, ...], aro
     genes, found = np.arange(p) if around is None else around, np.empty(len(first), np.float32)
     row = np.full(p, -1)
     row[genes] = np.arange(len(genes))
-    own, other = (first, second) if len(genes) == p else np.where(row[first] >= 0, (first, second), (second, first))
+    own = first if len(genes) == p else np.where(row[first] >= 0, first, second)
+    other = first + second - own
     # NumPy sorts small integers by their digits, in a tenth of the time.
     order = np.argsort(row[own].astype(np.min_scalar_type(len(genes))), kind="stable")
     starts = np.r_[0, np.cumsum(np.bincount(row[own], minlength=len(genes)))]

@@ -12,7 +12,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from transnet.ggm._arrays import dot_columns, some_genes
-from transnet.ggm._group import Group, gram, stack
+from transnet.ggm._group import Group, gram, pearson, stack
 from transnet.ggm._pairs import pair_keys
 
 # The pairs are those of at most this many genes, each with this many of its strongest partners.
@@ -66,9 +66,11 @@ def weigh_sources(target: Group, sources: Sequence[Group]) -> SourceWeights:
 
 def _strongest_pairs(sources: Sequence[Group], genes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Those of these genes that also correlate more than a gene's best partner would by chance."""
-    rows, size = stack(sources, np.float32), sum(source.size for source in sources)
-    p, strength, each, keys = rows.shape[1], np.abs(gram(rows, genes)), np.arange(len(genes)), []
-    partners = genes
+    p, size = sources[0].n_genes, sum(source.size for source in sources)
+    strength = np.abs(
+        pearson(sources, np.float32)[genes] if 2 * len(genes) > p else gram(stack(sources, np.float32), genes)
+    )
+    each, partners, keys = np.arange(len(genes)), genes, []
     for _ in range(_PARTNERS):
         strength[each, partners] = 0
         partners = strength.argmax(axis=1)
