@@ -40,6 +40,10 @@ def kidney(adata: ad.AnnData, **options: str) -> None:
     tn.tl.network(adata, "tissue", target="KIRC_normal", **options)
 
 
+def candidates(adata: ad.AnnData, genes: str | list[str]) -> None:
+    tn.tl.candidates(adata, "tissue", target="KIRC_normal", genes=genes)
+
+
 # What must have run before, and the call that is timed.
 WORK: dict[str, tuple[Callable | None, Callable]] = {
     "one region": (None, one_region),
@@ -54,12 +58,16 @@ WORK: dict[str, tuple[Callable | None, Callable]] = {
     "workbook": (all_regions, lambda adata: tn.io.write_network(adata, "network.xlsx")),
     "genome": (None, kidney),
     "around": (None, lambda adata: kidney(adata, around="HMGCR")),
+    "genome's partners": (kidney, lambda adata: tn.get.edges(adata, kind="coexpression", gene="HMGCR")),
+    "genome's modules": (lambda adata: kidney(adata, around="HMGCR"), tn.tl.modules),
+    "candidates": (None, lambda adata: candidates(adata, ["HMGCR", "SQLE", "IDI1", "FDFT1"])),
+    "candidates of GO": (None, lambda adata: candidates(adata, "GO")),
 }
 PEERS = ("GeneNet", "WGCNA")
 
 
 def read(work: str, folder: Path) -> ad.AnnData:
-    if work in ("genome", "around"):
+    if work.startswith(("genome", "around", "candidates")):
         adata = ad.read_h5ad(folder / "tcga_normal_counts.h5ad")
         tn.pp.normalize(adata, "tissue")
         tn.pp.filter_genes(adata, "tissue", min_expression=3)
@@ -113,7 +121,7 @@ def main() -> None:
             continue
         now = in_checkout(Path(__file__).resolve().parents[1], work, options.folder)
         print(f"{work}:", ", ".join(f"{value:.3g} {name}" for name, value in now.items()), flush=True)
-        if options.baseline and work not in (*PEERS, "around"):
+        if options.baseline and work not in PEERS and not work.startswith("candidates"):
             then = in_checkout(options.baseline, work, options.folder)
             print("  baseline:", ", ".join(f"{value:.3g} {name}" for name, value in then.items()), end="; ")
             print(f"{then['seconds'] / now['seconds']:.1f} times as long", flush=True)

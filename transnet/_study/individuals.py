@@ -3,7 +3,7 @@
 Where a group has many cells of too few donors, each cell counts, and only differences within a donor are used.
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 
 import numpy as np
 import pandas as pd
@@ -85,13 +85,13 @@ class Individuals:
             return np.concatenate(list(chunks))
         return grouped_sums(chunks, position) / counts[:, None]
 
-    def merge_replicates(self, label: str, values: np.ndarray, covariates: np.ndarray) -> bool:
+    def merge_replicates(self, label: str, values: Callable[[], np.ndarray], covariates: np.ndarray) -> bool:
         """Count as one the individuals whose `values` repeat, unless their donors differ. Whether any did."""
         firsts = self.first_rows(label)
         donors, own = self._donors[firsts], np.arange(len(firsts))
         if len(firsts) > _MOST_TO_COMPARE or (donors != UNLABELLED).all():
             return False
-        repeated = find_replicates(values, covariates)
+        repeated = find_replicates(values(), covariates)
         repeated = np.where((donors != UNLABELLED) & (donors != donors[repeated]), own, repeated)
         if not len(later := np.flatnonzero(repeated != own)):
             return False

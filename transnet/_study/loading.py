@@ -123,7 +123,7 @@ def read_samples(study: Study, label: str) -> tuple[Samples, np.ndarray]:
         return [individuals.average(label, chunks) for chunks in parts]
 
     values, others = averaged()
-    if individuals.merge_replicates(label, _to_compare(values, others), study.covariates(label)):
+    if individuals.merge_replicates(label, partial(_to_compare, values, others), study.covariates(label)):
         values, others = averaged()
     missing = _blank_missing(values)
     _blank_missing(others)

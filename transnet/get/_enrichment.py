@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 from anndata import AnnData
+from scipy import special
 
 from transnet import _store
 from transnet._data import plain
@@ -165,8 +166,6 @@ def _enriched(
     fdr: float,
     redundant: bool,
 ) -> pd.DataFrame:
-    from scipy.stats import hypergeom
-
     lists = [some[sets.annotated[some]] for some in lists]
     p, inside = sets.annotated.sum(), incidence(lists, len(genes.names)).T
     overlaps = (sets.members @ inside).toarray().astype(int)
@@ -174,7 +173,7 @@ def _enriched(
     counts = np.column_stack([overlaps[of_set, module], sets.members.sum(axis=1)[of_set], inside.sum(axis=0)[module]])
     n_overlap, n_set, n_module = counts.astype(np.int64).T
     _, first, same = np.unique((n_overlap * (p + 1) + n_set) * (p + 1) + n_module, True, True)
-    pval = hypergeom.sf(n_overlap[first] - 1, p, n_set[first], n_module[first])[same]
+    pval = _chance_of_overlap(n_overlap[first], n_set[first], n_module[first], p)[same]
     qval = benjamini_hochberg(pval, len(overlaps) * sum(len(one) > 0 for one in lists))
 
     order = np.lexsort([n_set, pval, module])
@@ -196,6 +195,16 @@ def _enriched(
     table = pd.DataFrame({name: values[listed] for name, values in columns.items()})
     table.insert(0, "target", np.full(len(table), target, object))
     return table.assign(n_similar=np.array(similar, int), genes=plain.strings(named))
+
+
+def _chance_of_overlap(overlap: np.ndarray, a: np.ndarray, b: np.ndarray, p: int) -> np.ndarray:
+    """The hypergeometric chance that a and b of p genes share as many or more. SciPy's takes ten times as long."""
+    log_factorial, terms = special.gammaln(np.arange(p + 1) + 1), np.minimum(a, b) - overlap + 1
+    row = np.repeat(np.arange(len(terms)), terms)
+    shared = overlap[row] + np.arange(len(row)) - (np.cumsum(terms) - terms)[row]
+    margins = log_factorial[[a, p - a, b, p - b]].sum(axis=0) - log_factorial[p]
+    cells = log_factorial[[shared, a[row] - shared, b[row] - shared, (p - a - b)[row] + shared]].sum(axis=0)
+    return np.bincount(row, np.exp(margins[row] - cells), len(terms)).clip(max=1)
 
 
 def _distinct(hits: np.ndarray) -> dict[int, int]:

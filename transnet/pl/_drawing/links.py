@@ -87,7 +87,7 @@ def as_graph(weights: sparse.csr_array) -> Any:
     import igraph
 
     upper = sparse.triu(weights, format="coo")
-    return igraph.Graph(weights.shape[0], np.column_stack(upper.coords).tolist(), edge_attrs={"weight": upper.data})
+    return igraph.Graph(weights.shape[0], np.column_stack(upper.coords), edge_attrs={"weight": upper.data})
 
 
 def main_clusters(
