@@ -30,6 +30,8 @@ _PAGE_WIDTH, _PAGE_HEIGHT, _LOWEST_PANEL = 11, 14, 2
 _LOWEST_ROW, MOST_ROWS = 0.125, 40
 # An image has the resolution of print, unless it would then be too large for a screen.
 _DPI, _MOST_PIXELS = 300, 1900
+# The usual compression takes half as long again, for a file that is 7% smaller.
+_QUICKLY = {".png": {"pil_kwargs": {"compress_level": 2}}}
 # In inches, round a saved figure.
 _MARGIN = 0.1
 # Longer names of gene sets would leave no room for the plot.
@@ -122,7 +124,7 @@ class Canvas:
             self.figure.set_layout_engine(None)
         # Journals ask for text that can be edited.
         with replacing(path) as draft, matplotlib.rc_context({"pdf.fonttype": 42, "svg.fonttype": "none"}):
-            self.figure.savefig(draft, dpi=dpi, bbox_inches=box)
+            self.figure.savefig(draft, dpi=dpi, bbox_inches=box, **_QUICKLY.get(draft.suffix, {}))
         if self.is_new:
             self.figure.set_layout_engine(engine)
 
