@@ -1,8 +1,9 @@
 """Checks on real data, where the truth is made by shuffling: figures of docs/calibration.md.
 
-python benchmarks/real_data.py DATA.h5ad TARGET [TARGET ...]
+python benchmarks/real_data.py DATA.h5ad [TARGET ...]
 
 DATA has obs["tissue"] and obs["donor"]. Up to 140 of the genes that vary in every tissue are used.
+By default the targets are the four smallest tissues that have 40 samples.
 """
 
 from __future__ import annotations
@@ -35,6 +36,9 @@ def known_false(adata: ad.AnnData, target: str, rng: np.random.Generator) -> flo
 def main() -> None:
     logging.disable(logging.WARNING)
     adata, targets, rng = ad.read_h5ad(sys.argv[1]), sys.argv[2:], np.random.default_rng(0)
+    sizes = adata.obs["tissue"].value_counts(ascending=True)
+    targets = targets or sizes.index[sizes >= 40][:4].tolist()
+    tn.pp.drop_missing(adata, "tissue")
     tn.pp.filter_genes(adata, "tissue")
     adata = adata[:, np.sort(rng.permutation(adata.n_vars)[:140])].copy()
     tn.tl.evaluate(adata, "tissue", target=targets, donor_key="donor")

@@ -110,3 +110,12 @@ def test_x_that_another_tool_logged_is_not_logged_again_for_their_sake():
     with pytest.warns(UserWarning, match="logged or normalised already"):
         tn.pp.normalize(adata)
     assert adata.X.max() < 25
+
+
+def test_logarithms_stay_logarithms_beside_weak_genes_that_are_skewed():
+    rng = np.random.default_rng(0)
+    logs = np.hstack([rng.normal(6, 0.4, (80, 100)), rng.lognormal(1.5, 0.7, (80, 400)).clip(max=30)])
+    tn.pp.select_gene_set(adata := ad.AnnData(logs.copy()), list(map(str, range(100))))
+    with pytest.warns(UserWarning, match="looks logged"):
+        tn.pp.normalize(adata)
+    np.testing.assert_allclose(adata.X, logs[:, :100])

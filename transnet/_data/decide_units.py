@@ -186,6 +186,9 @@ def _judge_with_others(own: _Look, rest: _Look, in_layer: bool) -> Units:
     if found.is_unlogged and were_counts:
         return found._replace(others="unlogged")
     if not found.is_unlogged and others.is_unlogged:
+        # Weak genes are skewed on any scale, so small fractions among the others show nothing.
+        if found.kind == "log" and not were_counts and np.nanmax(rest.values) <= _MAX_LOG:
+            return found
         if was_logged or were_counts or np.any(own.values < 0):
             return found._replace(others="unlogged")
         # A logarithm varies far less beside its mean than what it was taken of.

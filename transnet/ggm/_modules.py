@@ -55,8 +55,8 @@ _LINKED_PER_RESOLUTION = 1000
 _MEMBER_Z = 2.0
 # Up to this many times the variance of noise, the other genes do not follow a module's score.
 _AS_NOISE = 1.5
-# Among more samples, as among cells, true broad modules are too faint to hold links once they are sphered.
-_MOST_TO_DOUBT = 200
+# Beyond this z score, more genes rise with a module's score than fall, or the reverse. Its choice can give it 2.5.
+_ONE_SIDED = 3.5
 # Few genes move after this many rounds.
 _ROUNDS = 2
 _GENES_IN_STRIP = 256
@@ -111,8 +111,8 @@ def find_modules(
         # The parts that a high resolution makes of one module follow each other, and are judged together.
         whole = _merge(blend, module, 1) if resolution > 1 else module
         # How the samples depend on each other shows only if the genes outnumber them.
-        can_tell = own.n_genes >= max(LEAST_GENES_TO_SPHERE, own.size) and own.size <= _MOST_TO_DOUBT
-        if can_tell and (doubtful := _followed_by_others(blend, whole)).any():
+        can_tell = own.n_genes >= max(LEAST_GENES_TO_SPHERE, own.size)
+        if can_tell and (doubtful := _followed_by_others(blend, whole) & _are_two_sided(blend, whole)).any():
             whole = _only(whole, ~doubtful | _hold_links(_coexpression(order, target, sources), whole))
             module = _tidy(np.where(whole == UNASSIGNED, UNASSIGNED, module), min_size)
     # Ranks alone can tie genes together: those of the residuals of zeros all follow the sequencing depth.
@@ -170,6 +170,12 @@ def _followed_by_others(blend: _Blend, module: np.ndarray) -> np.ndarray:
     members = _members(module)
     squares = (blend.own.T @ _unit(blend.own @ members)) ** 2 * (blend.sizes[0] - 1)
     return dot_columns(squares, 1 - members) > _AS_NOISE * (1 - members).sum(axis=0)
+
+
+def _are_two_sided(blend: _Blend, module: np.ndarray) -> np.ndarray:
+    """For each module, whether as many genes fall along its score as rise, as they do if only the samples are tied."""
+    corr = _following(blend.own, _members(module))
+    return np.abs(corr.mean(axis=0)) * np.sqrt(len(corr)) < _ONE_SIDED * corr.std(axis=0)
 
 
 def _hold_links(coexpression: Coexpression, module: np.ndarray) -> np.ndarray:
