@@ -290,8 +290,10 @@ def test_annotate_copies_a_targets_results_by_name(tmp_path):
     assert "transnet_direct" not in fitted.varp
 
 
-def test_many_cells_on_a_panel_keep_their_modules():
-    adata = tn.datasets.pbmc()[:, :200].copy()
+@pytest.mark.parametrize(("cell_types", "genes"), [(".*", 200), ("CD19. B", 424)])
+def test_cells_keep_their_faint_modules(cell_types, genes):
+    adata = tn.datasets.pbmc()
+    adata = adata[adata.obs["bulk_labels"].str.fullmatch(cell_types).to_numpy(bool), :genes].copy()
     tn.tl.network(adata, None)
     tn.tl.modules(adata)
     assert tn.get.module_scores(adata).shape[1] >= 3

@@ -23,6 +23,7 @@ from transnet.ggm._coexpression import Coexpression
 from transnet.ggm._edges import benjamini_hochberg
 from transnet.ggm._group import Cleaned, Group
 from transnet.ggm._pairs import ALL_PAIRS_UP_TO
+from transnet.ggm._prepare import tie_chances
 from transnet.ggm._sphere import LEAST_GENES_TO_SPHERE, turn_down
 
 UNASSIGNED = -1
@@ -55,8 +56,8 @@ _LINKED_PER_RESOLUTION = 1000
 _MEMBER_Z = 2.0
 # Up to this many times the variance of noise, the other genes do not follow a module's score.
 _AS_NOISE = 1.5
-# Beyond this z score, more genes rise with a module's score than fall, or the reverse. Its choice can give it 2.5.
-_ONE_SIDED = 3.5
+# The chance of a tie in a gene that is zero in a fifth of the samples.
+_MOST_TIES = 0.04
 # Few genes move after this many rounds.
 _ROUNDS = 2
 _GENES_IN_STRIP = 256
@@ -110,9 +111,7 @@ def find_modules(
         module = _grow(blend, _tidy(cores, min_size // 2), min_size, resolution)
         # The parts that a high resolution makes of one module follow each other, and are judged together.
         whole = _merge(blend, module, 1) if resolution > 1 else module
-        # How the samples depend on each other shows only if the genes outnumber them.
-        can_tell = own.n_genes >= max(LEAST_GENES_TO_SPHERE, own.size)
-        if can_tell and (doubtful := _followed_by_others(blend, whole) & _are_two_sided(blend, whole)).any():
+        if (doubtful := _followed_by_others(blend, whole)).any() and _can_be_judged(target):
             whole = _only(whole, ~doubtful | _hold_links(_coexpression(order, target, sources), whole))
             module = _tidy(np.where(whole == UNASSIGNED, UNASSIGNED, module), min_size)
     # Ranks alone can tie genes together: those of the residuals of zeros all follow the sequencing depth.
@@ -172,10 +171,14 @@ def _followed_by_others(blend: _Blend, module: np.ndarray) -> np.ndarray:
     return dot_columns(squares, 1 - members) > _AS_NOISE * (1 - members).sum(axis=0)
 
 
-def _are_two_sided(blend: _Blend, module: np.ndarray) -> np.ndarray:
-    """For each module, whether as many genes fall along its score as rise, as they do if only the samples are tied."""
-    corr = _following(blend.own, _members(module))
-    return np.abs(corr.mean(axis=0)) * np.sqrt(len(corr)) < _ONE_SIDED * corr.std(axis=0)
+def _can_be_judged(target: Cleaned) -> bool:
+    """How the samples depend on each other shows only if the genes outnumber them.
+
+    The modules of sparse counts are too faint to show after sphering, and a step that mixes samples leaves no zeros.
+    """
+    own = target.without_factors
+    has_enough = own.n_genes >= max(LEAST_GENES_TO_SPHERE, own.size)
+    return has_enough and bool(np.median(tie_chances(target.measured.rows)) <= _MOST_TIES)
 
 
 def _hold_links(coexpression: Coexpression, module: np.ndarray) -> np.ndarray:
