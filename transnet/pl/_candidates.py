@@ -38,7 +38,7 @@ def candidates(
 ) -> Any:
     """A list's leading candidates in rows and its seeds in columns, with a dot where a seed supports a candidate.
 
-    The seeds take turns to choose their best candidate, so each programme of the list shows as a block of dots.
+    The list's programmes take turns to show their best candidates, so each shows as a block of dots.
 
     Parameters
     ----------
@@ -98,6 +98,12 @@ def candidates(
 
 
 def _in_turns(support: np.ndarray, score: np.ndarray, count: int) -> np.ndarray:
-    """So many of the rows of candidates x seeds. Each seed ranks those that it supports, by that and by their score."""
-    turn = np.argsort(np.argsort(-support * score[:, None], axis=0, kind="stable"), axis=0)
-    return np.argsort(np.where(support > 0, turn, len(score)).min(axis=1), kind="stable")[:count]
+    """So many of the rows of candidates x seeds: each time the best, by a score that falls as its seeds are shown."""
+    shares = support**2 / (support**2).sum(axis=1, keepdims=True).clip(1e-12)
+    shown, rows = np.zeros(support.shape[1]), list[int]()
+    for _ in range(min(count, len(score))):
+        worth = np.maximum(score, 1e-6) * (shares @ (1 / (1 + shown)))
+        worth[rows] = -1
+        rows.append(int(worth.argmax()))
+        shown += support[rows[-1]] / support.max()
+    return np.array(rows)
