@@ -19,8 +19,8 @@ def rscript(code, folder):
 
 
 def test_the_remedy_for_lost_links_installs_the_python_code(tmp_path):
-    if not shutil.which("Rscript") or rscript("library(reticulate); library(withr)", tmp_path).returncode:
-        pytest.skip("needs R with reticulate")
+    if not shutil.which("Rscript") or rscript("reticulate::py_require; library(withr)", tmp_path).returncode:
+        pytest.skip("needs R with reticulate 1.41")
     checkout = tmp_path / "transnet"
     for folder in ("R", "transnet"):
         shutil.copytree(ROOT / folder, checkout / folder, symlinks=True, ignore=shutil.ignore_patterns("__pycache__"))
