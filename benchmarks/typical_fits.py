@@ -3,7 +3,8 @@
 python benchmarks/typical_fits.py DATA.h5ad [DATA.h5ad ...]
 
 Each file has obs["tissue"] and obs["donor"]. Its four largest tissues are fitted on 200 genes, drawn at random from the
-better expressed half.
+better expressed half. The manual's figures are from gtex_v10_brain13, gtex_v10_other14, tcga_normal_counts and
+mouse_liver_wgcna.
 """
 
 from __future__ import annotations
