@@ -17,6 +17,7 @@ from typing import Self
 import numpy as np
 from scipy import sparse
 
+from transnet.ggm._arrays import some_genes
 from transnet.ggm._donors import Pool
 from transnet.ggm._edges import Partials, z_score
 from transnet.ggm._group import Cleaned, Group, Measured, gram, total_size, unit_columns
@@ -32,6 +33,8 @@ _FREE_SHORTFALL, _SHORTFALL_PER_E = 1.0, 2.0
 _DILUTION = 0.6
 # The sources' greatest share in the variance of a joint z score, however many samples they have.
 _MOST_FOR_SOURCES = 0.7
+# The scale alone needs no more pairs than these, which give its spreads to a third of a percent.
+_PAIRS_FOR_SCALE = 300_000
 # Of too many pairs, so many are kept for their correlation in all groups pooled, and so many for the target's alone.
 _KEPT_BY_POOL, _KEPT_BY_TARGET = 1_500_000, 200_000
 
@@ -96,8 +99,10 @@ class Coexpression:
     sample: Scored  # all their pairs
 
     @classmethod
-    def of(cls, target: Group, sources: Correlated | None, *, confounded: bool) -> Self:
-        own, sampled = Correlated([target]), fixed_sample(target.rows)
+    def of(
+        cls, target: Group, sources: Correlated | None, *, confounded: bool, sampled: np.ndarray | None = None
+    ) -> Self:
+        own, sampled = Correlated([target]), fixed_sample(target.rows) if sampled is None else sampled
         pairs, groups = choose_pairs(target.rows, list, Scope(sampled)), sources.groups if sources else []
         ours, theirs = _partials(own, sources, pairs, sampled)
 
@@ -113,9 +118,12 @@ class Coexpression:
 
     @classmethod
     def among(cls, genes: np.ndarray, target: Cleaned, sources: Sequence[Cleaned]) -> Self:
-        """Of these genes, as a fit with the default options has it."""
+        """Of these genes, as a fit with the default options has it, but for `closeness` alone."""
         weights = weigh_sources(target.without_factors, [source.without_factors for source in sources]).weight
-        return cls.of(target.sphered.of_genes(genes), pool_sources(target, sources, weights, genes), confounded=True)
+        own, pooled = target.sphered.of_genes(genes), pool_sources(target, sources, weights, genes)
+        return cls.of(
+            own, pooled, confounded=True, sampled=some_genes(own.rows, max(_PAIRS_FOR_SCALE // len(genes), 1))
+        )
 
     @property
     def target(self) -> Group:
