@@ -209,7 +209,9 @@ def test_the_edges_of_some_genes_are_their_rows_of_the_whole_table(version, fdr,
         np.testing.assert_allclose(whole["qval_target"], ranked["qval_target"], rtol=1e-12)
         for genes in (adata.var_names[:1], adata.var_names[[-1, 1, 2]]):
             rows = whole[whole["gene_a"].isin(genes) | whole["gene_b"].isin(genes)].reset_index(drop=True)
-            pd.testing.assert_frame_equal(tn.get.edges(adata, "target", kind=kind, fdr=fdr, gene=genes), rows)
+            found = tn.get.edges(adata, "target", kind=kind, fdr=fdr, gene=genes)
+            # pandas 3 infers its type of text only from a column that holds some.
+            pd.testing.assert_frame_equal(found, rows, check_dtype=not rows.empty)
 
 
 def test_a_network_of_format_2_keeps_its_numbers_and_its_method_beside_a_new_one(reference_folder, tmp_path):
