@@ -28,6 +28,7 @@ timed("network_enrichment", network_enrichment(fit, "T0", gene_sets = "programme
 timed("network_traits", network_traits(fit, samples["age"], modules = modules))
 timed("network_known_pairs", network_known_pairs(fit, "programmes.gmt"))
 timed("network_pair", network_pair(fit, genes[1], genes[2], "T0"))
+timed("network_candidates", network_candidates(fit, genes[1:8], "T0"))
 timed("network_sharing", network_sharing(fit))
 differences <- timed("network_differences", network_differences(fit, "T0"))
 timed("network_rewiring", network_rewiring(differences, "programmes.gmt"))

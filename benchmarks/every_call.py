@@ -71,6 +71,8 @@ def python_calls(genes: list[str]) -> Calls:
         "pp.select_gene_set": (genes,),
         "tl.network": ("tissue", by_donor | {"target": ["T0", "T1"]}),
         "tl.modules": (),
+        "tl.annotate": ("T0",),
+        "tl.candidates": ("tissue", by_donor | {"target": "T0", "genes": genes[:8]}),
         "tl.sharing": (),
         "tl.stability": ("T0",),
         "tl.compare": ("tissue", "T0", by_donor),
@@ -92,6 +94,7 @@ def python_calls(genes: list[str]) -> Calls:
 def commands(genes: list[str]) -> Calls:
     run = "run counts.gct --samples samples.tsv --groupby tissue --donor-key donor --target T0 --target T1 --out out"
     later = ["report out", "edges out", f"pair out {genes[0]} {genes[1]}", "modules out", "sharing out"]
+    later.append("candidates out --genes programmes.gmt")
     for line in ["--help", run, *later, "compare out T0", "stability out --target T0", "evaluate out --target T0"]:
         command = [sys.executable, "-m", "transnet", *line.split()]
         yield line.split()[0], partial(subprocess.run, command, check=True, capture_output=True)
