@@ -10,7 +10,7 @@ from scipy import sparse
 
 from transnet._data import plain
 from transnet._data.samples import Label
-from transnet._store.entries import Entry, Genes, chosen, holds, read_entry, write_entry
+from transnet._store.entries import Entry, Genes, chosen, holds, read_entry, the_only, write_entry
 from transnet._utils.terms import option, record
 from transnet.ggm import Candidates
 
@@ -41,6 +41,9 @@ class StoredCandidates(Entry):
 
     def select(self, target: Label | Iterable[Label] | None) -> dict[str, TargetCandidates]:
         return chosen(self.targets, target, "candidates")
+
+    def single(self, target: Label | None) -> TargetCandidates:
+        return the_only(self.targets, target, "candidates")
 
 
 def read_candidates(adata: AnnData, key: str) -> StoredCandidates:

@@ -65,6 +65,14 @@ def chosen(
     return {label: results[label] for label in wanted}
 
 
+def the_only(results: Mapping[str, _Result], target: Label | None, kind: str) -> _Result:
+    """The result of this target, which may be left out if there is no other."""
+    found = chosen(results, target, kind)
+    if len(found) > 1:
+        raise ValueError(f"{len(found)} targets have {kind}. Pass one of {listing(found, 15)} as target.")
+    return next(iter(found.values()))
+
+
 def check_writable(adata: AnnData, key: str, *, copy: bool = False) -> None:
     """Fail now, rather than after a long fit."""
     if not isinstance(key, str) or not key or "/" in key:

@@ -10,7 +10,7 @@ from anndata import AnnData
 from transnet._data import plain
 from transnet._data.samples import Label
 from transnet._store.derived import still_holds
-from transnet._store.entries import Entry, Genes, chosen, holds, read_entry, write_entry
+from transnet._store.entries import Entry, Genes, chosen, holds, read_entry, the_only, write_entry
 from transnet._utils.messages import listing, logger
 from transnet._utils.terms import option, record
 
@@ -53,10 +53,7 @@ class StoredModules(Entry):
         return chosen(self.targets, target, "modules")
 
     def single(self, target: Label | None) -> TargetModules:
-        found = self.select(target)
-        if len(found) > 1:
-            raise ValueError(f"{len(found)} targets have modules. Pass one of {listing(found, 15)} as target.")
-        return next(iter(found.values()))
+        return the_only(self.targets, target, "modules")
 
 
 def numbered(module: np.ndarray) -> list[str]:

@@ -13,7 +13,7 @@ from transnet._data.samples import Label
 from transnet._utils.checks import check_whole
 from transnet._utils.docs import shared_parameters
 from transnet._utils.files import FilePath
-from transnet._utils.messages import counted, listing
+from transnet._utils.messages import counted
 from transnet.pl._drawing import figure
 from transnet.pl._drawing.figure import Canvas, Panels
 
@@ -58,9 +58,7 @@ def candidates(
     >>> ax = tn.pl.candidates(adata, show=False)
     """
     n_genes, entry = check_whole(n_genes, "n_genes", 1), _store.read_candidates(adata, key)
-    if len(targets := entry.select(target)) > 1:
-        raise ValueError(f"{len(targets)} targets have candidates. Pass one of {listing(targets, 15)} as target.")
-    [one], options = targets.values(), dict[str, Any](fdr=fdr, key=key)
+    one, options = entry.single(target), dict[str, Any](fdr=fdr, key=key)
     about = get.candidates(adata, one.target, gene_set=gene_set, of="sets", **options).iloc[0]
     table = get.candidates(adata, one.target, gene_set=about["set"], **options)
     title = f"{figure.shortened(about['set'])} in {one.target}"
