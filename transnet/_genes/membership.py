@@ -1,10 +1,10 @@
 """Every set of a collection against the genes of a result, at once."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import lru_cache
-from itertools import chain, compress
-from typing import NamedTuple
+from itertools import accumulate, chain, compress
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -107,7 +107,7 @@ def _collect(source: Source | None, genes: ResultGenes) -> Collection:
         names, lists = [str(name) for name in sets], [_genes(name, listed) for name, listed in sets.items()]
         ids = [go_id(name) or "" for name in names]
     position = {gene: at for at, gene in enumerate(dict.fromkeys(chain.from_iterable(lists)))}
-    listed = incidence([[position[gene] for gene in some] for some in lists], len(position))
+    listed = incidence(lists, len(position), position.__getitem__)
     matches = genes.matrix(replace(wanted, genes=list(position)))
     members, unmatched = (listed @ matches).sign(), set(compress(position, np.diff(matches.indptr) == 0))
     if not members.nnz:
@@ -119,7 +119,7 @@ def _collect(source: Source | None, genes: ResultGenes) -> Collection:
         members = _with_descendants(sets, members)
     # A few chosen sets say nothing of which genes have been studied, but for human genes the ontology does.
     annotated = (members.sum(axis=0) > 0) | (not isinstance(sets, Ontology) and _studied(genes))
-    is_ontology, missing = isinstance(sets, Ontology), [[gene for gene in some if gene in unmatched] for some in lists]
+    is_ontology, missing = isinstance(sets, Ontology), [[*filter(unmatched.__contains__, some)] for some in lists]
     return Collection(np.array(names, object), np.array(ids, object), members, is_ontology, annotated, missing)
 
 
@@ -138,7 +138,7 @@ def _with_descendants(ontology: Ontology, members: sparse.csr_array) -> sparse.c
     return members
 
 
-def incidence(rows: list, width: int) -> sparse.csr_array:
-    columns = np.array([column for row in rows for column in row], np.int64)
-    starts = np.cumsum([0, *map(len, rows)])
+def incidence(rows: list, width: int, column_of: Callable[[Any], int] = int) -> sparse.csr_array:
+    columns = np.fromiter(map(column_of, chain.from_iterable(rows)), np.int64)
+    starts = np.fromiter(accumulate(map(len, rows), initial=0), np.int64)
     return sparse.csr_array((np.ones(len(columns), np.float32), columns, starts), shape=(len(rows), width))

@@ -168,15 +168,17 @@ def _enriched(
 ) -> pd.DataFrame:
     lists = [some[sets.annotated[some]] for some in lists]
     p, inside = sets.annotated.sum(), incidence(lists, len(genes.names)).T
-    overlaps = (sets.members @ inside).toarray().astype(int)
-    of_set, module = np.nonzero(overlaps)
-    counts = np.column_stack([overlaps[of_set, module], sets.members.sum(axis=1)[of_set], inside.sum(axis=0)[module]])
-    n_overlap, n_set, n_module = counts.astype(np.int64).T
-    _, first, same = np.unique((n_overlap * (p + 1) + n_set) * (p + 1) + n_module, True, True)
-    pval = _chance_of_overlap(n_overlap[first], n_set[first], n_module[first], p)[same]
-    qval = benjamini_hochberg(pval, len(overlaps) * sum(len(one) > 0 for one in lists))
+    overlaps = (sets.members @ inside).tocoo()
+    (of_set, module), n_tests = overlaps.coords, len(sets.names) * sum(len(one) > 0 for one in lists)
+    counts = overlaps.data, sets.members.sum(axis=1)[of_set], inside.sum(axis=0)[module]
+    n_overlap, n_set, n_module = np.array(counts, np.int64)
+    # A p-value is at least the chance of just that overlap, which rules out nearly all sets with no tail to sum.
+    may_pass = benjamini_hochberg(_chance_of_exactly(n_overlap, n_set, n_module, p), n_tests) <= fdr
+    of_set, module, n_overlap, n_set, n_module = (one[may_pass] for one in (of_set, module, n_overlap, n_set, n_module))
+    pval = _chance_of_overlap(n_overlap, n_set, n_module, p)
+    qval = benjamini_hochberg(pval, n_tests)
 
-    order = np.lexsort([n_set, pval, module])
+    order = np.lexsort([of_set, n_set, pval, module])
     order, listed, similar, named = order[qval[order] <= fdr], [], list[int](), []
     for number in np.unique(module[order]):
         rows, central = order[module[order] == number], lists[number]
@@ -199,12 +201,17 @@ def _enriched(
 
 def _chance_of_overlap(overlap: np.ndarray, a: np.ndarray, b: np.ndarray, p: int) -> np.ndarray:
     """The hypergeometric chance that a and b of p genes share as many or more. SciPy's takes ten times as long."""
-    log_factorial, terms = special.gammaln(np.arange(p + 1) + 1), np.minimum(a, b) - overlap + 1
+    terms = np.minimum(a, b) - overlap + 1
     row = np.repeat(np.arange(len(terms)), terms)
     shared = overlap[row] + np.arange(len(row)) - (np.cumsum(terms) - terms)[row]
-    margins = log_factorial[[a, p - a, b, p - b]].sum(axis=0) - log_factorial[p]
-    cells = log_factorial[[shared, a[row] - shared, b[row] - shared, (p - a - b)[row] + shared]].sum(axis=0)
-    return np.bincount(row, np.exp(margins[row] - cells), len(terms)).clip(max=1)
+    return np.bincount(row, _chance_of_exactly(shared, a[row], b[row], p), len(terms)).clip(max=1)
+
+
+def _chance_of_exactly(shared: np.ndarray, a: np.ndarray, b: np.ndarray, p: int) -> np.ndarray:
+    log_factorial = special.gammaln(np.arange(p + 1) + 1)
+    margins = sum(log_factorial[count] for count in (a, p - a, b, p - b)) - log_factorial[p]
+    cells = sum(log_factorial[count] for count in (shared, a - shared, b - shared, p - a - b + shared))
+    return np.exp(margins - cells).clip(max=1)
 
 
 def _distinct(hits: np.ndarray) -> dict[int, int]:
