@@ -62,7 +62,7 @@ def test_the_slower_of_two_commands_stops_and_the_quicker_keeps_its_results(earl
         Path,
         "write_bytes",
         lambda: seen.extend([transnet(quick).exit_code, files()]),
-        when=lambda path, _: path.name == "network.h5ad",
+        when=lambda path, _: path.name == "results.xlsx",
     )
     result = transnet(slow)
     assert (result.exit_code, "Another command changed" in result.stderr) == (1, True)

@@ -172,7 +172,7 @@ def test_figures_are_drawn_though_the_second_process_is_killed(monkeypatch):
 def test_a_command_that_is_stopped_leaves_no_process_and_no_file(monkeypatch):
     before = {file.name: file.read_bytes() for file in Path("out").iterdir()}
     monkeypatch.setattr(tn.pl, "modules", lambda *_, **__: signal.pause())
-    monkeypatch.setattr("transnet.cli._writing.write_graphml", lambda *_: signal.raise_signal(signal.SIGTERM))
+    monkeypatch.setattr("transnet.cli._writing.write_page", lambda *_: signal.raise_signal(signal.SIGTERM))
     transnet("report", "out", "--threads", "2", code=1)
     assert not multiprocessing.active_children()
     assert {file.name: file.read_bytes() for file in Path("out").iterdir()} == before

@@ -1,5 +1,8 @@
 """The `transnet` command: a thin layer over `io`, `pp`, `tl` and `pl`."""
 
+import atexit
+import gc
+
 import click
 
 from transnet.cli._demo import demo
@@ -18,3 +21,4 @@ def main() -> None:
 
     Start with `run`. The commands after it take its folder, or an h5ad file with networks, as RESULTS.
     """
+    atexit.register(gc.freeze)  # or Python searches every object for garbage as it exits, more than once

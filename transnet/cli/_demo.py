@@ -10,7 +10,7 @@ from scipy.sparse.csgraph import connected_components
 import transnet as tn
 from transnet import _store
 from transnet._utils.terms import Terms, speaking
-from transnet.cli._reporting import tell
+from transnet.cli._reporting import tell, writable_cache
 from transnet.pl._drawing.figure import Canvas
 
 _N_SAMPLES, _N_GENES = 50, 100
@@ -22,6 +22,7 @@ _INCHES = (11, 9)
 
 @click.command()
 @click.option("--out", type=click.Path(dir_okay=False, path_type=Path), default="network.png", help="The figure.")
+@writable_cache()
 def demo(out: Path) -> None:
     """Try transnet on a simulated tissue and real blood cells.
 

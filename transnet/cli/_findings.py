@@ -11,6 +11,7 @@ from click import option
 import transnet as tn
 from transnet import _store
 from transnet._study import COMPARABLE
+from transnet._utils.messages import counted
 from transnet.cli._presentation import KIND
 from transnet.cli._reporting import tell
 from transnet.cli._run_options import FDR_RANGE, SEED, auto_or_number, one_or_all
@@ -129,8 +130,8 @@ def compare(a: str, b: str | None, fdr: float | None, n_hidden: Any, **options: 
         tn.tl.compare(adata, a=a, b=b, fdr=fdr, correlation=correlation, n_hidden=n_hidden, **fitted)
     direct, coexpressed = (len(tn.get.differences(adata, kind=kind)) for kind in KINDS)
     click.echo(
-        f"{a} and {b or 'the rest'}: {direct} direct edges, {coexpressed} of co-expression and "
-        f"{len(tn.get.rewiring(adata))} genes differ at FDR {fdr:g}"
+        f"{a} and {b or 'the rest'}: {counted(direct, 'direct edge')}, {coexpressed:,} of co-expression and "
+        f"{counted(len(tn.get.rewiring(adata)), 'gene')} differ at FDR {fdr:g}"
     )
 
 

@@ -13,6 +13,7 @@ from typing import Any
 
 import click
 
+from transnet._utils.garbage import rarely_collecting
 from transnet._utils.messages import logger
 from transnet._utils.terms import Terms, speaking
 from transnet.cli._folder import STOP_SIGNALS, handling, nearest_existing
@@ -107,7 +108,7 @@ class Commands(click.Group):
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
-            with _reporting(), writable_cache():
+            with rarely_collecting(), _reporting():
                 return super().invoke(ctx)
         except click.UsageError as error:
             raise click.UsageError(_one_line(error.format_message())) from None

@@ -17,7 +17,7 @@ from transnet._utils.parallel import threads
 from transnet._utils.terms import speaking
 from transnet.cli._folder import RunFolder, file_stems
 from transnet.cli._presentation import Presentation
-from transnet.cli._reporting import CandidateTerms, tell
+from transnet.cli._reporting import CandidateTerms, tell, writable_cache
 from transnet.cli._run_options import completed, input_paths, one_or_all, recipe_of, with_options
 from transnet.cli._run_reading import gene_set, read_data, selects_late, with_references
 from transnet.cli._writing import REPORT, RUN_FILES, check_exportable, run_figures, write_folder
@@ -29,6 +29,7 @@ _OF_THE_FIT = ("method", "test", "correlation", "penalty", "n_hidden")
 
 @click.command()
 @with_options
+@writable_cache()
 def run(**given: Any) -> None:
     """Find the networks and modules in DATA, and write a report.
 

@@ -23,6 +23,7 @@ from transnet import _store
 from transnet._data import plain
 from transnet._data.samples import group_rows
 from transnet._genes.symbols import known_symbols
+from transnet._utils.files import replacing
 from transnet._utils.messages import listing, logger
 from transnet._utils.parallel import threads
 from transnet._utils.terms import speaking
@@ -101,11 +102,14 @@ def write_folder(
     """`changed` names the results and options that are new since the folder was written. `None` is all, and the fit."""
     stems = file_stems({*group_rows(results.adata, results.networks.params.get("groupby")), *results.targets})
     with speaking(EnrichmentTerms()):
-        files, figures = _exports(results, shown), {}
+        files = _exports(results, shown)
+        # Any process may write these, as they need no table that takes long to make.
+        shared: Writers = {H5AD: lambda path: path.write_bytes(as_h5ad(results.adata))}
+        shared[_GRAPHML] = partial(write_graphml, results)
         if shown.figures != "none":
             files |= _figures_of_tables(results, shown)
-            figures = _figures_of_results(results, stems, shown)
-        names = [*files, *figures]
+            shared |= _figures_of_results(results, stems, shown)
+        names = [*files, *shared]
         kept = [] if changed is None else [one for one in names if _is_spared(one, changed) and folder.is_intact(one)]
         record = {**record, "transnet_version": tn.__version__, "presentation": vars(shown), "inputs": shown.checksums}
         if "edges.tsv" not in kept:
@@ -114,7 +118,7 @@ def write_folder(
                 {"target": one, "stem": stems[one], "edges": int(counts.get(one, 0))} for one in results.targets
             ]
         with folder.filling(record, names, kept) as scratch:
-            with _drawing({name: draw for name, draw in figures.items() if name not in kept}, scratch):
+            with _writing_meanwhile({name: write for name, write in shared.items() if name not in kept}, scratch):
                 for name in (name for name in files if name not in kept):
                     files[name](scratch / name)
             last_check()
@@ -126,26 +130,27 @@ def _is_spared(name: str, changed: Collection[str]) -> bool:
 
 
 @contextmanager
-def _drawing(figures: Writers, scratch: Path) -> Iterator[None]:
-    """Draw while the block runs, in copies of this process: matplotlib holds Python's lock, so threads do not help."""
+def _writing_meanwhile(files: Writers, scratch: Path) -> Iterator[None]:
+    """Write while the block runs, in copies of this process: the writers hold Python's lock, so threads do not help."""
 
-    def draw_unclaimed() -> None:
-        for name, draw in figures.items():
+    def write_unclaimed() -> None:
+        for name, write in files.items():
             with suppress(FileExistsError):
                 (scratch / f".{name}").mkdir()  # only one process can
-                draw(scratch / name)
+                with replacing(scratch / name) as draft:
+                    write(draft)
 
     def assist() -> None:
-        with suppress(BaseException):  # the command itself draws what is missing, and reports any error
+        with suppress(BaseException):  # the command itself writes what is missing, and reports any error
             import matplotlib
 
             matplotlib.use("agg")
             logger.disabled = True  # the tables say the same
-            draw_unclaimed()
+            write_unclaimed()
 
     with threads(None) as count:
         # Only Linux can copy a process safely, and a new one would spend its time on imports and on reading the data.
-        n_helpers = min(count - 1, len(figures), _MOST_HELPERS) if sys.platform == "linux" else 0
+        n_helpers = min(count - 1, len(files), _MOST_HELPERS) if sys.platform == "linux" else 0
     helpers = [multiprocessing.get_context("fork").Process(target=assist) for _ in range(n_helpers)]
     try:
         gc.freeze()  # or each collection of garbage would visit every object there is, and copy it in each helper
@@ -153,7 +158,7 @@ def _drawing(figures: Writers, scratch: Path) -> Iterator[None]:
             for helper in helpers:
                 helper.start()
         yield
-        draw_unclaimed()
+        write_unclaimed()
         for helper in filter(lambda helper: helper.is_alive(), helpers):
             helper.join()
     finally:
@@ -161,8 +166,8 @@ def _drawing(figures: Writers, scratch: Path) -> Iterator[None]:
         for helper in filter(lambda helper: helper.is_alive(), helpers):
             helper.kill()
             helper.join()
-    for name in (name for name in figures if not (scratch / name).exists()):
-        figures[name](scratch / name)
+    for name in (name for name in files if not (scratch / name).exists()):
+        files[name](scratch / name)
 
 
 def _exports(results: Results, shown: Presentation) -> Writers:
@@ -175,11 +180,9 @@ def _exports(results: Results, shown: Presentation) -> Writers:
             _write_workbook(tables | {"legend": legend(tables, results.kind)}, path)
 
     return {
-        H5AD: lambda path: path.write_bytes(as_h5ad(results.adata)),
         **{f"{name}.tsv": write_table for name in (*TABLES, *PAIR_TABLES)},
         _WORKBOOK: lambda path: _write_workbook(sheets(results, results.tables()), path),
         _PAIR_WORKBOOK: write_pairs,
-        _GRAPHML: partial(write_graphml, results),
         REPORT: lambda path: write_page(results, path, shown.title),
     }
 

@@ -10,6 +10,7 @@ from transnet._genes.lookup import Source
 from transnet._utils.checks import check_choice
 from transnet._utils.docs import shared_parameters
 from transnet._utils.files import FilePath, replacing, suffix
+from transnet._utils.garbage import rarely_collecting
 from transnet._utils.messages import listing
 from transnet._utils.terms import option
 from transnet.get._known import Pairs
@@ -89,7 +90,7 @@ def write_network(
     if table is not None and form == ".graphml":
         raise ValueError(f"{option('table')} applies to csv, tsv and xlsx. GraphML holds both the edges and the nodes.")
     results = Results(adata, target, fdr, key, gene_sets, traits, known, kind=kind)
-    with replacing(path) as draft:
+    with rarely_collecting(), replacing(path) as draft:
         if form == ".graphml":
             write_graphml(results, draft)
         elif form == ".xlsx":

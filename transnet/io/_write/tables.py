@@ -3,7 +3,8 @@
 import csv
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import partial
 from io import BytesIO
 from pathlib import Path
 from typing import Any
@@ -51,12 +52,23 @@ def write_workbook(tables: Mapping[str, pd.DataFrame], path: Path) -> None:
             sheet = workbook.add_worksheet(name)
             sheet.freeze_panes(1, 0)
             for k, (title, column) in enumerate(table.items()):
-                cells = [str(title), *column.to_numpy(object, na_value="")]
-                longest = max(len(cell) for cell in cells[:_ROWS_FOR_WIDTH] if isinstance(cell, str))
+                first = [str(title), *column.head(_ROWS_FOR_WIDTH - 1)]
+                longest = max(len(cell) for cell in first if isinstance(cell, str))
                 sheet.set_column(k, k, min(max(longest + 2, _NARROWEST_COLUMN), _WIDEST_COLUMN))
-                for row, cell in enumerate(cells):
-                    _write_cell(sheet, row, k, cell)
+                _write_cell(sheet, 0, k, str(title))
+                write = _cell_writer(sheet, column.to_numpy())
+                for row, cell in enumerate(column.to_numpy(object, na_value=""), 1):
+                    write(row, k, cell)
     path.write_bytes(content.getvalue())
+
+
+def _cell_writer(sheet: Any, cells: np.ndarray) -> Callable[[int, int, Any], object]:
+    """Most columns are of one type, and need no look at each cell."""
+    if cells.dtype.kind in "iuf" and np.isfinite(cells).all():
+        return sheet.write_number
+    if set(map(type, cells)) == {str} and all(0 < len(text) <= _CELL_CHARACTERS for text in set(cells)):
+        return sheet.write_string
+    return partial(_write_cell, sheet)
 
 
 def _write_cell(sheet: Any, row: int, column: int, value: object) -> None:

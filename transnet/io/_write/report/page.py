@@ -10,6 +10,7 @@ from transnet._data.samples import Label
 from transnet._genes.lookup import Source
 from transnet._utils.docs import shared_parameters
 from transnet._utils.files import FilePath, replacing
+from transnet._utils.garbage import rarely_collecting
 from transnet.get._known import Pairs
 from transnet.io._write.methods import methods
 from transnet.io._write.report import findings
@@ -82,7 +83,7 @@ def write_report(
     if Path(path).suffix.lower() not in (".html", ".htm"):
         raise ValueError(f"The report is an HTML file. End {Path(path).name!r} in '.html'.")
     results = Results(adata, target, fdr, key, gene_sets, traits, known, kind=kind)
-    with replacing(path) as draft:
+    with rarely_collecting(), replacing(path) as draft:
         write_page(results, draft, title)
 
 
