@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from anndata import AnnData
 from matplotlib.colors import to_hex
+from matplotlib.text import Text
 
 import transnet as tn
 
@@ -68,9 +69,11 @@ def test_a_figure_fits_a_page_and_no_name_covers_another(whole, plot, tmp_path):
     assert max(plt.imread(tmp_path / "plot.png").shape) < 2000
     assert max(ax.figure.get_size_inches()) < 11.7
     ax.figure.draw_without_rendering()
-    texts = ax.get_yticklabels() or [text.get_bbox_patch() for text in ax.texts]
+    texts = ax.get_yticklabels() or ax.texts
     assert len(texts) >= 40
-    assert not any(a.overlaps(b) for a, b in combinations([text.get_window_extent().padded(-1) for text in texts], 2))
+    assert not any(
+        a.overlaps(b) for a, b in combinations([Text.get_window_extent(text).padded(-1) for text in texts], 2)
+    )
 
 
 def test_a_large_network_shows_its_tightest_clusters_and_their_hubs(whole):

@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 from anndata import AnnData, read_h5ad
 from matplotlib.colors import to_hex
+from matplotlib.text import Text
 
 import transnet as tn
 from transnet.pl._drawing.figure import BLUE, RED
@@ -133,7 +134,7 @@ def test_labels_of_a_crowded_graph_do_not_overlap():
     tn.tl.network(crowded, None, method="scaled_lasso")
     ax = tn.pl.network(crowded, fdr=0.6)
     ax.figure.canvas.draw()
-    boxes = [text.get_bbox_patch().get_window_extent().padded(-1) for text in ax.texts]
+    boxes = [Text.get_window_extent(text).padded(-1) for text in ax.texts]
     assert len(ax.collections[0].get_segments()) > 400
     assert len(boxes) >= 20
     assert not any(a.overlaps(b) for a, b in combinations(boxes, 2))

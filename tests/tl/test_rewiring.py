@@ -166,7 +166,7 @@ def test_factors_that_are_only_noise_are_said_to_be(caplog):
 
 def test_the_plots_say_what_the_tables_do(with_factors):
     ax = tn.pl.hidden_factors(with_factors, show=False)
-    notes = [label.get_text() for label in ax.child_axes[0].get_yticklabels()]
+    notes = [label.get_text() for label in ax.texts]
     assert [note.split("\n")[0] for note in notes] == tn.get.factors(with_factors)["genes"].tolist()
     assert sum("goes with age" in note for note in notes) == 1
 

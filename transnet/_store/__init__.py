@@ -25,6 +25,7 @@ from transnet._store.entries import (
     Genes,
     StoredTable,
     check_writable,
+    positions_now,
     read_table,
     write_table,
 )
@@ -45,4 +46,3 @@ from transnet._store.networks import (
     read_networks,
     without_samples,
 )
-from transnet._store.pairs import rests_on_sources

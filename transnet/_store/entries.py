@@ -73,6 +73,16 @@ def the_only(results: Mapping[str, _Result], target: Label | None, kind: str) ->
     return next(iter(found.values()))
 
 
+def positions_now(names: np.ndarray, now: pd.Index, axis: str, then: np.ndarray | None = None) -> np.ndarray:
+    """Where stored genes or samples are now, or -1. They may share names as long as they are where they were `then`."""
+    if then is not None and then.max() < len(now) and (now[then] == names).all():
+        return then
+    known = np.flatnonzero(now.isin(names))
+    if now[known].has_duplicates:
+        raise ValueError(f"{axis} repeats {listing(now[known][now[known].duplicated()])}. Make the names unique.")
+    return np.append(known, -1)[now[known].get_indexer(names)]
+
+
 def check_writable(adata: AnnData, key: str, *, copy: bool = False) -> None:
     """Fail now, rather than after a long fit."""
     if not isinstance(key, str) or not key or "/" in key:

@@ -99,14 +99,17 @@ class StoredNetwork:
         """Those of the rows of the factors' scores."""
         return self._arrays.get("factors", {}).get("weights")
 
-    @property
-    def unscreened_pairs(self) -> pd.DataFrame:
-        """By key, the `z` of a fair sample of the pairs: those that were kept whatever their statistics."""
+    def unscreened_z(self, fdr: float | None = None) -> tuple[np.ndarray, np.ndarray]:
+        """The z of the pairs that were kept whatever their statistics, a fair sample; and of the edges among them."""
         tests, genes = self.tests(), self._arrays["unscreened"]
+        z = tests.statistics.quick_z if isinstance(tests.statistics, ggm.Partials) else tests.statistics.z
+        edges = tests.positions(self._level(fdr))
+        fair, own = (np.isin(np.arange(self.n_genes), some) for some in (genes, self._arrays.get("around", genes)))
+        if fair.all():
+            return z, z[edges]
         first, second = tests.genes_at(tests.positions(1))
-        pairs = pd.DataFrame({"z": tests.statistics.z}, first * self.n_genes + second, copy=False)
-        fair, own = (np.isin(range(self.n_genes), some) for some in (genes, self._arrays.get("around", genes)))
-        return pairs if fair.all() else pairs[(own[first] & fair[second]) | (own[second] & fair[first])]
+        is_fair = (own[first] & fair[second]) | (own[second] & fair[first])
+        return z[is_fair], z[edges[is_fair[edges]]]
 
     def edges(self, fdr: float | None = None, *, related: bool = True, genes: np.ndarray | None = None) -> pd.DataFrame:
         """By key, `first`, `second` and the numbers of `get.edges`, best first: all edges, or those of some genes."""

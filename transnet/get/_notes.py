@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from transnet._store import Genes, StoredNetwork
-from transnet._utils.messages import logger
+from transnet._utils.messages import counted, logger
 from transnet._utils.terms import code, option
 from transnet.get._tables import leading_genes
 from transnet.ggm import COEXPRESSION, KINDS
@@ -63,7 +63,8 @@ def _on_borrowing(network: StoredNetwork, genes: Genes, asked: np.ndarray) -> It
 
 def describe_counts(network: StoredNetwork) -> str:
     (direct, marked), (coexpressed, also_marked) = (network.of_kind(kind).counts() for kind in KINDS)
-    text = f"{network.target}: {direct:,} direct edges and {coexpressed:,} of co-expression at FDR {network.fdr:g}"
+    text = f"{network.target}: {counted(direct, 'direct edge')} and {coexpressed:,} of co-expression"
+    text += f" at FDR {network.fdr:g}"
     apart = f", beside {marked:,} and {also_marked:,} between neighbouring or related genes"
     return text + apart if marked or also_marked else text
 

@@ -131,6 +131,7 @@ def _tests(adata: AnnData, names: list[str], scored: list[_Scored], *, quietly: 
     codes = {key: pd.factorize(obs_column(adata, key))[0] for key in sorted(adata.obs.columns, key=str) if scored}
     for found in scored:
         rows, units = [], {key: _renumbered(labels[found.positions]) for key, labels in codes.items()}
+        ranked = normal_scores(found.scores)
         for name, column in columns.items():
             if quietly and units[name].max() >= _MOST_LEVELS and not pd.api.types.is_numeric_dtype(column):
                 continue
@@ -141,7 +142,7 @@ def _tests(adata: AnnData, names: list[str], scored: list[_Scored], *, quietly: 
                     raise
                 continue
             nested = _with_units(units, found, name, np.transpose(list(variables.values())), quietly)
-            tests = {level: test for level, values in variables.items() if (test := _test(nested, values))}
+            tests = {level: test for level, values in variables.items() if (test := _test(nested, ranked, values))}
             if not tests and not quietly:
                 untested.setdefault(name, []).append(found.target)
             for level, (n, corr, pval) in tests.items():
@@ -168,16 +169,13 @@ def _with_qvalues(rows: list[tuple]) -> pd.DataFrame:
 
 def _positions(adata: AnnData, target: str, samples: np.ndarray, rows: np.ndarray | None = None) -> np.ndarray:
     """Where the target's samples are in `obs` now. They were at `rows`."""
-    names = adata.obs_names
-    if rows is not None and rows.max() < len(names) and (names[rows] == samples).all():
-        return rows
-    if not names.is_unique or (lost := names.get_indexer(samples) < 0).any():
-        which = f", such as {listing(samples[lost], 3)}," if names.is_unique else ""
+    positions = _store.positions_now(samples, adata.obs_names, "obs_names", rows)
+    if len(lost := samples[positions < 0]):
         raise ValueError(
-            f"Samples of {target!r}{which} were removed or renamed after the fit, or share their names. "
+            f"Samples of {target!r}, such as {listing(lost, 3)}, were removed or renamed after the fit. "
             f"Run {code('tn.tl.network')} and any {code('tn.tl.modules')} again."
         )
-    return names.get_indexer(samples)
+    return positions
 
 
 def _renumbered(codes: np.ndarray) -> np.ndarray:
@@ -244,8 +242,11 @@ def _levels(name: str, column: pd.Series) -> dict[str, np.ndarray]:
     return {level: np.where(np.isnan(codes), np.nan, codes == number) for number, level in tested}
 
 
-def _test(found: _Scored, values: np.ndarray) -> tuple[int, np.ndarray, np.ndarray] | None:
-    """The independent samples, and each module's partial correlation and p-value. None if there is no test."""
+def _test(found: _Scored, ranked: np.ndarray, values: np.ndarray) -> tuple[int, np.ndarray, np.ndarray] | None:
+    """The independent samples, and each module's partial correlation and p-value. None if there is no test.
+
+    `ranked` has the normal scores of the modules in all samples.
+    """
     has = np.isfinite(values)
     if len(levels := np.unique(values[has])) < 2:
         return None
@@ -254,7 +255,8 @@ def _test(found: _Scored, values: np.ndarray) -> tuple[int, np.ndarray, np.ndarr
         return None
     if (plain := _t_test(data, unit, found.covariates[has])) is None:
         return None
-    by_ranks = _t_test(normal_scores(data), unit, found.covariates[has]) or plain
+    data = np.hstack([normal_scores(data[:, :1]), ranked]) if has.all() else normal_scores(data)
+    by_ranks = _t_test(data, unit, found.covariates[has]) or plain
     return *plain[:2], np.maximum(plain[2], by_ranks[2])
 
 

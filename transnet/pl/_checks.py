@@ -92,7 +92,7 @@ def calibration(
     """
     entry = _store.read_networks(adata, key, kind)
     chosen = entry.select(target)
-    found = {label: histogram(network, network.edges(fdr)) for label, network in chosen.items()}
+    found = {label: histogram(network, fdr) for label, network in chosen.items()}
 
     canvas = Canvas(ax, (4.2, 3.4) if len(found) == 1 else (2.75, 2.5), len(found))
     for panel, (label, (bins, every, edges, expected, spread)) in zip(canvas.axes, found.items(), strict=True):
@@ -110,15 +110,13 @@ def calibration(
     return canvas.finish(show, save)
 
 
-def histogram(network: _store.StoredNetwork, edges: pd.DataFrame) -> Histogram:
-    pairs = network.unscreened_pairs
-    z, edge_z = pairs["z"].to_numpy(), pairs["z"][pairs.index.isin(edges.index)].to_numpy()
+def histogram(network: _store.StoredNetwork, fdr: float | None) -> Histogram:
+    z, edge_z = network.unscreened_z(fdr)
     width = 0.25 if len(z) > 1000 else 0.5
     bins = np.arange(-_LIMIT, _LIMIT + width / 2, width)
-    every, found = (
-        np.histogram(np.clip(some, -_LIMIT, _LIMIT), len(bins) - 1, (-_LIMIT, _LIMIT))[0] for some in (z, edge_z)
-    )
-    spread = float(np.median(np.abs(z)) / special.ndtri(0.75))
+    every, found = (np.histogram(some, np.r_[-np.inf, bins[1:-1], np.inf])[0] for some in (z, edge_z))
+    middle = np.sort(np.abs(z))[[(len(z) - 1) // 2, len(z) // 2]]  # np.median takes several times as long
+    spread = float(middle.mean() / special.ndtri(0.75))
     return Histogram(bins, every, found, len(z) * np.diff(special.ndtr(bins)), spread)
 
 
@@ -330,7 +328,7 @@ def draw_pair(table: pd.DataFrame, steps: pd.DataFrame, kind: str, level: str, a
     if len(table) == 1:
         steps = _largest(steps)
         names, title = ["plain correlation", *steps["given"], last], f"{title} in {first['target']}"
-        title += ", an edge that rests on the sources" * bool(first.get("borrowed"))
+        title += ", an edge that rests on the sources" * bool(first["borrowed"])
         canvas = Canvas(ax, (4.6 + draw.room_for(names), 1.8 + 0.24 * len(names)))
         _draw_steps(canvas.ax, steps, np.arange(len(steps)) + 1.0, 7)
         rows = np.arange(len(steps) + 1)

@@ -12,7 +12,7 @@ from transnet._data import plain
 from transnet._data.samples import Label, as_labels
 from transnet._data.subset import writable
 from transnet._utils.docs import shared_parameters
-from transnet._utils.messages import listing, unknown
+from transnet._utils.messages import unknown
 
 
 @shared_parameters
@@ -64,15 +64,14 @@ def annotate(
     """
     _store.check_writable(adata, key_added, copy=copy)
     entry, wanted = _store.read_networks(adata, key), as_labels(in_obs)
-    network, columns = entry.single(target), _positions(entry.genes.names, adata.var_names, "var_names")
+    network, columns = entry.single(target), _store.positions_now(entry.genes.names, adata.var_names, "var_names")
     varp = {kind: _edges(network.of_kind(kind), fdr, columns, adata.n_vars) for kind in network.kinds}
     var, scores = {}, None
     modules_key = _store.derived_key(adata, "modules", entry, key)
     if modules_key and (found := _store.read_modules(adata, modules_key).targets.get(network.target)):
         labels = pd.Categorical(found.labels, plain.index([*found.names, _store.UNASSIGNED]))
         var = dict(_spread(pd.DataFrame({"module": labels, "membership": found.membership}), columns, adata.var_names))
-        is_in_place = found.rows.max() < adata.n_obs and (adata.obs_names[found.rows] == found.samples).all()
-        rows = found.rows if is_in_place else _positions(found.samples, adata.obs_names, "obs_names")
+        rows = _store.positions_now(found.samples, adata.obs_names, "obs_names", found.rows)
         scores = _spread(pd.DataFrame(found.scores, columns=plain.index(found.names)), rows, adata.obs_names)
     for name in wanted:
         if scores is None or name not in scores:
@@ -86,14 +85,6 @@ def annotate(
             for name, column in new.items():
                 table[f"{key_added}_{name}"] = column.array
     return adata if copy else None
-
-
-def _positions(names: np.ndarray, now: pd.Index, axis: str) -> np.ndarray:
-    """Where these names are now, or -1."""
-    known = np.flatnonzero(now.isin(names))
-    if now[known].has_duplicates:
-        raise ValueError(f"{axis} repeats {listing(now[known][now[known].duplicated()])}. Make the names unique.")
-    return np.append(known, -1)[now[known].get_indexer(names)]
 
 
 def _spread(table: pd.DataFrame, positions: np.ndarray, index: pd.Index) -> pd.DataFrame:

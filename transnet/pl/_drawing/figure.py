@@ -34,6 +34,8 @@ _DPI, _MOST_PIXELS = 300, 1900
 _QUICKLY = {".png": {"pil_kwargs": {"compress_level": 2}}}
 # In inches, round a saved figure.
 _MARGIN = 0.1
+# In points, between a panel and the notes beside it.
+_BESIDE = 3.5
 # Longer names of gene sets would leave no room for the plot.
 _LONGEST_NAME = 48
 # Clustering holds a distance for each two rows.
@@ -155,15 +157,14 @@ def name_rows(ax: Axes, names: Iterable[str], size: float = FONT_SIZE) -> None:
     names = list(names)
     ax.set_yticks(range(len(names)), names, fontsize=size, **PLAIN)
     ax.set_ylim(len(names) - 0.5, -0.5)
-    ax.tick_params(axis="y", length=0)
+    ax.tick_params(axis="y", length=0, left=False)
 
 
 def note_beside(ax: Axes, notes: Sequence[str], style: str = "normal") -> None:
     """A text to the right of each row."""
-    side = ax.secondary_yaxis("right")
-    side.set_yticks(range(len(notes)), notes, fontsize=FONT_SIZE - 1, fontstyle=style, **PLAIN)
-    side.tick_params(length=0)
-    side.spines[:].set_visible(False)
+    beside = ax.get_yaxis_text2_transform(_BESIDE)[0]
+    for row, note in enumerate(notes):
+        ax.text(1, row, note, transform=beside, va="center_baseline", fontsize=FONT_SIZE - 1, fontstyle=style, **PLAIN)
 
 
 def name_genes_beside(ax: Axes, rows: Sequence[Iterable[str]]) -> None:
@@ -179,7 +180,7 @@ def name_columns(ax: Axes, names: Iterable[str], size: float = FONT_SIZE, angle:
     names, align = list(names), "center" if angle == 90 else "right"
     turned: dict[str, Any] = {"rotation": angle, "ha": align, "rotation_mode": "default" if angle == 90 else "anchor"}
     ax.set_xticks(range(len(names)), names, fontsize=size, **turned, **PLAIN)
-    ax.tick_params(axis="x", length=0)
+    ax.tick_params(axis="x", length=0, bottom=False)
 
 
 def draw_matrix(

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -15,6 +16,7 @@ from transnet.pl._drawing.links import NO_GENES, Links
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+    from matplotlib.font_manager import FontProperties
 
 # Inches for each of one, two, up to nine and more panels, and the genes that can be read in a square inch.
 _LARGEST_SIDES, _GENES_PER_AREA = (7.5, 5, *[3.3] * 7, 2.75), 2.8
@@ -36,7 +38,10 @@ _REACHES = np.repeat([0, 1.2, 2.4], 8)
 # Names beyond this many are left out rather than cover a point or need a line.
 _INSISTENT = 60
 # A halo would turn the text into outlines in PDF and SVG.
-_BACKING = {"boxstyle": "round,pad=0.05", "facecolor": "white", "alpha": 0.7, "linewidth": 0}
+_BACKING: dict[str, Any] = {"facecolor": "white", "alpha": 0.7, "linewidth": 0, "zorder": 4, "in_layout": False}
+_CORNERS = np.array([[-1, -1], [1, -1], [1, 1], [-1, 1]])
+# In points: the room round a name, and the part of it that its backing leaves bare.
+_MARGIN, _BARE_MARGIN = 1, 0.6
 
 
 class Panel(NamedTuple):
@@ -181,36 +186,58 @@ def label_points(
 
     adjustText takes thirty times as long, and lets names overlap where they do not all fit.
     """
+    from matplotlib.collections import PolyCollection
+    from matplotlib.font_manager import FontProperties
+    from matplotlib.transforms import Affine2D
+
     per_point = ax.figure.dpi / 72
     centres, frame = ax.transData.transform(points) / per_point, ax.bbox.get_points() / per_point
     dots = np.linspace(lines[:, 0], lines[:, 1], 12 if len(lines) > 100 else 40).reshape(-1, 2)
     dots = ax.transData.transform(dots) / per_point
-    taken, taken_halves = np.empty((0, 2)), np.empty((0, 2))
-    font = {"fontsize": size, "fontstyle": "italic", "ha": "center", "va": "center", **PLAIN}
-    probe = ax.text(0, 0, "", **font)
+    # What a name may cover, as left, bottom, right and top: the points, the lines, and the names that have a place.
+    boxes = [_box(centres, 0.8 * radii[:, None]), _box(dots, 0), np.full((len(names), 4), np.nan)]
+    kinds, obstacles = np.repeat(np.eye(3), list(map(len, boxes)), axis=0), np.vstack(boxes).T.copy()
+    taken, anchors, backings = obstacles.T[len(centres) + len(dots) :], [], []
+    font = FontProperties(style="italic", size=1)
+    style = {"fontsize": size, "fontstyle": "italic", "ha": "center", "va": "center", "zorder": 5, **PLAIN}
     for rank, (row, name) in enumerate(names.items()):
-        probe.set_text(name)
-        half = np.array(probe.get_window_extent().size) / per_point / 2 + 1
+        half = size * np.array([sum(_advance(letter, font) for letter in name), 1]) / 2 + _MARGIN
         offsets = _SIDES * (half + ((radii[row] + _REACHES * size) / np.linalg.norm(_SIDES, axis=1))[:, None])
-        spots = centres[row] + offsets
-        on_labels = _overlaps(spots, half, taken, taken_halves)
-        on_points = np.minimum(_overlaps(spots, half, centres, 0.8 * radii[:, None] * np.ones(2)), 3)
-        on_lines = np.minimum(_overlaps(spots, half, dots, np.zeros_like(dots)), 6)
-        outside = ((spots - half < frame[0]) | (spots + half > frame[1])).any(axis=1)
+        spots = _box(centres[row] + offsets, half)
+        near = np.flatnonzero(_overlap([*spots[:, :2].min(axis=0), *spots[:, 2:].max(axis=0)], obstacles))
+        counts = _overlap(spots.T[:, :, None], obstacles[:, near]) @ kinds[near]
+        on_points, on_lines, on_labels = np.minimum(counts, [3, 6, np.inf]).T
+        outside = ((spots[:, :2] < frame[0]) | (spots[:, 2:] > frame[1])).any(axis=1)
         best = np.argmin(100 * on_labels + 10 * outside + 2 * on_points + 0.2 * on_lines + _REACHES)
         is_awkward = rank >= _INSISTENT and on_points[best] + _REACHES[best] > 0
         if (on_labels[best] or outside[best] or is_awkward) and not all_of_them:
             continue
         line = {"arrowstyle": "-", "lw": 0.5, "shrinkA": 0, "shrinkB": radii[row], "patchA": None}
         leader = line | {"relpos": tuple((1 - _SIDES[best]) / 2)} if _REACHES[best] else None
-        label = ax.annotate(name, points[row], offsets[best], textcoords="offset points", arrowprops=leader, **font)
-        label.set(zorder=5, in_layout=False, bbox=_BACKING)
-        taken, taken_halves = np.vstack([taken, spots[best]]), np.vstack([taken_halves, half])
-    probe.remove()
+        label = ax.annotate(name, points[row], offsets[best], textcoords="offset points", arrowprops=leader, **style)
+        label.set_in_layout(False)
+        label.set_annotation_clip(False)
+        taken[rank] = spots[best]
+        anchors.append(points[row])
+        backings.append(offsets[best] + (half - _BARE_MARGIN) * _CORNERS)
+    # One collection is drawn in a tenth of the time that a box for each name takes.
+    in_points = Affine2D().scale(1 / 72) + ax.figure.figure.dpi_scale_trans
+    at: dict[str, Any] = {"offsets": np.reshape(anchors, (-1, 2)), "offset_transform": ax.transData}
+    ax.add_collection(PolyCollection(backings, transform=in_points, **at, **_BACKING), autolim=False)
 
 
-def _overlaps(spots: np.ndarray, half: np.ndarray, centres: np.ndarray, halves: np.ndarray) -> np.ndarray:
-    """How many of the boxes round `centres` a box at each spot would touch."""
-    near = np.abs(centres[:, 0] - spots[0, 0]) < np.ptp(spots[:, 0]) + half[0] + halves[:, 0]
-    near &= np.abs(centres[:, 1] - spots[0, 1]) < np.ptp(spots[:, 1]) + half[1] + halves[:, 1]
-    return (np.abs(spots[:, None] - centres[near]) < half + halves[near]).all(axis=2).sum(axis=1)
+@lru_cache(maxsize=1000)
+def _advance(letter: str, font: FontProperties) -> float:
+    """The points that a letter adds to a name. To measure each whole name takes half as long as to draw it."""
+    from matplotlib.textpath import text_to_path
+
+    wide, narrow = (text_to_path.get_text_width_height_descent(text, font, False)[0] for text in (f"|{letter}|", "||"))
+    return wide - narrow
+
+
+def _box(centres: np.ndarray, halves: Any) -> np.ndarray:
+    return np.hstack([centres - halves, centres + halves])
+
+
+def _overlap(box: Any, other: np.ndarray) -> np.ndarray:
+    return (box[0] < other[2]) & (other[0] < box[2]) & (box[1] < other[3]) & (other[1] < box[3])

@@ -83,16 +83,17 @@ def _spread(points: np.ndarray, lengths: sparse.csr_array) -> np.ndarray:
     grid = np.column_stack(np.divmod(np.arange(len(points)), side)) + random.uniform(-0.3, 0.3, points.shape)
     grid -= grid.mean(axis=0)
     pull = lengths.power(-2)
-    points, total = points * grid.std() / points.std(), pull.sum(axis=1)[:, None]
+    # As complex numbers, with which NumPy is several times as quick as with rows of two.
+    at, grid, total = (points * grid.std() / points.std()) @ [1, 1j], grid @ [1, 1j], pull.sum(axis=1)
     for strength in np.linspace(0.6, 0.1, _SPREADING_ROUNDS):
-        points += strength * (pull @ points / total - points)
-        for angle in random.uniform(0, np.pi) + np.arange(4) * np.pi / 4:
-            direction = np.array([np.cos(angle), np.sin(angle)])
-            order = np.argsort(points @ direction)
-            points[order] += np.outer(np.sort(grid @ direction) - points[order] @ direction, direction)
+        at += strength * (pull @ at / total - at)
+        for direction in np.exp(1j * (random.uniform(0, np.pi) + np.arange(4) * np.pi / 4)):
+            at *= direction.conjugate()
+            at.real[at.real.argsort()] = np.sort((grid * direction.conjugate()).real)
+            at *= direction
     for _ in range(3):  # mends the edges that the last transport tore
-        points += 0.3 * (pull @ points / total - points)
-    return points
+        at += 0.3 * (pull @ at / total - at)
+    return np.column_stack([at.real, at.imag])
 
 
 def _separate(points: np.ndarray) -> np.ndarray:
@@ -100,7 +101,7 @@ def _separate(points: np.ndarray) -> np.ndarray:
     from scipy.spatial import KDTree
 
     for _ in range(30):
-        first, second = KDTree(points).query_pairs(0.95 * _LEAST_GAP, output_type="ndarray").T
+        first, second = KDTree(points, balanced_tree=False).query_pairs(0.95 * _LEAST_GAP, output_type="ndarray").T
         if not len(first):
             break
         apart = points[first] - points[second]

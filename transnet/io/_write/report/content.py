@@ -2,6 +2,7 @@
 
 import json
 from collections import defaultdict
+from functools import cache
 from math import isfinite
 from typing import Any
 
@@ -12,7 +13,6 @@ from transnet._genes.annotation import aliases, are_human, current_symbols, huma
 from transnet._genes.matching import GENE_SET_KEY
 from transnet._genes.membership import ResultGenes
 from transnet._genes.symbols import known_symbols, unversioned
-from transnet._utils.parallel import map_threads
 from transnet.get._sharing import PARTIAL_CORR_IN
 from transnet.ggm import COEXPRESSION, DIRECT
 from transnet.io._write.legend import about, meaning
@@ -24,7 +24,7 @@ from transnet.pl._checks import histogram
 from transnet.pl._drawing.colouring import CATEGORIES, NO_COLOUR
 from transnet.pl._drawing.figure import BLUE, PALETTE, RED
 from transnet.pl._drawing.layout import place
-from transnet.pl._drawing.links import links_of, measure
+from transnet.pl._drawing.links import Links, measure
 
 # With the drawings, the names of a genome and Bokeh, tables of this size leave the file under 15 MB, to be mailed.
 _MOST_BYTES = 8_000_000
@@ -71,7 +71,7 @@ def page_content(shown: Shown) -> dict[str, Any]:
         # The page does not open on an empty list if the other has edges.
         "kind": results.kind if results.kind in with_edges or not with_edges else with_edges[0],
         "has_marked": any(table["relation"].any() for table in shown.tables.values() if "relation" in table),
-        "targets": map_threads(lambda label: _target(shown, label, kept), results.targets),
+        "targets": [_target(shown, label, kept) for label in results.targets],
         "tables": tables,
     }
 
@@ -90,16 +90,15 @@ def _target(shown: Shown, label: str, kept: dict[tuple[str, str], pd.DataFrame])
 def _network(shown: Shown, label: str, kind: str, n_drawn: int) -> dict[str, Any]:
     """The places of the genes, and the calibration. The page takes the edges from their table."""
     results, network = shown.results, shown.network(label, kind)
-    edges = shown.rows("edges", label, kind)
-    first, second = np.divmod(keys := shown.keys(edges), network.n_genes)
-    edges = edges.assign(first=first, second=second).set_axis(keys)
-    links = links_of(edges.head(n_drawn))
+    edges = shown.rows("edges", label, kind).head(n_drawn)
+    first, second = np.divmod(shown.keys(edges), network.n_genes)
+    links = Links.plain(first, second, edges["partial_corr"].to_numpy())
     genes = np.unique(links.ends)
     x, y = place([links], genes, network.n_genes)[genes].T
     modules = results.modules.targets.get(label) if results.modules else None
     nodes = {"gene": genes, "x": x.round(2), "y": y.round(2)}
     nodes["module"] = np.full(len(genes), -1) if modules is None else modules.module[genes]
-    bars = histogram(network, edges)
+    bars = histogram(network, results.fdr)
     return {
         "nodes": {name: values.tolist() for name, values in nodes.items()},
         "calibration": {name: np.round(values, 2).tolist() for name, values in bars._asdict().items()},
@@ -108,13 +107,17 @@ def _network(shown: Shown, label: str, kind: str, n_drawn: int) -> dict[str, Any
 
 def _tables(shown: Shown) -> tuple[list[dict[str, Any]], dict[tuple[str, str], pd.DataFrame]]:
     """Their content, and the rows that it holds. The longest tables are cut until all fit."""
+
+    @cache
+    def cut(key: tuple[str, str], n_rows: int) -> tuple[dict[str, Any], pd.DataFrame, int]:
+        content = _table(*key, rows := _first_rows(shown.tables[key], n_rows), shown.tables[key])
+        return content, rows, len(json.dumps(content, separators=(",", ":")))
+
     most = min(_MOST_ROWS, max(map(len, shown.tables.values())))
     while True:
-        kept = {key: _first_rows(table, most) for key, table in shown.tables.items()}
-        content = [_table(*key, kept[key], whole) for key, whole in shown.tables.items()]
-        size = len(json.dumps(content, separators=(",", ":")))
-        if size <= _MOST_BYTES or not most:
-            return content, kept
+        content, kept, sizes = zip(*(cut(key, min(most, len(one))) for key, one in shown.tables.items()), strict=True)
+        if (size := sum(sizes)) <= _MOST_BYTES or not most:
+            return list(content), dict(zip(shown.tables, kept, strict=True))
         most = int(most * _SLACK * _MOST_BYTES / size)
 
 
