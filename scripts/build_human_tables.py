@@ -9,8 +9,8 @@ org.Hs.eg.db that may be newer, which gives the names and positions. The package
 
 from __future__ import annotations
 
+import gzip
 import json
-import lzma
 import re
 import sqlite3
 import sys
@@ -20,7 +20,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 DATA = Path(__file__).parents[1] / "transnet" / "_genes" / "data"
-GO_TABLE, GENE_TABLE = DATA / "human_go.json.xz", DATA / "human_genes.json.xz"
+GO_TABLE, GENE_TABLE = DATA / "human_go.json.gz", DATA / "human_genes.json.gz"
 # More genes than this with the same protein domains, such as the kinases, are too distant to be one family.
 LARGEST_FAMILY = 20
 # Genes with one domain in common are a family if their symbols start with this many of the same letters.
@@ -174,7 +174,7 @@ def families(symbols: list[str], names: list[str], domains: list[tuple[str, ...]
 
 
 def write(path: Path, table: dict[str, object]) -> None:
-    path.write_bytes(lzma.compress(json.dumps(table, separators=(",", ":"), sort_keys=True).encode()))
+    path.write_bytes(gzip.compress(json.dumps(table, separators=(",", ":"), sort_keys=True).encode(), mtime=0))
     print(f"{path.name}: {path.stat().st_size / 1e6:.2f} MB")
 
 

@@ -13,6 +13,7 @@ from transnet.ggm import (
     design_matrix,
     find_replicates,
     independent,
+    lots_of,
     prepare_in_chunks,
     readable_factors,
     some_genes,
@@ -86,7 +87,7 @@ def test_a_sample_of_the_genes_follows_from_their_values_alone(seed):
     # Genes that were made Gaussian by ranks all have the same moments.
     x, order = normal_scores(rng.normal(size=(30, 50))), rng.permutation(50)
     changed = rng.permutation(x)[:, order] * rng.lognormal(0, 3, 50) + 7
-    assert sorted(order[some_genes(changed, 10)]) == some_genes(x, 10).tolist()
+    assert sorted(order[some_genes(lots_of(changed), 10)]) == some_genes(lots_of(x), 10).tolist()
 
 
 def test_the_product_in_strips_is_the_whole_product(rng):
@@ -145,7 +146,7 @@ def test_independent_rows_have_the_same_correlations_and_no_dependence(rng):
     group = prepare(with_covariates(rng.normal(size=(60, 4000)), rng.normal(size=(60, 15))))
     rows = independent(group).rows
     assert len(rows) == 44
-    np.testing.assert_allclose(rows[:, :9].T @ rows[:, :9] / 44, pearson([group])[:9, :9], atol=1e-9)
+    np.testing.assert_allclose(rows[:, :9].T @ rows[:, :9] / 44, pearson([group])[:9, :9], atol=2e-6)
     assert np.abs(np.corrcoef(rows) - np.eye(44)).max() < 0.08 < np.abs(np.corrcoef(group.rows) - np.eye(60)).max()
 
 

@@ -117,7 +117,7 @@ def test_benjamini_hochberg_equals_scipys_and_counts_absent_tests(rng):
 
 
 def qvalues(t, s, ratio, total=None):
-    return Posterior.fit(Scores(t, t, t, s), ratio, total or len(t)).qvalues(t, s)
+    return Posterior.fit(Scores(*np.zeros((2, len(t)), int), t, s), ratio, total or len(t)).qvalues(t, s)
 
 
 @pytest.mark.parametrize("present", [0.3, 0.6])
@@ -168,7 +168,7 @@ def test_screening_keeps_the_edges_of_the_test_of_all_pairs(monkeypatch, edge_se
 def test_a_test_of_all_pairs_keeps_the_strongest_and_the_unscreened_of_many_genes(rng):
     first, second = np.triu_indices(2100, 1)
     z = rng.normal(size=len(first))
-    kept, at = _pairs.strongest_pairs(z, rng.normal(size=(20, 2100)), _pairs.Scope())
+    kept, at = _pairs.strongest_pairs(z, rng.normal(size=2100), _pairs.Scope())
     np.testing.assert_array_equal(kept[:2], [first[at], second[at]])
     assert len(dropped := np.delete(z, at)) > 400_000
     assert np.abs(dropped).max() < stats.norm.isf(1_700_000 / len(z) / 2) + 0.01

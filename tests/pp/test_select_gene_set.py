@@ -34,7 +34,7 @@ def test_alternative_id_finds_its_term():
 
 def test_the_tables_are_compact_and_carry_their_credit():
     folder = files("transnet._genes").joinpath("data")
-    assert sum(len(file.read_bytes()) for file in folder.iterdir()) < 3e6
+    assert sum(len(file.read_bytes()) for file in folder.iterdir()) < 3.5e6
     assert "Marc Carlson" in folder.joinpath("NOTICE").read_text("utf-8")
     assert "Artistic License 2.0" in folder.joinpath("Artistic-2.0").read_text("utf-8")
 

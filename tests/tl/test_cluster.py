@@ -57,8 +57,8 @@ def test_the_groups_are_sent_once_for_all_targets(client, local, monkeypatch):
     sizes, send = [], client._send_to_scheduler
     monkeypatch.setattr(client, "_send_to_scheduler", lambda message: (sizes.append(size_of(message)), send(message)))
     assert_equal_on_cluster(local, None)
-    # A group goes as it is at each of four stages, two of them in single precision.
-    assert 3 * local.X.nbytes < sum(sizes) < 3.5 * local.X.nbytes
+    # A group goes as it is at each of five stages, two of them in single precision.
+    assert 4 * local.X.nbytes < sum(sizes) < 4.5 * local.X.nbytes
 
 
 def size_of(message):

@@ -74,7 +74,7 @@ def test_a_gene_that_left_its_programme_borrows_no_partners(monkeypatch, caplog)
     # A fifth of the genes left, and took 36% of the pairs with them.
     assert tn.get.sources(fitted)["coexpression_borne_out"].iloc[0] == pytest.approx(0.64, abs=0.12)
     assert "but not those of g" in tn.pl.sources(fitted, show=False).get_title().replace("\n", " ")
-    monkeypatch.setattr(_check.GeneChecks, "least_qvalues", lambda *_: 0)
+    monkeypatch.setattr(_check.GeneChecks, "least_qvalues", lambda _, n_genes, **__: np.zeros((2, n_genes)))
     assert share_with_partners(fit(adata, around=adata.var_names[:300])) > 0.15
 
 
@@ -193,17 +193,21 @@ def test_covariates_and_factors_may_take_over_half_of_the_samples():
     assert tn.get.precision(adata).notna().all(axis=None)
 
 
-@settings(max_examples=30)
-@given(st.integers(0, 10**6), st.integers(0, 40))
-def test_the_mean_loss_of_a_genes_list_equals_a_loops(seed, count):
+@settings(max_examples=15)
+@given(st.integers(0, 10**6))
+def test_the_mean_loss_of_a_genes_list_equals_a_loops(seed):
     rng = np.random.default_rng(seed)
-    losses, counted = np.sort(rng.random(count)), rng.random(8) < 0.7
-    ends = np.array([rng.permutation(8)[:2] for _ in range(count)], int).reshape(-1, 2)
-    for length, found in enumerate(
-        _posterior._mean_over_genes(losses, np.arange(len(losses)), list(ends.T), counted), 1
-    ):
-        lists = [losses[:length][(ends[:length] == gene).any(axis=1)] for gene in np.flatnonzero(counted)]
-        assert found == pytest.approx(np.mean([one.mean() for one in lists if len(one)] or 0))
+    ends, counted = np.array(np.triu_indices(20, 1)), rng.random(20) < 0.7
+    t, s = rng.normal(size=(2, 190)) + np.outer([3, 6], (ends[0] < 2) | (rng.random(190) < 0.1))
+    fitted = _posterior.Posterior.fit(_posterior.Scores(*ends, t, s), 0.5, 190, counted)
+    (at, losses), expected = fitted.mixture.losses(t, s), []
+    for listed in (losses <= largest for largest in fitted.losses):
+        lists = [losses[listed & (ends[:, at] == gene).any(axis=0)] for gene in np.flatnonzero(counted)]
+        expected.append(max(losses[listed].mean(), np.mean([one.mean() for one in lists if len(one)] or 0)))
+    assert len(expected) > 5
+    np.testing.assert_allclose(fitted.means, np.maximum.accumulate(expected))
+    by_lines = np.minimum(1.2 * np.interp(losses, np.r_[0, fitted.losses], np.r_[0, fitted.means]), 1)
+    np.testing.assert_allclose(fitted.qvalues(t, s)[at], by_lines)
 
 
 def test_a_genes_own_p_value_is_its_least_q_value_by_scipy():

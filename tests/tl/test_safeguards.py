@@ -101,7 +101,7 @@ def false_share(t_of_present, ratio, absent, level):
         edge = np.r_[rng.uniform(4, 9, 150) * rng.choice([-1, 1], 150), np.zeros(4850)]
         own = t_of_present(edge) * (rng.random(5000) > absent)
         t, s = own + rng.normal(size=5000), edge + rng.normal(size=5000)
-        qval = _posterior.Posterior.fit(_posterior.Scores(t, t, t, s), ratio, 5000).qvalues(t, s)
+        qval = _posterior.Posterior.fit(_posterior.Scores(*np.zeros((2, len(t)), int), t, s), ratio, 5000).qvalues(t, s)
         listed = np.flatnonzero(qval <= level)
         shares.append((own[listed] * t[listed] <= 0).sum() / max(len(listed), 1))
     return np.mean(shares)
@@ -195,7 +195,9 @@ def test_halves_of_one_group_differ_only_if_each_has_its_own_factors_taken_out(m
 
     assert share_that_differs() <= 2 / 12
     together = _compare.remove_factors
-    monkeypatch.setattr(_compare, "remove_factors", lambda groups, n: [together([one], n)[0] for one in groups])
+    monkeypatch.setattr(
+        _compare, "remove_factors", lambda all_, n: [together(all_.of([one]), n)[0] for one in all_.groups]
+    )
     assert share_that_differs() >= 5 / 12
 
 

@@ -103,7 +103,10 @@ def _row_reader(stored: Any, rows: np.ndarray, columns: np.ndarray) -> RowReader
 
 
 def _take(block: Any, rows: np.ndarray, columns: np.ndarray) -> Block:
-    return block.tocsr()[rows][:, columns] if sparse.issparse(block) else np.asarray(block)[np.ix_(rows, columns)]
+    if sparse.issparse(block):
+        return block.tocsr()[rows][:, columns]
+    # Whole rows are copied several times as fast as chosen values. The columns ascend.
+    return np.asarray(block)[rows if len(columns) == block.shape[1] else np.ix_(rows, columns)]
 
 
 def _read_hdf5_columns(stored: h5py.Dataset, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:

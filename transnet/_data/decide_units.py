@@ -91,8 +91,8 @@ class _Look(NamedTuple):
 
     @property
     def whole_share(self) -> float:
-        positive = self.values[self.values > 0]
-        return float(np.mean(positive == np.floor(positive))) if len(positive) else 1.0
+        count = np.count_nonzero(is_positive := self.values > 0)
+        return np.count_nonzero(is_positive & (self.values == np.floor(self.values))) / count if count else 1.0
 
     def beside(self, other: "_Look") -> "_Look":
         return self._replace(values=np.hstack([self.values, other.values]), totals=self.totals + other.totals)
@@ -173,8 +173,9 @@ def _piece(block: Block) -> tuple[np.ndarray, np.ndarray]:
 
 def _look(pieces: list[tuple[np.ndarray, np.ndarray]]) -> _Look:
     values, totals = (np.concatenate(some, dtype=np.float64) for some in zip(*pieces, strict=True))
-    values[np.isinf(values)] = np.nan
-    return _Look(values[:, ~np.isnan(values).all(axis=0)], totals)
+    if (is_finite := np.isfinite(values)).all():
+        return _Look(values, totals)
+    return _Look(np.where(is_finite, values, np.nan)[:, is_finite.any(axis=0)], totals)
 
 
 def _judge_with_others(own: _Look, rest: _Look, in_layer: bool) -> Units:
@@ -201,31 +202,32 @@ def _judge_with_others(own: _Look, rest: _Look, in_layer: bool) -> Units:
 
 def _judge(look: _Look) -> Units:
     values = look.values
-    if not np.any(np.abs(values) > 0):
+    least, largest = np.nanmin(values, initial=0), np.nanmax(values, initial=0)
+    if least == largest:
         return Units(look.recorded or "counts", "every value is zero or missing")
-    largest, high = np.nanmax(values), _highest(values)
-    if np.any(values < 0):
-        if np.nanmean(values, axis=0).max() > _MAX_LOG:
+    if least < 0:
+        if _means(values).max() > _MAX_LOG:
             return Units(UNCLEAR, f"some values are negative, but others, up to {largest:.3g}, are no logarithms")
         return Units("log", "some values are negative")
-    if look.whole_share == 1 and largest <= _MAX_LOG and _too_even(high):
+    are_whole = look.whole_share == 1
+    if are_whole and largest <= _MAX_LOG and _too_even(_highest(values)):
         return Units(UNCLEAR, "small whole numbers that vary less than counts do, as rounded logarithms would")
-    if look.whole_share == 1 and largest < _MAX_COUNT:
+    if are_whole and largest < _MAX_COUNT:
         return Units("counts", WHOLE, is_unlogged=True)
     if largest > _MAX_LOG:
-        if _may_be_scaled_logarithms(look, high):
+        if _may_be_scaled_logarithms(look, _highest(values)):
             return Units(UNCLEAR, f"values up to {largest:.3g} are no logarithms, but not skewed as counts or TPM are")
         return _linear_kind(look)._replace(is_unlogged=True)
     if look.recorded == "log":
         return Units("log", "an earlier step logged them")
-    return _judge_small_fractions(look, high, largest)
+    return _judge_small_fractions(look, _highest(values), largest)
 
 
 def _judge_small_fractions(look: _Look, high: np.ndarray, largest: float) -> Units:
     """Mostly logarithms, but cells' corrected counts and the TPM of weak genes are as small."""
     if len(high) < _LEAST_SAMPLES or not high.size:
         return Units("log", f"fractions up to {largest:.3g}")
-    skew, means, is_even = _skew(high), np.nanmean(high, axis=0), _too_even(high)
+    skew, means, is_even = _skew(high), _means(high), _too_even(high)
     if skew < (_PLAIN_SKEW if is_even else _SOME_SKEW) or _relative_sd(high) < _STEADY:
         return Units("log", f"fractions up to {largest:.3g} that vary as logarithms do")
     is_plain = look.many_genes or (len(means) >= _LEAST_GENES and skew > _PLAIN_SKEW)
@@ -239,7 +241,7 @@ def _may_be_scaled_logarithms(look: _Look, high: np.ndarray) -> bool:
     """For large values. The highest gene is not asked, as it may be in units of its own."""
     if np.median(look.values[look.values > 0]) > _MAX_COUNT:
         return _skew(high) < _PLAIN_SKEW
-    means = np.sort(np.nanmean(look.values, axis=0))
+    means = np.sort(_means(look.values))
     are_apart = len(means) > 1 and means[-2] > max(_LINEAR_SPAN * np.median(means), _MAX_LOG / _LINEAR_SPAN)
     are_counts = look.recorded == "counts" or look.whole_share >= _WHOLE_SHARE
     return not (are_apart or are_counts or len(high) < _LEAST_SAMPLES or _skew(high) >= _SOME_SKEW)
@@ -261,14 +263,14 @@ def _linear_kind(look: _Look) -> Units:
         return Units("linear" if is_deep else "tpm", "fractions at the same level in every sample")
     if look.many_genes and is_deep:
         return Units("counts", "fractions whose sums are too large for TPM")
-    varying = _varying(look.values)
+    varying = look.values[:, _varying(look.values)[0]]
     if _too_even(varying[:, : max(varying.shape[1] // 10, 1)], least_genes=1):
         return Units("tpm", "weak genes vary less than counts can")
     if look.library is not None and len(levels) >= _LEAST_SAMPLES and np.log(library).std() > _FLAT_DEPTH:
         if rise_with(levels, library):
             return Units("counts", f"fractions that rise with obs[{LIBRARY_SIZE!r}]")
         return Units("linear", f"fractions that do not rise with obs[{LIBRARY_SIZE!r}]")
-    weak = _dispersion(varying[:, np.nanmean(varying, axis=0) < _WEAK_GENE])
+    weak = _dispersion(varying[:, _means(varying) < _WEAK_GENE])
     if len(weak) >= _LEAST_WEAK_GENES and _TOO_EVEN < np.median(weak) < _NEARLY_POISSON:
         return Units("counts", "fractions that vary as counts do")
     if not (look.many_genes or is_deep or (spread > _DEPTH_LIKE and np.nanmedian(look.values) > _HIGH_FOR_TPM)):
@@ -311,31 +313,46 @@ def _with_zeros(found: Units, look: _Look) -> Units:
     return found._replace(reason=f"{found.reason}, with zeros for missing values", zeros_are_missing=True)
 
 
-def _varying(values: np.ndarray) -> np.ndarray:
-    """The genes that vary, from the lowest mean to the highest."""
-    values = values[:, np.nanstd(values, axis=0) > np.finfo(np.float32).tiny]
-    return values[:, np.argsort(np.nanmean(values, axis=0))]
+def _means(genes: np.ndarray) -> np.ndarray:
+    """NumPy's `nanmean` is slow, so it gets only the genes that need it."""
+    gaps = np.isnan(means := genes.mean(axis=0))
+    means[gaps] = np.nanmean(genes[:, gaps], axis=0)
+    return means
+
+
+def _means_and_sds(genes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    centred = genes - (means := _means(genes))
+    return means, np.sqrt(_means(np.square(centred, out=centred)))
+
+
+def _varying(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The positions of the genes that vary, from the lowest mean to the highest, and those means."""
+    means, sds = _means_and_sds(values)
+    genes = np.flatnonzero(sds > np.finfo(np.float32).tiny)
+    return genes[np.argsort(means[genes])], np.sort(means[genes])
 
 
 def _highest(values: np.ndarray, share: float = 0.5) -> np.ndarray:
     """That share of the genes that are not weak or, failing that, the highest few."""
-    values = _varying(values)
-    return values[:, -max(int(share * np.sum(np.nanmean(values, axis=0) > _WEAK_GENE)), _LEAST_GENES) :]
+    genes, means = _varying(values)
+    return values[:, genes[-max(int(share * np.sum(means > _WEAK_GENE)), _LEAST_GENES) :]]
 
 
 def _skew(genes: np.ndarray) -> float:
     """That of the typical gene."""
-    scores = (genes - np.nanmean(genes, axis=0)) / np.nanstd(genes, axis=0)
-    return float(np.median(np.nanmean(scores**2 * scores, axis=0))) if genes.size else 0.0
+    means, sds = _means_and_sds(genes)
+    scores = (genes - means) / sds
+    return float(np.median(_means(scores**2 * scores))) if genes.size else 0.0
 
 
 def _relative_sd(genes: np.ndarray) -> float:
-    return float(np.median(np.nanstd(genes, axis=0) / np.nanmean(genes, axis=0))) if genes.size else 0.0
+    means, sds = _means_and_sds(genes)
+    return float(np.median(sds / means)) if genes.size else 0.0
 
 
 def _dispersion(genes: np.ndarray) -> np.ndarray:
     """The variance over the mean: 1 for Poisson counts."""
-    return np.nanvar(genes, axis=0, ddof=1) / np.nanmean(genes, axis=0)
+    return np.nanvar(genes, axis=0, ddof=1) / _means(genes)
 
 
 def _too_even(genes: np.ndarray, least_genes: int = _LEAST_GENES) -> bool:
@@ -348,7 +365,7 @@ def _levels(values: np.ndarray) -> np.ndarray:
     """Each sample's median of ratios."""
     if not (logs := np.log1p(_highest(values, share=1))).size:
         return np.ones(len(values))
-    return np.exp(np.median(np.nan_to_num(logs - np.nanmean(logs, axis=0)), axis=1))
+    return np.exp(np.median(np.nan_to_num(logs - _means(logs)), axis=1))
 
 
 def _same(totals: np.ndarray) -> bool:

@@ -1,7 +1,7 @@
 """Human genes as the package's table has them: their names, positions and families. data/NOTICE has the credit."""
 
+import gzip
 import json
-import lzma
 import re
 from collections import defaultdict
 from collections.abc import Iterable
@@ -15,7 +15,7 @@ _ONLY_AT_NCBI = frozenset(["ND2", "ND3", "ND4", "ND4L", "ND5", "ND6", "CYTB", "A
 
 
 def packaged(name: str) -> dict[str, Any]:
-    return json.loads(lzma.decompress(files(__package__).joinpath("data", f"{name}.json.xz").read_bytes()))
+    return json.loads(gzip.decompress(files(__package__).joinpath("data", f"{name}.json.gz").read_bytes()))
 
 
 @cache
@@ -82,7 +82,7 @@ def current_symbols(name: str, as_ncbi: bool = False) -> list[str]:
     # Other organisms' symbols, such as Atp5a1, are among the aliases too.
     if not is_upper and name == name.capitalize() and "orf" not in name:
         return []
-    rows = _rows_by_alias().get(name.upper(), ())
+    rows = map(int, _rows_by_alias().get(name.upper(), "").split())
     symbols = [table["symbols"][row] for row in rows if is_upper or name in table["aliases"][row].split()]
     return [symbol for symbol in symbols if as_ncbi and symbol.startswith("MT-")] or symbols
 
@@ -109,10 +109,10 @@ def _symbols_in_upper_case() -> dict[str, str]:
 
 
 @cache
-def _rows_by_alias() -> dict[str, tuple[int, ...]]:
-    """By upper-case alias. As many lists would keep the garbage collector busy."""
-    rows: dict[str, tuple[int, ...]] = {}
+def _rows_by_alias() -> dict[str, str]:
+    """By upper-case alias. The rows are text, as so many lists would keep the garbage collector busy."""
+    rows: dict[str, str] = {}
     for row, others in enumerate(human_genes()["aliases"]):
         for alias in set(others.upper().split()) if others else ():
-            rows[alias] = (*rows.get(alias, ()), row)
+            rows[alias] = f"{rows.get(alias, '')} {row}"
     return rows

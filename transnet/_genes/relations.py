@@ -71,11 +71,9 @@ def related_pairs(names: np.ndarray, labels: np.ndarray, var: pd.DataFrame) -> R
     found = {"same family": np.empty(0, np.int64) if rows is None else _same_family(rows)}
     if places is None:
         assert rows is not None
-        unknown = {"chromosome": "", "start": 0, "end": 0}
-        places = tuple(
-            np.array([human_genes()[name][row] if row >= 0 else blank for row in rows])
-            for name, blank in unknown.items()
-        )
+        columns = (human_genes()[name] for name in ("chromosome", "start", "end"))
+        places = tuple(np.array([column[row] for row in rows.tolist()]) for column in columns)
+        places = np.where(rows >= 0, places[0], ""), *(bases * (rows >= 0) for bases in places[1:])
     # The table gives the ends in reverse where they are those of the gene's cytogenetic band.
     chromosome, start, end = places
     found["overlapping"] = _within(0, np.where(start < end, chromosome, ""), start, end)
@@ -89,19 +87,18 @@ def related_pairs(names: np.ndarray, labels: np.ndarray, var: pd.DataFrame) -> R
 
 def _human_rows(names: np.ndarray, labels: np.ndarray) -> np.ndarray | None:
     """Each gene's row in the packaged table, or -1."""
-    each = [
-        [*spellings(name), *(spellings(label) if label != name else ())]
-        for name, label in zip(names, labels, strict=True)
-    ]
-    if not are_human(parts[-1] for parts in each if parts):
+    last = (spellings(label) or spellings(name) for name, label in zip(names, labels, strict=True))
+    if not are_human(parts[-1] for parts in last if parts):
         return None
     known, as_ncbi = rows_by_name(), follow_ncbi([*names, *labels])
 
-    def row(parts: list[str]) -> int:
+    def row(name: str, label: str) -> int:
+        parts = [*spellings(name), *(spellings(label) if label != name else ())]
         by_alias = (symbols[0] for part in parts if len(symbols := current_symbols(part, as_ncbi)) == 1)
         return known.get(next((part for part in parts if part in known), None) or next(by_alias, ""), -1)
 
-    return np.array([row(parts) for parts in each])
+    both = zip(names, labels, strict=True)
+    return np.array([known[name] if name in known else row(name, label) for name, label in both])
 
 
 def _positions_in(var: pd.DataFrame) -> tuple[np.ndarray, ...] | None:
@@ -134,9 +131,9 @@ def _within(distance: int, chromosome: np.ndarray, start: np.ndarray, end: np.nd
 
 
 def _same_family(rows: np.ndarray) -> np.ndarray:
-    families: list[list[str]] = [human_genes()["families"][row].split() if row >= 0 else [] for row in rows]
-    numbers = np.array([int(number) for own in families for number in own], np.int64)
-    starts = np.cumsum([0, *map(len, families)])
+    families = [human_genes()["families"][row] if row >= 0 else "" for row in rows.tolist()]
+    numbers = np.array(" ".join(families).split(), np.int64)
+    starts = np.cumsum([0, *(len(own.split()) for own in families)])
     member = sparse.csr_array((np.ones(len(numbers)), numbers, starts), (len(rows), numbers.max(initial=0) + 1))
     shared = sparse.triu(member @ member.T, 1, format="coo")
     return pair_keys(shared.row.astype(np.int64), shared.col, len(rows))

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from transnet._data.blocks import grouped_sums
+from transnet._data.blocks import grouped_sums, stack
 from transnet._data.samples import obs_column
 from transnet._utils.messages import listing, logger
 from transnet._utils.terms import option
@@ -82,7 +82,7 @@ class Individuals:
         position = self.of_rows(label)
         counts = np.bincount(position)
         if len(counts) == len(position):
-            return np.concatenate(list(chunks))
+            return stack(list(chunks))
         return grouped_sums(chunks, position) / counts[:, None]
 
     def merge_replicates(self, label: str, values: Callable[[], np.ndarray], covariates: np.ndarray) -> bool:

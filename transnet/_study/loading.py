@@ -31,6 +31,7 @@ from transnet.ggm import (
     clean_prepared,
     clean_together,
     count_pairs,
+    lots_of,
     most_factors,
     prepare_in_chunks,
     some_genes,
@@ -110,7 +111,7 @@ def with_every_sample(study: Study, label: str, cleaned: Cleaned) -> Cleaned:
     _blank_missing(values := np.vstack(list(study.chunks(label))))
     group = Recipe(n_hidden=0).clean_for_tests(Samples.of(values)._replace(covariates=study.sample_covariates(label)))
     counted = as_clustered(group.without_factors, study.individuals.of_rows(label))
-    return replace(group, without_factors=counted, sphered=counted)
+    return replace(group, without_factors=counted, sphered=counted, as_source=counted)
 
 
 def read_samples(study: Study, label: str) -> tuple[Samples, np.ndarray]:
@@ -206,8 +207,10 @@ def _other_genes_for(n_samples: int) -> int:
 
 
 def _to_compare(values: np.ndarray, others: np.ndarray) -> np.ndarray:
-    values = values[:, np.isfinite(values).all(axis=0)]
-    return np.hstack([values[:, some_genes(values, _ENOUGH_GENES)], others])[:, :_ENOUGH_GENES]
+    if not (is_finite := np.isfinite(values).all(axis=0)).all():
+        values = values[:, is_finite]
+    genes = some_genes(lots_of(values), _ENOUGH_GENES)
+    return np.hstack([values[:, genes], others[:, : _ENOUGH_GENES - len(genes)]])
 
 
 def _blank_missing(values: np.ndarray) -> np.ndarray:

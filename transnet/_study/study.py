@@ -85,11 +85,11 @@ class Study:
 
     def _stored_chunks(self, label: str) -> Iterator[tuple[np.ndarray, slice]]:
         """Reading them to the end makes the group's fingerprint too."""
-        by_name, start, is_new = np.argsort(self.genes.names.astype(str)), 0, label not in self._fingerprints
+        start, is_new = 0, label not in self._fingerprints
         covariates, total = self.sample_covariates(label), self.individuals.labelled_count(label)
         for chunk in read_chunks(self.adata, self.rows[label], self.columns, self.layer):
             span = slice(start, start := start + len(chunk))
-            total += is_new and fingerprint.digest(np.hstack([chunk[:, by_name], covariates[span]]))
+            total += is_new and fingerprint.digest(chunk, self._places_by_name, covariates[span])
             yield chunk, span
         self._fingerprints.setdefault(label, fingerprint.as_text(total))
 
@@ -123,6 +123,10 @@ class Study:
                 f"Other genes fit {self.names(error.columns)} all but exactly. Remove duplicate genes and sums of "
                 "genes, or use the default method and test."
             ) from None
+
+    @cached_property
+    def _places_by_name(self) -> np.ndarray:
+        return np.argsort(np.argsort(self.genes.names.astype(str)))
 
     @cached_property
     def _others(self) -> OtherGenes:

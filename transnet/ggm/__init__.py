@@ -3,7 +3,7 @@
 # `__all__` is for users. The other names are all that the rest of transnet uses.
 # ruff: noqa: F401
 
-from transnet.ggm._arrays import GeneError, design_matrix, evenly, some_genes
+from transnet.ggm._arrays import GeneError, design_matrix, evenly, lots_of, some_genes
 from transnet.ggm._candidates import Candidates, find_candidates
 from transnet.ggm._check import GeneChecks
 from transnet.ggm._coexpression import Coexpression
@@ -42,7 +42,7 @@ from transnet.ggm._explain import (
     readable_factors,
     without_covariates,
 )
-from transnet.ggm._factors import most_factors, remove_factors
+from transnet.ggm._factors import most_factors
 from transnet.ggm._fit import clean, clean_prepared
 from transnet.ggm._group import RANK_METHODS, UNLABELLED, Cleaned, Factors, Group, Samples, pearson
 from transnet.ggm._matrices import (

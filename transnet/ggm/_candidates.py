@@ -87,7 +87,7 @@ class _Ballot:
     def __init__(self, coexpression: Coexpression, marked: sparse.csr_array, stretch: np.ndarray | None) -> None:
         self._coexpression, self._stretch, self._p = coexpression, stretch, marked.shape[0]
         self._marked = marked + sparse.eye_array(self._p, dtype=bool, format="csr")
-        self._by_lot = some_genes(coexpression.target.rows, _BY_LOT)
+        self._by_lot = some_genes(coexpression.target.lots, _BY_LOT)
         self._n_closest = max(round(min(_CLOSEST / self._p, _MOST_SHARE) * len(self._by_lot)), 1)
         self.tau = self._n_closest / len(self._by_lot)
         by_strip = self._for_each_strip(self._by_lot, self._null)

@@ -66,16 +66,11 @@ class GeneChecks(NamedTuple):
         """The least FDR at which each gene may borrow."""
         return np.minimum(special.ndtr(-self.z) / _SHARE_FOR_SOURCES, 1)
 
-    def least_qvalues(self, ends: np.ndarray, unaided: np.ndarray | None) -> np.ndarray:
-        """Those that the genes allow of some pairs, which `ends` has as 2 x pairs.
-
-        `unaided` is each pair's q-value if s were zero, or None if there are no sources.
-        """
-        at = (np.cumsum(np.bincount(self.genes)) - 1)[ends]
-        if unaided is None:
-            return self.simes[at].max(axis=0)
-        on_its_own = np.maximum(self.simes[at] / (1 - _SHARE_FOR_SOURCES), unaided)
-        return np.minimum(self.borrows_from[at], on_its_own).max(axis=0)
+    def least_qvalues(self, n_genes: int, *, has_sources: bool) -> np.ndarray:
+        """2 x all genes: the FDR from which a gene may borrow, and that from which it may have partners of its own."""
+        least = np.ones((2, n_genes))
+        least[:, self.genes] = (self.borrows_from, self.simes / (1 - _SHARE_FOR_SOURCES)) if has_sources else self.simes
+        return least
 
 
 def chance_of_losing_edges(scores: Scores, mixture: Mixture, n_genes: int) -> np.ndarray:

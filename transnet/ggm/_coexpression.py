@@ -11,19 +11,18 @@ genes were asked for.
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 from scipy import sparse
 
-from transnet.ggm._arrays import some_genes
+from transnet.ggm._arrays import in_blocks, some_genes
 from transnet.ggm._donors import Pool
 from transnet.ggm._edges import Partials, z_score
 from transnet.ggm._group import Cleaned, Group, Measured, gram, total_size, unit_columns
 from transnet.ggm._pairs import ALL_PAIRS_UP_TO, Pairs, Scope, choose_pairs, correlations, fixed_sample, most_correlated
 from transnet.ggm._sources import weigh_sources
-from transnet.ggm._sphere import as_source
 from transnet.ggm._statistics import Given, Scale, Scored, bound_for_ties, donor_terms, learn_scale
 
 # A source counts in full for a gene that is up to so many standard deviations lower there, and e times less for every
@@ -56,7 +55,8 @@ class Correlated:
     def of_pairs(self, pairs: Pairs, around: np.ndarray | None) -> Partials:
         if self._matrix is None:
             return Partials.given_nothing(correlations(self.columns, pairs, around), self.size)
-        corr = self._matrix.take(pairs.first * len(self._matrix) + pairs.second)
+        matrix = self._matrix
+        corr = in_blocks(lambda first, second: matrix.take(first * len(matrix) + second), *pairs[:2])
         return Partials.given_nothing(corr.astype(np.float32, copy=False), self.size)
 
 
@@ -69,9 +69,9 @@ def pool_sources(
     """
     pooled = []
     for source in (source for source, weight in zip(sources, weights, strict=True) if weight > 0):
-        group, by_gene = as_source(source.sphered), gene_weights(target.measured, source.measured)
-        own, others = np.split(by_gene, [group.n_genes])
-        group = replace(group, rows=group.rows * own, others=group.others[:, : len(others)] * others)
+        group, by_gene = source.as_source, gene_weights(target.measured, source.measured)
+        own, others = np.split(by_gene.astype(group.rows.dtype), [group.n_genes])
+        group = group.with_rows(group.rows * own, others=group.others[:, : len(others)] * others)
         pooled.append(group if genes is None else group.of_genes(genes))
     return Correlated(pooled) if pooled else None
 
@@ -102,8 +102,8 @@ class Coexpression:
     def of(
         cls, target: Group, sources: Correlated | None, *, confounded: bool, sampled: np.ndarray | None = None
     ) -> Self:
-        own, sampled = Correlated([target]), fixed_sample(target.rows) if sampled is None else sampled
-        pairs, groups = choose_pairs(target.rows, list, Scope(sampled)), sources.groups if sources else []
+        own, sampled = Correlated([target]), fixed_sample(target.lots) if sampled is None else sampled
+        pairs, groups = choose_pairs(target.lots, list, Scope(sampled)), sources.groups if sources else []
         ours, theirs = _partials(own, sources, pairs, sampled)
 
         unchanged = [sparse.eye_array(target.n_genes, format="csc")] * 2
@@ -122,7 +122,7 @@ class Coexpression:
         weights = weigh_sources(target.without_factors, [source.without_factors for source in sources]).weight
         own, pooled = target.sphered.of_genes(genes), pool_sources(target, sources, weights, genes)
         return cls.of(
-            own, pooled, confounded=True, sampled=some_genes(own.rows, max(_PAIRS_FOR_SCALE // len(genes), 1))
+            own, pooled, confounded=True, sampled=some_genes(own.lots, max(_PAIRS_FOR_SCALE // len(genes), 1))
         )
 
     @property
@@ -133,7 +133,7 @@ class Coexpression:
         """The pairs in the scope or, if they are too many, those that could be edges."""
         if scope.around is None and len(self.sampled) == self.target.n_genes:
             return self.sample
-        pairs = choose_pairs(self.target.rows, lambda: self._promising(scope.around), scope)
+        pairs = choose_pairs(self.target.lots, lambda: self._promising(scope.around), scope)
         return self.scale.scored(pairs, *_partials(self.own, self.theirs, pairs, scope.around))
 
     def closeness(self, genes: np.ndarray, others: np.ndarray | slice = slice(None)) -> tuple[np.ndarray, np.ndarray]:
@@ -164,7 +164,7 @@ class Coexpression:
     def _promising(self, around: np.ndarray | None) -> list[np.ndarray]:
         pooled = unit_columns([self.target, *(self.theirs.groups if self.theirs else ())])
         each = (pooled, _KEPT_BY_POOL), (self.own.columns, _KEPT_BY_TARGET)
-        return [most_correlated(columns, around, count) for columns, count in each]
+        return [most_correlated(columns, self.target.lots, around, count) for columns, count in each]
 
 
 def _partials(

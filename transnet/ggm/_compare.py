@@ -28,7 +28,7 @@ from transnet.ggm._edges import (
     two_sided,
     z_score,
 )
-from transnet.ggm._factors import remove_factors
+from transnet.ggm._factors import Joined, remove_factors
 from transnet.ggm._group import UNLABELLED, Evidence, Group, Samples, stack, total_size, unit_columns
 from transnet.ggm._neighbours import Neighbours, select_for_target, target_neighbours
 from transnet.ggm._null import bulk_spread, widening
@@ -107,7 +107,7 @@ class Together:
     @functools.cached_property
     def sphered(self) -> list[Group]:
         """With them turned down. The tests of gene sets never ask for these."""
-        return sphere(self.plain, self.cleaned)
+        return sphere(Joined.of(self.plain), self.cleaned)
 
     @functools.cached_property
     def narrow(self) -> list[Group]:
@@ -124,7 +124,7 @@ def clean_together(samples: Sequence[Samples], correlation: str, n_hidden: int |
     if any(group.correlation == "normal_scores" for group in groups):
         both = zip(groups, samples, strict=True)
         groups = [one if one.correlation == "normal_scores" else prepare(raw, "normal_scores") for one, raw in both]
-    return Together(groups, remove_factors(groups, n_hidden))
+    return Together(groups, remove_factors(Joined.of(groups), n_hidden))
 
 
 def compare_groups(groups: Together, scope: Scope) -> dict[str, Differences]:
@@ -139,7 +139,7 @@ def _compare_direct(groups: Sequence[Group], scope: Scope) -> Differences:
     # Four lists are joined for a pair, not two, so each is kept shorter.
     budget, both = min(one.size for one in evidence) * 4 // 5, zip(pools, evidence, strict=True)
     sides = [Side(pool, own, target_neighbours(own, together, budget), genes) for pool, own in both]
-    pairs = choose_pairs(groups[0].rows, lambda: [side.promising() for side in sides], scope)
+    pairs = choose_pairs(groups[0].lots, lambda: [side.promising() for side in sides], scope)
     in_a, in_b = (side.given(pairs) for side in sides)
     chosen, lists = np.hstack([in_a.chosen, len(in_a.lists) + in_b.chosen]), np.vstack([in_a.lists, in_b.lists])
     given, to_residuals = Given(*pairs[:2], chosen, lists), [side.to_residuals() for side in sides]
@@ -148,8 +148,8 @@ def _compare_direct(groups: Sequence[Group], scope: Scope) -> Differences:
 
 def _compare_coexpression(groups: Sequence[Group], scope: Scope) -> Differences:
     pools, unchanged = (groups[:1], groups[1:]), [sparse.eye_array(groups[0].n_genes, format="csc")] * 2
-    columns = [unit_columns(pool) for pool in pools]
-    pairs = choose_pairs(groups[0].rows, lambda: [most_correlated(one, None, _KEPT_BY_SIDE) for one in columns], scope)
+    columns, lots = [unit_columns(pool) for pool in pools], groups[0].lots
+    pairs = choose_pairs(lots, lambda: [most_correlated(one, lots, None, _KEPT_BY_SIDE) for one in columns], scope)
     both = zip(columns, pools, strict=True)
     found = [Partials.given_nothing(correlations(one, pairs, None), total_size(pool)) for one, pool in both]
     estimates, size = _with_variances(found), independent_size(groups)
@@ -216,7 +216,7 @@ def share_pairs(
         linked = np.argpartition(-strength, len(first) - 1)[: len(first)]
     persistence = _persistence(groups, to_residuals)
     # After the chosen pairs comes a fair sample, whose bulk shows how much noise the hidden factors have left.
-    fair = some_genes(groups[0].rows, _FAIR_GENES if groups[0].has_factors else 0)
+    fair = some_genes(groups[0].lots, _FAIR_GENES if groups[0].has_factors else 0)
     n_chosen, (first, second) = len(first), np.hstack([[first, second], fair[np.array(np.triu_indices(len(fair), 1))]])
     chosen = np.zeros((len(first), 0), np.int64)
     if kind == DIRECT:

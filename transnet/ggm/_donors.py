@@ -14,6 +14,7 @@ from scipy import sparse
 
 from transnet.ggm._arrays import dot_columns, some_genes, standardise
 from transnet.ggm._group import UNLABELLED, Evidence, Group, total_size
+from transnet.ggm._solvers import kernels
 
 # In standard deviations: chance makes few pairs of samples more alike, or more unlike, than the first.
 # It makes few samples as like any one of the target as the second.
@@ -34,16 +35,17 @@ class Pool(NamedTuple):
     def of(cls, groups: Sequence[Group], to_residuals: sparse.csc_array) -> Self:
         donors = np.setdiff1d(np.concatenate([group.donors for group in groups]), UNLABELLED)
         p, squared_weights = to_residuals.shape[1], 0.0
-        weights, sums, squares = np.zeros(len(donors)), np.zeros((len(donors), p)), np.zeros(p)
+        precision = groups[0].rows.dtype
+        weights, sums, squares = np.zeros(len(donors)), np.zeros((len(donors), p), precision, "F"), np.zeros(p)
         for group in groups:
             if (known := group.donors != UNLABELLED).any():
                 # A group has one row for each donor.
-                at = donors.searchsorted(group.donors[known])
-                terms = group.weight * standardise(_left(group, to_residuals))[0][known]
-                weights[at] += group.weight
-                sums[at] += terms
-                squares += dot_columns(terms, terms)
-                squared_weights += group.weight**2 * len(at)
+                at, left = np.where(known, donors.searchsorted(group.donors), -1), _left(group, to_residuals)
+                scale = np.sqrt(dot_columns(left, left) / len(left))
+                factors = (group.weight / np.where(scale > 0, scale, np.inf)).astype(precision)
+                kernels.columns.add_by_donor(np.ascontiguousarray(left.T, precision), factors, at, sums.T, squares)
+                weights[at[known]] += group.weight
+                squared_weights += group.weight**2 * known.sum()
         variance = sum(group.weight**2 * max(len(group.rows), group.size) for group in groups)
         return cls(donors, weights, sums, squares, squared_weights, variance)
 
@@ -71,7 +73,7 @@ class Pool(NamedTuple):
 
 def _left(group: Group, to_residuals: sparse.csc_array) -> np.ndarray:
     """What the neighbours leave of each gene, on any scale."""
-    return group.rows @ to_residuals if to_residuals.nnz > group.n_genes else group.rows
+    return group.rows @ to_residuals.astype(group.rows.dtype) if to_residuals.nnz > group.n_genes else group.rows
 
 
 def independent_size(groups: Sequence[Group]) -> int:
@@ -98,7 +100,7 @@ def unlabelled_overlap(target: Group, sources: Sequence[Group], to_residuals: sp
 
     Two samples of one donor are far more alike than others. What hidden factors leave makes as many far unlike.
     """
-    to_some, total = to_residuals[:, some_genes(target.rows)], 0.0
+    to_some, total = to_residuals[:, some_genes(target.lots)], 0.0
     to_some = to_some[used := np.unique(to_some.indices)]
     own = target.rows[:, used] @ to_some
     for source in sources:
@@ -111,7 +113,7 @@ def unlabelled_overlap(target: Group, sources: Sequence[Group], to_residuals: sp
 
 def with_likely_donors(target: Group, sources: Sequence[Group]) -> list[Group]:
     """All groups, with a source's sample given the donor of the target's sample that it is very like."""
-    genes, n = some_genes(target.rows), len(target.rows)
+    genes, n = some_genes(target.lots), len(target.rows)
     codes = np.where(target.donors == UNLABELLED, UNLABELLED - 1 - np.arange(n), target.donors)
     groups = [replace(target, donors=codes)]
     for source in sources:

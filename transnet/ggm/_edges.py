@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 from scipy import special
 
 from transnet._utils.checks import check_fraction
+from transnet.ggm._arrays import in_blocks
 
 #: The kinds of edge. A direct one holds the neighbours of both genes fixed, and co-expression holds no gene fixed.
 KINDS = DIRECT, COEXPRESSION = "direct", "coexpression"
@@ -53,19 +54,22 @@ class Partials:
 
     @cached_property
     def z(self) -> np.ndarray:
-        z = z_score(self.partial_corr.astype(float), self.dof())
-        z[self.tied] = self.tied_z
-        return z / self.spread
+        return self._z(np.float64)
 
     @cached_property
     def quick_z(self) -> np.ndarray:
         """The same in single precision, which serves for ranking and takes a quarter of the time."""
-        dof = (
-            np.maximum(np.float32(self.size - 2) - self.n_given, 0.5) if self.n_given.any() else max(self.size - 2, 0.5)
-        )
-        z = z_score(self.partial_corr.astype(np.float32, copy=False), dof)
+        return self._z(np.float32)
+
+    def _z(self, precision: type[np.floating]) -> np.ndarray:
+        def gaussian(corr: np.ndarray, n_given: np.ndarray) -> np.ndarray:
+            dof = precision(self.size - 2) - (n_given if n_given.any() else 0)
+            return z_score(corr.astype(precision, copy=False), np.maximum(dof, 0.5))
+
+        z = in_blocks(gaussian, self.partial_corr, self.n_given)
         z[self.tied] = self.tied_z
-        return z / np.float32(self.spread)
+        z /= self.spread
+        return z
 
     def dof(self, at: np.ndarray | slice = slice(None)) -> np.ndarray:
         return np.maximum(self.size - 2.0 - self.n_given[at], 0.5)
@@ -194,7 +198,7 @@ class Tests:
 
     @cached_property
     def _pvalues(self) -> np.ndarray:
-        return two_sided(self.statistics.z.astype(float, copy=False))
+        return in_blocks(lambda z: two_sided(z.astype(float, copy=False)), self.statistics.z)
 
 
 def look_up(keys: np.ndarray, values: np.ndarray, wanted: np.ndarray, default: ArrayLike) -> np.ndarray:
@@ -207,7 +211,7 @@ def look_up(keys: np.ndarray, values: np.ndarray, wanted: np.ndarray, default: A
 
 def z_score(corr: np.ndarray, dof: np.ndarray | float) -> np.ndarray:
     """The normal score of a correlation's t statistic, by Wallace's (1959) bound, which errs towards zero."""
-    return np.sign(corr) * np.sqrt(-(dof - 0.5) * np.log1p(-np.minimum(corr**2, _nearly_one(corr))))
+    return np.copysign(np.sqrt((0.5 - dof) * np.log1p(np.maximum(-corr * corr, -_nearly_one(corr)))), corr)
 
 
 def _nearly_one(corr: np.ndarray) -> float:

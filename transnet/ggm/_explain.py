@@ -30,10 +30,13 @@ def readable_factors(group: Group) -> Factors:
     (scores, loadings), rotation, criterion = group.factors, np.eye(group.factors.number), 0.0
     if not group.factors.number:
         return group.factors
+    by_factor = loadings.T.astype(group.rows.dtype, order="C")
     for _ in range(_MOST_TURNS):
-        turned = loadings @ rotation
+        turned = rotation.T.astype(by_factor.dtype) @ by_factor
         squares = turned * turned
-        left, sizes, right = np.linalg.svd(loadings.T @ (turned * (squares - squares.mean(axis=0))))
+        squares -= squares.mean(axis=1, keepdims=True)
+        turned *= squares
+        left, sizes, right = np.linalg.svd((by_factor @ turned.T).astype(float))
         rotation, before, criterion = left @ right, criterion, sizes.sum()
         if criterion <= before * (1 + _SETTLED):
             break

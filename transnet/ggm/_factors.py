@@ -9,14 +9,26 @@ than noise does, because taking all of it would tie its genes together, negative
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
+from functools import partial, reduce
+from typing import NamedTuple, Self
 
 import numpy as np
 from scipy import linalg
 
-from transnet.ggm._arrays import are_rare, design_matrix, dot_columns, residuals, standardise
+from transnet.ggm._arrays import (
+    are_rare,
+    design_matrix,
+    dot_columns,
+    gene_lots,
+    less,
+    residuals,
+    squared_lengths,
+    standardise,
+    varying,
+)
 from transnet.ggm._donors import independent_size
 from transnet.ggm._group import Factors, Group, gram
+from transnet.ggm._solvers import kernels
 from transnet.ggm._solvers.forward import regression, select_forward, significant_gains
 
 # A component must pass the largest eigenvalue of pure noise by this ratio, which covers that value's own spread.
@@ -46,52 +58,77 @@ _SAME_DIRECTION = 0.3
 _BATCH_GAP, _LEAST_BATCHES = 1.7, 5
 # Clustering compares all pairs of samples, so it is left to groups with room for at most this many factors.
 _MOST_BATCHES = 500
-# Beyond this size, eigenvectors are found in single precision, in a third of the time.
+# Beyond this size, eigenvectors are always found in single precision, in a third of the time.
 _SMALL = 500
 # It keeps the root of a scatter defined where a gene is a copy of another.
 _JITTER = 1e-10
 
 
-def remove_factors(groups: Sequence[Group], wanted: int | None = None) -> list[Group]:
-    """Take the same factors out of these groups: `wanted` of them or, if that is None, as many as they show."""
-    p, ends = groups[0].n_genes, np.cumsum([len(group.rows) for group in groups])[:-1]
-    rows, varying = side_by_side(groups)
+class Joined(NamedTuple):
+    """Groups that are to lose the same factors.
 
-    each = zip(np.split(rows, ends), groups, strict=True)
+    Eigenvectors magnify the rounding of sums, so samples and genes are put in an order that follows from their values.
+    """
+
+    groups: Sequence[Group]
+    rows: np.ndarray  # those of all groups, in the genes that can show a factor
+    n_own: int  # how many of those genes are the network's, which come first
+    size: int  # independent samples
+    orders: list[np.ndarray]  # of each group's rows
+
+    @classmethod
+    def of(cls, groups: Sequence[Group]) -> Self:
+        p, orders = groups[0].n_genes, [np.argsort(squared_lengths(group.rows)) for group in groups]
+        rows = np.empty((sum(map(len, orders)), p + groups[0].others.shape[1]), groups[0].rows.dtype, "F")
+        for group, order, part in zip(groups, orders, _split(rows, orders), strict=True):
+            for genes, place in zip((group.rows, group.others), np.hsplit(part, [p]), strict=True):
+                np.multiply(genes.T.take(order, axis=1).T, group.row_scale, out=place)
+        # A gene that is mostly zero would make its few samples a factor. Among normal scores, only such ties make long
+        # tails. Among other values a rare factor may.
+        is_telling = varying(rows) if groups[0].correlation == "pearson" else ~are_rare(rows)
+        is_telling[p:] &= np.all([varying(group.others) for group in groups], axis=0)
+        genes = np.lexsort([gene_lots(rows), np.arange(rows.shape[1]) >= p])
+        return cls(
+            groups, rows[:, genes[is_telling[genes]]], int(is_telling[:p].sum()), independent_size(groups), orders
+        )
+
+    def by_group(self, scores: np.ndarray) -> list[np.ndarray]:
+        """Each group's part, in the order of its own rows."""
+        return [part[np.argsort(order)] for part, order in zip(_split(scores, self.orders), self.orders, strict=True)]
+
+
+def _split(rows: np.ndarray, orders: list[np.ndarray]) -> list[np.ndarray]:
+    return np.split(rows, np.cumsum(list(map(len, orders)))[:-1])
+
+
+def remove_factors(joined: Joined, wanted: int | None = None) -> list[Group]:
+    """Take the same factors out of these groups: `wanted` of them or, if that is None, as many as they show."""
+    (groups, rows, n_own, size, orders), p = joined, joined.rows.shape[1]
+    each = zip(_split(rows, orders), groups, strict=True)
     batches = linalg.block_diag(*(_batches(part, g.size) if wanted is None else part[:, :0] for part, g in each))
-    size, count = independent_size(groups), batches.shape[1]
+    count = batches.shape[1]
     if wanted is None:
-        most = _room(size - _SAMPLES_PER_FACTOR * count, len(varying), len(groups))
+        most = _room(size - _SAMPLES_PER_FACTOR * count, p, len(groups))
     else:
-        most = min(wanted, most_factors(size, fixed=True), len(varying) // 2)
-    rest = standardise(residuals(rows, batches))[0]
-    scores, kept = _components(rest, int((varying < p).sum()), size - count, most, take_all=wanted is not None)
+        most = min(wanted, most_factors(size, fixed=True), p // 2)
+    rest = standardise(residuals(rows, batches))[0] if count or groups[1:] or groups[0].row_scale > 1 else rows
+    scores, kept = _components(rest, n_own, size - count, most, take_all=wanted is not None)
 
     both, counts = np.hstack([batches, scores]), np.array([max(group.size, len(group.rows)) for group in groups])
-    parts, cleaned = np.split(both, ends), []
+    parts, cleaned = joined.by_group(both), []
     loadings = loadings_on(parts, groups)
     for group, part, share in zip(groups, parts, counts / counts.sum(), strict=True):
         taken = linalg.block_diag(np.eye(count), _beyond_noise(part[:, count:] / np.sqrt(share), kept))
         found = _without(group, part, taken @ loadings / group.row_scale, np.r_[np.zeros(count), kept])
         # That is the variance of an entry of a random projection on the group's share of the factors' directions.
-        cleaned.append(replace(found, doubt=float((part[:, count:] ** 2).sum()) / max(len(varying), 1) ** 2))
+        cleaned.append(replace(found, doubt=float((part[:, count:] ** 2).sum()) / max(p, 1) ** 2))
     return cleaned
-
-
-def side_by_side(groups: Sequence[Group]) -> tuple[np.ndarray, np.ndarray]:
-    """The rows of all groups, in the genes that can show a factor, and those genes' positions in the genome."""
-    in_all = np.all([group.others.any(axis=0) for group in groups], axis=0)
-    rows = np.vstack([group.genome * group.row_scale for group in groups])
-    # A gene that is mostly zero would make its few samples a factor. Among normal scores, only such ties make long
-    # tails. Among other values a rare factor may.
-    is_telling = rows.any(axis=0) if groups[0].correlation == "pearson" else ~are_rare(rows)
-    genes = np.flatnonzero(is_telling & np.r_[np.ones(groups[0].n_genes, bool), in_all])
-    return rows[:, genes], genes
 
 
 def loadings_on(scores: Sequence[np.ndarray], groups: Sequence[Group]) -> np.ndarray:
     """Factors x all genes, from each group's part of the orthonormal scores."""
-    return np.sum([part.T @ group.genome * group.row_scale for part, group in zip(scores, groups, strict=True)], axis=0)
+    each = ((part.T.astype(g.rows.dtype) * g.row_scale, g) for part, g in zip(scores, groups, strict=True))
+    return reduce(np.add, (np.hstack([part @ group.rows, part @ group.others]) for part, group in each))
 
 
 def _beyond_noise(scores: np.ndarray, kept: np.ndarray) -> np.ndarray:
@@ -127,7 +164,7 @@ def _components(rows: np.ndarray, n_own: int, size: int, most: int, *, take_all:
     if most < 1:
         return rows[:, :0], before
     # Many rows have the same spectrum as a square root of their scatter.
-    root = np.linalg.cholesky(gram(rows) / m + _JITTER * np.eye(p)).T if m > p else rows / np.sqrt(m)
+    root = _root_of_scatter(rows) if m > p else rows / m**0.5
     hubs, with_edges = dict[int, np.ndarray](), n_own <= _MOST_GENES_WITH_EDGES
     # What the factors leave: each gene's variance, and the values of those that may have edges.
     cleaned, noise = root[:, :0], (variance := dot_columns(root, root))
@@ -156,10 +193,18 @@ def _components(rows: np.ndarray, n_own: int, size: int, most: int, *, take_all:
             and np.allclose(strength, before, rtol=_SETTLED)
         ):
             break
-        loadings, linked, before = scores.T @ root, n_own * with_edges, strength
-        noise = variance - (1 - kept**2) @ loadings**2
-        cleaned = root[:, :linked] - (scores * (1 - kept)) @ loadings[:, :linked]
-    return rows @ linalg.solve_triangular(root, scores / np.sqrt(m)) if m > p else scores, kept
+        loadings, linked, before = scores.T.astype(root.dtype) @ root, n_own * with_edges, strength
+        noise = variance - (1 - kept**2).astype(root.dtype) @ loadings**2
+        cleaned = less(root[:, :linked], scores * (1 - kept), loadings[:, :linked])
+    if m > p:
+        scores = (rows @ linalg.solve_triangular(root, (scores / m**0.5).astype(root.dtype))).astype(float)
+    return scores, kept
+
+
+def _root_of_scatter(rows: np.ndarray) -> np.ndarray:
+    scatter = gram(rows.astype(float, copy=False)) / len(rows)
+    scatter[np.diag_indices(len(scatter))] += _JITTER
+    return np.linalg.cholesky(scatter).T.astype(rows.dtype)
 
 
 def _spectrum(
@@ -182,9 +227,10 @@ def _spectrum(
 
 def leading_eigenpairs(product: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
     """The largest eigenvalues, falling, and their vectors."""
-    # SciPy keeps the other threads waiting, and NumPy knows only double precision.
-    is_small, count = len(product) <= _SMALL, max(count, 1)
-    values, vectors = np.linalg.eigh(product) if is_small else linalg.eigh(product.astype(np.float32), driver="evd")
+    is_exact, count = product.dtype == float and len(product) <= _SMALL, max(count, 1)
+    values, vectors = (
+        np.linalg.eigh(product) if is_exact else kernels.columns.eigh(np.asarray(product, np.float32, "C"))
+    )
     return values[::-1][:count].astype(float), vectors[:, ::-1][:, :count].astype(float)
 
 
@@ -203,14 +249,15 @@ def _hubs(unit: np.ndarray, scores: np.ndarray, n_own: int, size: int, suspects:
 
     Both move many genes. But a hub is one of the genes, and once it is known its followers share nothing more.
     """
-    loadings, found = unit.T @ scores, {}
+    loadings, found = unit.T @ (scores := scores.astype(unit.dtype)), {}
     z = loadings * np.sqrt(size / np.maximum(1 - (loadings**2).sum(axis=1), _LEAST_NOISE / 10))[:, None]
     basis, triangle = np.linalg.qr(z)
     leverage = (basis[:n_own] ** 2).sum(axis=1)
     tried = list({*suspects, *np.argsort(-leverage)[: min(scores.shape[1], (leverage > _HUB_LEVERAGE).sum())]})
     if not tried:
         return {}
-    directions, rest = _sparsest_directions(basis, triangle, tried), unit.T - loadings @ scores.T
+    directions = _sparsest_directions(basis, triangle, tried).astype(unit.dtype)
+    rest = less(unit, scores, loadings.T).T
     for gene, direction, following in zip(tried, directions, directions @ z.T, strict=True):
         genes = np.r_[gene, np.setdiff1d(np.flatnonzero(np.abs(following) > _FOLLOWING_Z), gene)]
         if len(genes) <= 3:
@@ -270,7 +317,7 @@ def _without(group: Group, scores: np.ndarray, removed: np.ndarray, kept: np.nda
     """`removed` is factors x genes. `scores` are the group's part of those of all groups."""
     if not len(kept):
         return group
-    group, left = group.less(scores @ removed)
+    group, left = group.less(scores, removed)
     rows, removed = group.rows, removed[:, : group.n_genes]
     loadings = removed.T * np.sqrt((1 + kept) / np.maximum(1 - kept, 1e-12) / len(rows))
     factors, values = Factors(scores, loadings), group.values

@@ -12,26 +12,28 @@ import numpy as np
 from transnet.ggm._check import GeneChecks
 from transnet.ggm._coexpression import Coexpression, Correlated, pool_sources
 from transnet.ggm._edges import COEXPRESSION, DIRECT, KINDS, Tests
-from transnet.ggm._factors import remove_factors
+from transnet.ggm._factors import Joined, remove_factors
 from transnet.ggm._group import Cleaned, Group, Measured, Samples
 from transnet.ggm._pairs import EVERY_PAIR, Scope
 from transnet.ggm._prepare import prepare
 from transnet.ggm._ranking import rank_coexpression, rank_direct
 from transnet.ggm._sources import SourceWeights, weigh_sources
-from transnet.ggm._sphere import sphere
+from transnet.ggm._sphere import as_source, sphere
 from transnet.ggm._statistics import Direct
 
 
 def clean(samples: Samples, correlation: str = "auto", *, weigh: bool = True, n_hidden: int | None = None) -> Group:
     """A group's samples, with nothing left that ties genes together but their edges."""
-    return remove_factors([prepare(samples, correlation, weigh=weigh)], n_hidden)[0]
+    return remove_factors(Joined.of([prepare(samples, correlation, weigh=weigh)]), n_hidden)[0]
 
 
 def clean_prepared(measured: Measured, prepared: Group, n_hidden: int | None) -> Cleaned:
     """After stage 1, which gives each sample its scores and its weight, and takes out the covariates."""
-    without_factors = remove_factors([prepared], n_hidden)  # 2. take the hidden factors out, for direct edges,
-    sphered = sphere([prepared], without_factors)  # or turn them down, for co-expression
-    return Cleaned(measured, prepared.rows.astype(np.float32), without_factors[0], sphered[0])
+    joined = Joined.of([prepared])
+    [without_factors] = remove_factors(joined, n_hidden)  # 2. take the hidden factors out, for direct edges,
+    [sphered] = sphere(joined, [without_factors])  # or turn them down, for co-expression
+    rows = prepared.rows.astype(np.float32, copy=False)
+    return Cleaned(measured, rows, without_factors.with_scatter(), sphered, as_source(sphered))
 
 
 class Edges(NamedTuple):

@@ -2,17 +2,16 @@
 
 from __future__ import annotations
 
-import weakref
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import DTypeLike
 from scipy.linalg import blas
 
 from transnet._utils.parallel import map_threads, spans
-from transnet.ggm._arrays import dot_columns, standardise
+from transnet.ggm._arrays import less, squared_lengths, standardise, varying
 from transnet.ggm._matrices import rank_correlation, repair_correlation
 
 RANK_METHODS: tuple[Literal["spearman", "kendall"], ...] = ("spearman", "kendall")
@@ -22,11 +21,10 @@ UNLABELLED = -1
 _PRODUCTS_IN_STRIP, _STRIP_WIDTHS = 5e9, (32, 256)
 # With so few rows, it is quicker to multiply twice than to mirror a strip.
 _FEW_ROWS = 150
-# So few genes can afford sums in double precision, whose rounding leaves no trace of the samples' order.
+# So few genes can afford double precision, whose rounding leaves no trace of the samples' order.
 _FEW_GENES = 500
-# Up to so many genes, a group's products take little more memory than its rows. They are kept by the id of those.
+# Up to so many genes, a group's products take little more memory than its rows.
 _MOST_TO_KEEP = 1500
-_scatters: dict[int, np.ndarray] = {}
 # A gene is a factor's if it has this share of the largest loading, and is this many standard errors from none.
 _LEADING, _FOLLOWING_Z = 0.5, 3.0
 
@@ -97,10 +95,12 @@ class Group:
     donors: np.ndarray
     basis: np.ndarray  # orthonormal columns over the rows: the mean, the covariates and the factors that are out
     factors: Factors
+    lots: np.ndarray  # as `lots_of` gives them, after stage 1
     values: np.ndarray | None = None  # the samples unweighted, for rank correlations and the published methods
     doubt: float = 0.0  # the variance that a correlation has from factors that were learnt from few genes
     weight: float = 1.0  # how much each of its samples counts when groups are pooled
     components: np.ndarray | None = None  # if it was sphered, the scores of those that were turned down
+    scatter: np.ndarray | None = None  # the products of its genes, if they are kept
 
     @property
     def n_genes(self) -> int:
@@ -111,25 +111,35 @@ class Group:
         """Whether hidden factors were taken out or turned down."""
         return bool(self.factors.number) or self.components is not None
 
-    @property
-    def genome(self) -> np.ndarray:
-        """The rows of the network's genes, and then of the others."""
-        return np.hstack([self.rows, self.others]) if self.others.size else self.rows
+    def with_rows(self, rows: np.ndarray, **changes: Any) -> Group:
+        return replace(self, rows=rows, scatter=None, **changes)
 
-    def with_genome(self, genome: np.ndarray) -> Group:
-        rows, others = np.hsplit(genome, [self.n_genes])
-        return replace(self, rows=np.ascontiguousarray(rows), others=others.copy())
+    def with_scatter(self) -> Group:
+        """For a group that is pooled many times over, with other weights each time."""
+        return (
+            replace(self, scatter=gram(self.rows.astype(np.float32, copy=False)))
+            if _FEW_GENES < self.n_genes <= _MOST_TO_KEEP
+            else self
+        )
 
-    def less(self, part: np.ndarray) -> tuple[Group, np.ndarray]:
-        """Standardised again without this part of its genome, and the share of each gene's scale that is left."""
-        genome = self.genome
-        genome, left = standardise((genome - part) * genome.any(axis=0))
-        return replace(self.with_genome(genome), scale=self.scale * left[: self.n_genes]), left[: self.n_genes]
+    def less(self, scores: np.ndarray, loadings: np.ndarray) -> tuple[Group, np.ndarray]:
+        """Standardised again without their product, and the share of each gene's scale that is left.
+
+        `loadings` has a column for each of the network's genes, and then for the others.
+        """
+        parts = zip((self.rows, self.others), np.hsplit(loadings, [self.n_genes]), strict=True)
+        (rows, left), (others, _) = (standardise(less(part, scores, own * varying(part))) for part, own in parts)
+        return self.with_rows(rows, others=others, scale=self.scale * left), left
 
     @property
     def row_scale(self) -> float:
         """The root of how many samples each row stands for, which is more than one if the group was reduced."""
         return float(np.sqrt(max(self.size / len(self.rows), 1)))
+
+    @property
+    def row_weight(self) -> float:
+        """What a row counts for when groups are pooled."""
+        return float(self.weight * self.size / len(self.rows))
 
     @property
     def root_weights(self) -> np.ndarray:
@@ -144,24 +154,24 @@ class Group:
         """The rows in the mask `keep`, on the whole group's scale."""
         if keep.all():
             return self
-        rows, values = self.rows[keep], None if self.values is None else self.values[keep]
+        rows, values = self.rows.T.compress(keep, axis=1).T, None if self.values is None else self.values[keep]
         parts = {"others": self.others[keep], "donors": self.donors[keep], "basis": rows[:, :0], "values": values}
-        return replace(self, rows=rows, size=round(self.size * float(keep.mean())), **parts)
+        return self.with_rows(rows, size=round(self.size * float(keep.mean())), **parts)
 
     def of_genes(self, genes: np.ndarray) -> Group:
         if np.array_equal(genes, np.arange(self.n_genes)):
             return self
         values = None if self.values is None else self.values[:, genes]
-        return replace(self, rows=self.rows[:, genes], scale=self.scale[genes], values=values)
+        return self.with_rows(self.rows[:, genes], scale=self.scale[genes], lots=self.lots[genes], values=values)
 
     def without_genes(self, lacking: np.ndarray) -> Group:
         """`lacking` is a mask over the own genes and then the others."""
         own, others = np.split(~lacking, [self.n_genes])
-        return replace(self, rows=self.rows * own, scale=self.scale * own, others=self.others * others)
+        return self.with_rows(self.rows * own, scale=self.scale * own, others=self.others * others)
 
     def folds(self, count: int, rng: np.random.Generator) -> np.ndarray:
         """A random fold for each row that depends on neither the order of the rows nor the genes' units."""
-        rank = np.argsort(np.argsort(np.einsum("ij,ij->i", self.rows, self.rows) + self.rows.sum(axis=1)))
+        rank = np.argsort(np.argsort(squared_lengths(self.rows) + self.rows.sum(axis=1, dtype=float)))
         return rng.permutation(len(rank))[rank] % count
 
 
@@ -174,9 +184,11 @@ class Measured(NamedTuple):
 
     @classmethod
     def of(cls, samples: Samples) -> Measured:
-        mean = (values := np.hstack([samples.values, samples.others])).mean(axis=0)
-        rows, sd = standardise(values - mean)
-        return cls((rows[:, : samples.values.shape[1]] / np.sqrt(len(rows))).astype(np.float32), mean, sd)
+        means = [part.mean(axis=0) for part in samples[:2]]
+        centred = (part - mean for part, mean in zip(samples[:2], means, strict=True))
+        (rows, sd), (_, other_sd) = map(standardise, centred)
+        unit = np.divide(rows, np.sqrt(len(rows)), out=np.empty_like(rows, np.float32))
+        return cls(unit, np.concatenate(means), np.r_[sd, other_sd])
 
 
 @dataclass(frozen=True, eq=False)
@@ -187,10 +199,11 @@ class Cleaned:
     prepared: np.ndarray  # the rows after stage 1
     without_factors: Group  # for direct edges, and for the precision matrix
     sphered: Group  # for co-expression
+    as_source: Group  # for that of other groups
 
     @classmethod
     def as_it_is(cls, group: Group) -> Cleaned:
-        return cls(Measured.of(Samples.of(group.rows)), group.rows, group, group)
+        return cls(Measured.of(Samples.of(group.rows)), group.rows, group, group, group)
 
     @property
     def nbytes(self) -> int:
@@ -198,10 +211,7 @@ class Cleaned:
 
 
 class Evidence(NamedTuple):
-    """A correlation matrix and the number of independent samples behind it.
-
-    Single precision halves its memory and time, and errs far less than any sample does.
-    """
+    """A correlation matrix, in single precision, and the number of independent samples behind it."""
 
     corr: np.ndarray
     size: int
@@ -222,12 +232,12 @@ def total_size(groups: Sequence[Group]) -> int:
 
 def stack(groups: Sequence[Group], dtype: DTypeLike = float) -> np.ndarray:
     """All rows, with each group counting by its size and weight, and each column of length one (or zero)."""
-    weights = [group.weight * group.size / len(group.rows) for group in groups]
-    squares = sum(w * dot_columns(g.rows, g.rows) for g, w in zip(groups, weights, strict=True))
+    weights, exact = [group.row_weight for group in groups], np.result_type(dtype, groups[0].rows)
+    squares = sum(w * np.einsum("ij,ij->j", g.rows, g.rows, dtype=exact) for g, w in zip(groups, weights, strict=True))
     to_unit, ends = 1 / np.sqrt(np.where(squares, squares, 1)), np.cumsum([len(group.rows) for group in groups])
-    rows = np.empty((ends[-1], groups[0].n_genes), dtype)
+    rows = np.empty((ends[-1], groups[0].n_genes), dtype, "F")
     for group, weight, part in zip(groups, weights, np.split(rows, ends[:-1]), strict=True):
-        np.multiply(group.rows, np.sqrt(weight) * to_unit, out=part)
+        np.multiply(group.rows, (np.sqrt(weight) * to_unit).astype(exact), out=part)
     return rows
 
 
@@ -235,7 +245,7 @@ def pearson(groups: Sequence[Group], dtype: DTypeLike = float) -> np.ndarray:
     """The pooled correlation of the rows."""
     if np.dtype(dtype) == float:
         product = gram(stack(groups))
-    elif len(groups) > 1 and _FEW_GENES < groups[0].n_genes <= _MOST_TO_KEEP:
+    elif all(group.scatter is not None for group in groups):
         product = _from_scatters(groups)
     else:
         product = gram(unit_columns(groups)).astype(dtype, copy=False)
@@ -244,21 +254,24 @@ def pearson(groups: Sequence[Group], dtype: DTypeLike = float) -> np.ndarray:
 
 
 def _from_scatters(groups: Sequence[Group]) -> np.ndarray:
-    """A source is pooled many times over, with other weights each time, so its own products are kept with its rows."""
     total = np.zeros((groups[0].n_genes,) * 2, np.float32)
     for group in groups:
-        if (scatter := _scatters.get(key := id(group.rows))) is None:
-            scatter = _scatters[key] = (rows := group.rows.astype(np.float32)).T @ rows
-            weakref.finalize(group.rows, _scatters.pop, key, None)
-        blas.saxpy(scatter.ravel(), total.ravel(), a=group.weight * group.size / len(group.rows))
+        assert group.scatter is not None
+        blas.saxpy(group.scatter.ravel(), total.ravel(), a=group.row_weight)
     to_unit = 1 / np.sqrt(np.where(np.diag(total), np.diag(total), 1))
-    total *= np.outer(to_unit, to_unit)
+    total *= to_unit
+    total *= to_unit[:, None]
     return total
 
 
 def unit_columns(groups: Sequence[Group]) -> np.ndarray:
     """The stacked rows, in single precision if the genes are many."""
-    return stack(groups, np.float32 if groups[0].n_genes > _FEW_GENES else float)
+    return stack(groups, precision_for(groups[0].n_genes))
+
+
+def precision_for(n_genes: int) -> type[np.floating]:
+    """Single precision halves the memory and the time, and errs far less than any sample does."""
+    return np.float32 if n_genes > _FEW_GENES else np.float64
 
 
 def correlation(groups: Sequence[Group], dtype: DTypeLike = float) -> np.ndarray:

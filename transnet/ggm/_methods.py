@@ -21,7 +21,7 @@ from transnet.ggm._estimators.table import DEFAULT_METHOD, ESTIMATORS, METHODS, 
 from transnet.ggm._fit import Edges, clean, clean_prepared, find_edges, judge_coexpression, judge_direct
 from transnet.ggm._group import RANK_METHODS, Cleaned, Group, Measured, Samples, pearson
 from transnet.ggm._neighbours import strongest_entries
-from transnet.ggm._pairs import Scope, correlations, strongest_pairs, unscreened_genes
+from transnet.ggm._pairs import Scope, correlations, pairs_with, strongest_pairs, unscreened_genes
 from transnet.ggm._prepare import CORRELATIONS, prepare
 from transnet.ggm._sources import SourceWeights, weigh_sources
 from transnet.ggm._statistics import Direct, calibrated_z
@@ -161,7 +161,7 @@ def fit_network(recipe: Recipe, target: Cleaned, sources: Sequence[Cleaned], sco
     # Where both kinds have all pairs, the plain correlations of the direct edges serve for both.
     kinds = [DIRECT] if all(one.pairs is None for one in edges.tests.values()) else KINDS
     tests = edges.tests | {kind: _with_plain_corr(edges.tests[kind], target.measured, scope) for kind in kinds}
-    return Network(estimate, weights, tests, edges.checks, unscreened_genes(own.rows, scope.around))
+    return Network(estimate, weights, tests, edges.checks, unscreened_genes(own.lots, scope.around))
 
 
 def fit_estimate(recipe: Recipe, target: Group, sources: Sequence[Group], seed: int) -> Estimate:
@@ -203,7 +203,7 @@ def _judge_again(
 
 
 def _with_plain_corr(tests: Tests, target: Measured, scope: Scope) -> Tests:
-    pairs = tests.pairs or np.triu_indices(tests.n_genes, 1)
+    pairs = tests.pairs or pairs_with(np.arange(tests.n_genes), tests.n_genes)
     return replace(tests, plain_corr=correlations(target.rows, pairs, scope.around))
 
 
@@ -258,7 +258,7 @@ def _published_test(
         debiased = debias(initial, cov, n, upper_variance=as_authors)
         debiased = with_sandwich_variance(debiased, initial, cov) if name == "debiased_bh" else debiased
         statistics = debiased_statistics(debiased, np.diag(initial))
-    pairs, at = strongest_pairs(statistics.z, target.rows, scope)
+    pairs, at = strongest_pairs(statistics.z, target.lots, scope)
     kept = replace(statistics, **{name: values[at].astype(np.float32) for name, values in vars(statistics).items()})
     if name == "debiased_bh":
         kept = replace(kept, z=calibrated_z(kept.z, target, pairs, confounded=confounded))

@@ -21,10 +21,11 @@ from transnet._utils.parallel import map_threads, spans
 from transnet.ggm._arrays import dot_columns, evenly, gene_order, residuals
 from transnet.ggm._coexpression import Coexpression
 from transnet.ggm._edges import benjamini_hochberg
+from transnet.ggm._factors import Joined
 from transnet.ggm._group import Cleaned, Group
 from transnet.ggm._pairs import ALL_PAIRS_UP_TO
 from transnet.ggm._prepare import tie_chances
-from transnet.ggm._sphere import LEAST_GENES_TO_SPHERE, turn_down
+from transnet.ggm._sphere import LEAST_GENES_TO_SPHERE, as_source, turn_down
 
 UNASSIGNED = -1
 # As in scanpy's graph of cells.
@@ -99,7 +100,7 @@ def find_modules(
 ) -> Modules:
     """The groups are cleaned with their hidden factors left in."""
     # Leiden's method depends on the order of the genes.
-    own, order = target.without_factors, gene_order(target.without_factors.rows)
+    own, order = target.without_factors, gene_order(target.without_factors.lots)
     blend = _blend(own.of_genes(order), [source.without_factors.of_genes(order) for source in sources])
     if own.n_genes > ALL_PAIRS_UP_TO:
         fine = _fine_modules(_coexpression(order, target, sources), min_size, resolution, seed)
@@ -128,8 +129,8 @@ def membership(target: Group, module: np.ndarray) -> np.ndarray:
 
 def _coexpression(order: np.ndarray, target: Cleaned, sources: Sequence[Cleaned]) -> Coexpression:
     def sphered(one: Cleaned) -> Cleaned:
-        [group] = turn_down([one.without_factors]) or [one.without_factors]
-        return replace(one, without_factors=group, sphered=group)
+        [group] = turn_down(Joined.of([one.without_factors])) or [one.without_factors]
+        return replace(one, without_factors=group, sphered=group, as_source=as_source(group))
 
     own, *theirs = map_threads(sphered, [target, *sources])
     return Coexpression.among(order, own, theirs)

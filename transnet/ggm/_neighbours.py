@@ -105,7 +105,7 @@ def _barred(lists: np.ndarray) -> np.ndarray:
 def shortlist(target: Group, sources: Sequence[Group], scope: Scope) -> np.ndarray:
     """The genes that can have a direct edge in this scope, ascending. A fair sample of all is among them."""
     p, around = target.n_genes, scope.around
-    if around is None or len(fair := unscreened_genes(target.rows, around)) == p:
+    if around is None or len(fair := unscreened_genes(target.lots, around)) == p:
         return np.arange(p)
     genes = [around, fair, *np.divmod(scope.marked[with_one_of(scope.marked, around, p)], p)]
     count = max(_SHORTLISTED[0], _SHORTLISTED[1] // len(around))

@@ -73,11 +73,12 @@ def bulk_spread(z: np.ndarray, *, if_clear: bool = True) -> float:
     """How many times wider than a standard normal the bulk is, and at least one. `if_clear` takes off its error."""
     if len(z) < LEAST_PAIRS:
         return 1.0
-    squares, variance = np.sort(z**2), 1.0
-    sums, normal = np.cumsum(squares, dtype=float), special.chdtr(3, _BULK**2) / special.chdtr(1, _BULK**2)
+    squares, variance = z**2, 1.0
+    squares.sort()
+    normal = special.chdtr(3, _BULK**2) / special.chdtr(1, _BULK**2)
     for _ in range(10):  # Each pass leaves about half of the error.
         within = max(int(squares.searchsorted(squares.dtype.type(_BULK**2 * variance))), 1)
-        variance = sums[within - 1] / within / normal
+        variance = float(squares[:within].mean()) / normal
     return max(math.sqrt(variance) - if_clear * _BULK_ERROR / math.sqrt(len(z)), 1.0)
 
 

@@ -7,7 +7,8 @@ import numpy as np
 from scipy import sparse
 
 from transnet._utils.parallel import map_threads, spans
-from transnet.ggm._arrays import some_genes
+from transnet.ggm._arrays import in_blocks, some_genes
+from transnet.ggm._solvers import kernels
 
 # Two million pairs are as many as are worth testing and storing for a target.
 ALL_PAIRS_UP_TO = 2000
@@ -33,9 +34,10 @@ class Pairs(NamedTuple):
         return self if len(place) == len(genes) else self._replace(first=place[self.first], second=place[self.second])
 
     def product(self, of_genes: np.ndarray) -> np.ndarray:
-        """That of the numbers of each pair's genes."""
-        single = of_genes.astype(np.float32)
-        return single.take(self.first) * single.take(self.second)
+        """That of the numbers of each pair's genes, or one zero for all."""
+        if not (single := of_genes.astype(np.float32)).any():
+            return single[:1]
+        return in_blocks(lambda first, second: single[first] * single[second], self.first, self.second)
 
     def listed(self, p: int) -> tuple[np.ndarray, np.ndarray] | None:
         """None stands for all pairs of p genes."""
@@ -51,10 +53,15 @@ class Scope(NamedTuple):
 
     def marks(self, pairs: Pairs, p: int) -> np.ndarray:
         """The positions of the marked ones among these pairs."""
-        keys = pairs.first * p + pairs.second
-        is_marked, at = in_one_stretch(self.stretch, pairs.first, pairs.second), keys.searchsorted(self.marked)
-        is_marked[at[np.append(keys, -1)[at] == self.marked]] = True
-        return np.flatnonzero(is_marked).astype(np.int32)
+
+        def are_marked(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+            keys, is_marked = first * p + second, in_one_stretch(self.stretch, first, second)
+            listed = self.marked[slice(*self.marked.searchsorted([keys[0], keys[-1] + 1]))]
+            at = keys.searchsorted(listed)
+            is_marked[at[keys[at] == listed]] = True
+            return is_marked
+
+        return np.flatnonzero(in_blocks(are_marked, pairs.first, pairs.second)).astype(np.int32)
 
     def marked_matrix(self, p: int) -> sparse.csr_array:
         """The listed pairs, both ways round."""
@@ -85,38 +92,48 @@ def pair_keys(first: np.ndarray, second: np.ndarray, p: int) -> np.ndarray:
     return np.minimum(first, second) * p + np.maximum(first, second)
 
 
-def unscreened_genes(rows: np.ndarray, around: np.ndarray | None = None) -> np.ndarray:
+def pairs_with(own: np.ndarray, p: int) -> tuple[np.ndarray, np.ndarray]:
+    """The first and the second genes of all pairs that have one of `own`, which ascend. The pairs are in order."""
+    genes = np.arange(p)
+    later = [own[start:] for start in own.searchsorted(genes, "right").tolist()]
+    for gene in own.tolist():
+        later[gene] = genes[gene + 1 :]
+    return np.repeat(genes, list(map(len, later))), np.concatenate(later)
+
+
+def unscreened_genes(lots: np.ndarray, around: np.ndarray | None = None) -> np.ndarray:
     """The genes whose pairs are all kept: those with each other or, if there are any, with the genes `around`."""
-    if rows.shape[1] <= ALL_PAIRS_UP_TO:
-        return np.arange(rows.shape[1])
-    return some_genes(rows) if around is None else some_genes(rows, max(ALL_PAIRS_UP_TO // len(around), _LEAST_FAIR))
+    if len(lots) <= ALL_PAIRS_UP_TO:
+        return np.arange(len(lots))
+    return some_genes(lots) if around is None else some_genes(lots, max(ALL_PAIRS_UP_TO // len(around), _LEAST_FAIR))
 
 
-def fixed_sample(rows: np.ndarray) -> np.ndarray:
+def fixed_sample(lots: np.ndarray) -> np.ndarray:
     """As many genes as can have all their pairs tested."""
-    p = rows.shape[1]
-    return some_genes(rows, p if p <= ALL_PAIRS_UP_TO else count_pairs(ALL_PAIRS_UP_TO) // p)
+    p = len(lots)
+    return some_genes(lots, p if p <= ALL_PAIRS_UP_TO else count_pairs(ALL_PAIRS_UP_TO) // p)
 
 
 def choose_pairs(
-    rows: np.ndarray,
+    lots: np.ndarray,
     promising: Callable[[], Iterable[np.ndarray]],
     scope: Scope = EVERY_PAIR,
     genes: np.ndarray | None = None,
 ) -> Pairs:
-    """The pairs in the scope, among all columns or those `genes`. If they are too many, then a fair sample, the marked
-    ones, and those whose keys `promising` gives.
+    """The pairs in the scope, among all genes with these `lots`, or those `genes`. If they are too many, then a fair
+    sample, the marked ones, and those whose keys `promising` gives.
     """
-    p, around = rows.shape[1], scope.around
+    p, around = len(lots), scope.around
     genes = np.arange(p) if genes is None else genes
     own = genes if around is None else around
     total, is_few = count_pairs(p, len(own)), count_pairs(len(genes), len(own)) <= count_pairs(ALL_PAIRS_UP_TO)
-    if is_few and len(own) == p:
-        return Pairs(*np.triu_indices(p, 1), np.ones(total, bool), total)  # type: ignore[call-arg]
-    fair = genes if is_few and len(genes) == p else unscreened_genes(rows, around)
+    if is_few and len(genes) == p:
+        return Pairs(*pairs_with(own, p), np.ones(total, bool), total)
+    fair = unscreened_genes(lots, around)
     own = fair if around is None else around
     always = pair_keys(own[:, None], genes if is_few else fair, p).ravel()
-    keys = np.sort(np.concatenate([always, scope.marked, *([] if is_few else promising())]))
+    marked = scope.marked if around is None else scope.marked[with_one_of(scope.marked, around, p)]
+    keys = np.sort(np.concatenate([always, marked, *([] if is_few else promising())]))
     first, second = np.divmod(keys[np.diff(keys, prepend=-1) > 0], p)
     is_own, is_fair = np.isin(np.arange(p), own), np.isin(np.arange(p), fair)
     wanted = (first < second) & ((around is None) | is_own[first] | is_own[second])
@@ -124,10 +141,10 @@ def choose_pairs(
     return Pairs(first, second, (is_own[first] & is_fair[second]) | (is_own[second] & is_fair[first]), total)
 
 
-def most_correlated(columns: np.ndarray, own: np.ndarray | None, count: int) -> np.ndarray:
+def most_correlated(columns: np.ndarray, lots: np.ndarray, own: np.ndarray | None, count: int) -> np.ndarray:
     """The keys of about so many pairs of the columns that have the largest products, and one of `own`."""
     p, genes = columns.shape[1], np.arange(columns.shape[1]) if own is None else own
-    some = columns[:, genes[some_genes(columns[:, genes])]]
+    some = columns[:, genes[some_genes(lots[genes])]]
     least = np.quantile(np.abs(some.T @ columns), max(1 - count / count_pairs(p, len(genes)), 0))
 
     def strip_keys(strip: slice) -> np.ndarray:
@@ -143,26 +160,22 @@ def correlations(columns: np.ndarray, pairs: Pairs | tuple[np.ndarray, ...], aro
     """The products of some pairs of columns of length one. The pairs are in order, and each has a gene `around`."""
     (first, second), p = pairs[:2], columns.shape[1]
     genes, found = np.arange(p) if around is None else around, np.empty(len(first), np.float32)
-    row = np.full(p, -1)
-    row[genes] = np.arange(len(genes))
-    own = first if len(genes) == p else np.where(row[first] >= 0, first, second)
-    other = first + second - own
-    # NumPy sorts small integers by their digits, in a tenth of the time.
-    order = np.argsort(row[own].astype(np.min_scalar_type(len(genes))), kind="stable")
-    starts = np.r_[0, np.cumsum(np.bincount(row[own], minlength=len(genes)))]
 
     def fill(strip: slice) -> None:
-        at, start = order[starts[strip.start] : starts[strip.stop]], strip.start if len(genes) == p else 0
-        products = columns[:, genes[strip]].T @ columns[:, start:]
-        found[at] = products[row[own[at]] - strip.start, other[at] - start]
+        rows, own = np.full(p, -1), genes[strip]
+        rows[own] = np.arange(len(own))
+        # Among all genes, a strip's pairs lie together, and are with later genes.
+        start, at = (own[0], slice(*first.searchsorted([own[0], own[-1] + 1]))) if len(genes) == p else (0, slice(None))
+        products = (columns[:, own].T @ columns[:, start:]).astype(np.float32, copy=False)
+        kernels.columns.pick(products, rows, int(start), first[at], second[at], found[at])
 
     map_threads(fill, spans(len(genes), GENES_IN_STRIP), label="Correlations")
     return found
 
 
-def strongest_pairs(z: np.ndarray, rows: np.ndarray, scope: Scope) -> tuple[Pairs, np.ndarray]:
-    """From the z of all pairs of the columns, those that are kept, and their positions in `z`."""
-    p = rows.shape[1]
-    keys = pair_keys(*np.triu_indices(p, 1), p)
-    pairs = choose_pairs(rows, lambda: [keys[np.argpartition(-np.abs(z), _SCREENED)[:_SCREENED]]], scope)
+def strongest_pairs(z: np.ndarray, lots: np.ndarray, scope: Scope) -> tuple[Pairs, np.ndarray]:
+    """From the z of all pairs of the genes, those that are kept, and their positions in `z`."""
+    p = len(lots)
+    keys = pair_keys(*pairs_with(np.arange(p), p), p)
+    pairs = choose_pairs(lots, lambda: [keys[np.argpartition(-np.abs(z), _SCREENED)[:_SCREENED]]], scope)
     return pairs, keys.searchsorted(pairs.first * p + pairs.second)

@@ -19,11 +19,15 @@ mean is taken over the whole list, and over each gene's list and then the genes.
 edges of a few hubs cannot pay for doubtful ones elsewhere.
 """
 
+import math
+from collections.abc import Iterator
 from typing import NamedTuple, Self
 
 import numpy as np
 from scipy import special
 
+from transnet._utils.parallel import spans
+from transnet.ggm._arrays import PAIRS_IN_CACHE, in_blocks
 from transnet.ggm._solvers import kernels
 
 # The sizes of edges, as z scores: the least in the sources and in the target alone, and the ratio of each to the next.
@@ -46,9 +50,11 @@ _T_GRID = np.arange(-_LARGEST_T, _LARGEST_T + _STEP / 2, _STEP)
 # Expectation-maximisation creeps, so after its first rounds each step is lengthened, by nearly as much as is stable.
 _ROUNDS, _FIRST_ROUNDS, _STRIDE = 220, 20, 1.9
 # A pair with a larger lfsr is on no list.
-_LARGEST_LOG_ODDS = float(special.logit(0.99))
+_LARGEST_LFSR = 0.99
+_LARGEST_LOG_ODDS, _LARGEST_LOSS = float(special.logit(_LARGEST_LFSR)), -math.log1p(-_LARGEST_LFSR)
 # Pairs whose losses differ by less than this share, or are all below the least, join a list together.
 _BIN_WIDTH, _LEAST_LOSS = 0.04, 1e-5
+_BINS = math.ceil(math.log(_LARGEST_LOSS / _LEAST_LOSS) / _BIN_WIDTH) + 1
 
 
 class Scores(NamedTuple):
@@ -59,8 +65,13 @@ class Scores(NamedTuple):
     t: np.ndarray
     s: np.ndarray
 
-    def subset(self, keep: np.ndarray) -> "Scores":
+    def subset(self, keep: np.ndarray | slice) -> "Scores":
         return Scores(*(column[keep] for column in self))
+
+    def blocks(self, among: np.ndarray | None) -> Iterator["Scores"]:
+        """The pairs in that mask, or all, a few at a time."""
+        for block in spans(len(self.t), PAIRS_IN_CACHE):
+            yield self.subset(block if among is None else block.start + np.flatnonzero(among[block]))
 
 
 class Mixture(NamedTuple):
@@ -73,12 +84,15 @@ class Mixture(NamedTuple):
     borne_out: float  # the share of those that the target has too, with the same sign
 
     @classmethod
-    def fit(cls, t: np.ndarray, s: np.ndarray, ratio: float, total: int) -> Self:
+    def fit(cls, scores: Scores, among: np.ndarray | None, ratio: float, total: int) -> Self:
         """`ratio` is t over s for an edge that is as strong in both. Further pairs, up to `total`, have no edge."""
-        row = _row(s)
-        steps = np.arange(int(np.floor(row.min(initial=0))), int(np.ceil(row.max(initial=0))) + 1)
-        s_grid, cell = 4 * np.sinh(steps * _STEP / 4), _cell(row - int(steps[0]), _column(t))
-        counts = np.bincount(cell, minlength=len(steps) * len(_T_GRID)).reshape(len(steps), -1)
+        chosen = scores.s if among is None else scores.s[among]
+        lowest, highest = _row(np.array([chosen.min(initial=0), chosen.max(initial=0)]))
+        steps = np.arange(int(np.floor(lowest)), int(np.ceil(highest)) + 1)
+        s_grid, counts = 4 * np.sinh(steps * _STEP / 4), np.zeros((len(steps), len(_T_GRID)), np.int64)
+        for block in scores.blocks(among):
+            cells = _cell(_row(block.s) - int(steps[0]), _column(block.t))
+            counts += np.bincount(cells, minlength=counts.size).reshape(counts.shape)
 
         parts = _components(np.abs(s_grid).max(), ratio)
         in_target = _density(_T_GRID, parts.t, parts.t_spread)
@@ -103,7 +117,7 @@ class Mixture(NamedTuple):
 
     def losses(self, t: np.ndarray, s: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The positions of the pairs that could be on a list, and their -log(1 - lfsr)."""
-        log_odds = np.empty(len(t))
+        log_odds = np.empty_like(t)
         kernels.mixture.interpolate(self.log_odds, t, *self._places(t, s), log_odds)
         at = np.flatnonzero(log_odds < _LARGEST_LOG_ODDS)
         return at, np.log1p(np.exp(log_odds[at]))
@@ -115,40 +129,60 @@ class Posterior(NamedTuple):
     mixture: Mixture
     losses: np.ndarray  # -log(1 - lfsr) of the pairs that could be on a list, as the largest of each rising bin
     means: np.ndarray  # the mean loss of the list that ends with each bin
+    bins_below: np.ndarray  # for each bin, how many of those before it have pairs
 
     @classmethod
-    def fit(cls, scores: Scores, ratio: float, total: int, whole_lists: np.ndarray | None = None) -> Self:
-        """`whole_lists` is a mask of the genes that have all their pairs among these, if their lists are to count."""
-        mixture = Mixture.fit(scores.t, scores.s, ratio, total)
-        at, losses = mixture.losses(scores.t, scores.s)
-        bins = (np.log(np.maximum(losses / _LEAST_LOSS, 1)) / _BIN_WIDTH).astype(np.intp)
-        counts = np.bincount(bins)
-        means = np.cumsum(np.bincount(bins, losses)) / np.maximum(np.cumsum(counts), 1)
-        if whole_lists is not None:
-            means = np.maximum(
-                means, _mean_over_genes(losses, bins, [scores.first[at], scores.second[at]], whole_lists)
-            )
-        np.maximum.at(largest := np.zeros(len(counts)), bins, losses)
-        return cls(mixture, largest[counts > 0], np.maximum.accumulate(means[counts > 0]))
+    def fit(
+        cls,
+        scores: Scores,
+        ratio: float,
+        total: int,
+        whole_lists: np.ndarray | None = None,
+        among: np.ndarray | None = None,
+    ) -> Self:
+        """`whole_lists` is a mask of the genes that have all their pairs among these, if their lists are to count.
+
+        `among` is a mask of the pairs to learn from.
+        """
+        mixture, counted = (
+            Mixture.fit(scores, among, ratio, total),
+            np.zeros(1, bool) if whole_lists is None else whole_lists,
+        )
+        # Each counted gene has a row, and the others share the last.
+        rows, largest = np.where(counted, np.cumsum(counted) - 1, counted.sum()), np.zeros(_BINS, scores.t.dtype)
+        counts, sums = np.zeros((counted.sum() + 1, _BINS), np.int32), np.zeros((counted.sum() + 1, _BINS))
+        for block in scores.blocks(among):
+            at, losses = mixture.losses(block.t, block.s)
+            ends = rows.take([block.first[at], block.second[at]], mode="clip")
+            kernels.mixture.tally(losses, _bins(losses), ends, counts, sums, largest)
+        is_filled = counts.any(axis=0)
+        counts, sums = (table[:, is_filled].cumsum(axis=1) for table in (counts, sums))
+        means = np.maximum(sums.sum(axis=0) / counts.sum(axis=0), _mean_over_genes(counts[:-1], sums[:-1]))
+        return cls(mixture, largest[is_filled], np.maximum.accumulate(means), np.cumsum(is_filled) - is_filled)
 
     def qvalues(self, t: np.ndarray, s: np.ndarray) -> np.ndarray:
-        at, losses = self.mixture.losses(t, s)
-        qval, largest = np.ones(len(t)), np.logaddexp(0, _LARGEST_LOG_ODDS)
-        means = np.interp(losses, np.r_[0, self.losses, largest], np.r_[0, self.means, largest])
-        qval[at] = np.minimum(_MARGIN * means, 1)
-        return qval
+        """On straight lines between the ends of the bins."""
+        ends, means = (np.r_[0, known, _LARGEST_LOSS].astype(t.dtype) for known in (self.losses, self.means))
+        slopes = np.diff(means) / np.maximum(np.diff(ends), np.finfo(np.float32).tiny)
+        upper = np.append(self.losses, t.dtype.type(np.inf))
+
+        def of_block(t: np.ndarray, s: np.ndarray) -> np.ndarray:
+            (at, losses), qval = self.mixture.losses(t, s), np.ones_like(t)
+            line = self.bins_below.take(_bins(losses))
+            line += losses > upper.take(line)
+            qval[at] = np.minimum(_MARGIN * (means.take(line) + slopes.take(line) * (losses - ends.take(line))), 1)
+            return qval
+
+        return in_blocks(of_block, t, s)
 
 
-def _mean_over_genes(losses: np.ndarray, bins: np.ndarray, ends: list[np.ndarray], counted: np.ndarray) -> np.ndarray:
-    """As each bin of pairs joins the list, the mean loss of a gene's list, over the `counted` genes that have one."""
-    # The other genes share a last row.
-    row, shape = np.where(counted, np.cumsum(counted) - 1, counted.sum()), (counted.sum() + 1, bins.max(initial=-1) + 1)
-    cells = np.concatenate([row[genes] * shape[1] + bins for genes in ends])
-    counts, sums = (
-        np.bincount(cells, weights, np.prod(shape)).reshape(shape)[:-1].cumsum(axis=1)
-        for weights in (None, np.tile(losses, 2))
-    )
+def _mean_over_genes(counts: np.ndarray, sums: np.ndarray) -> np.ndarray:
+    """From the genes x lists of pairs and of their losses, the mean loss of a gene's pairs, over the genes with any."""
     return (sums / np.maximum(counts, 1)).sum(axis=0) / np.maximum(np.count_nonzero(counts, axis=0), 1)
+
+
+def _bins(losses: np.ndarray) -> np.ndarray:
+    return (np.log(np.maximum(losses / _LEAST_LOSS, 1)) / _BIN_WIDTH).astype(np.intp)
 
 
 def _row(s: np.ndarray) -> np.ndarray:

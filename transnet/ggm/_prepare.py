@@ -11,11 +11,28 @@ keep a weight near one.
 from typing import NamedTuple, Self
 
 import numpy as np
+from numpy.typing import DTypeLike
 from scipy import special
+from scipy.linalg import lapack
 
-from transnet.ggm._arrays import adjusted, design_matrix, dot_columns, evenly, residuals, some_genes, standardise
+from transnet._utils.parallel import spans
+from transnet.ggm._arrays import (
+    adjusted,
+    design_matrix,
+    dot_columns,
+    evenly,
+    gene_lots,
+    lots_of,
+    residuals,
+    side_by_side,
+    some_genes,
+    standardise,
+    varying,
+)
 from transnet.ggm._factors import without_components
-from transnet.ggm._group import RANK_METHODS, Factors, Group, Samples
+from transnet.ggm._group import RANK_METHODS, Factors, Group, Samples, precision_for
+from transnet.ggm._pairs import count_pairs
+from transnet.ggm._solvers import kernels
 
 CORRELATIONS = ("auto", "pearson", "normal_scores", *RANK_METHODS)
 # The Jarque-Bera statistic has a mean of 2 on Gaussian data. A mean over p genes may exceed that by this over sqrt(p):
@@ -37,38 +54,44 @@ _DIGITS, _LEAST_BEND = 8, 1e-3
 # The rank is that of at most so many samples and genes, and needs so many genes. A direction with this share of the
 # mean variance holds only what rounding left.
 _FOR_RANK, _LEAST_FOR_RANK, _ROUNDED_AWAY = 600, 50, 1e-4
+# So many values are sorted at a time, which stay in the processor's cache.
+_VALUES_IN_CACHE = 50_000
 
 
 def prepare(
     samples: Samples, correlation: str = "auto", *, weigh: bool = True, weights: np.ndarray | None = None
 ) -> Group:
     """A gene that is constant, given the covariates, gets a column of zeros. `weights` are those of an earlier fit."""
-    (n, p), others = samples.values.shape, samples.others * (tie_chances(samples.others) <= _MOST_TIES)
-    values, design = np.hstack([samples.values, others]), design_matrix(samples.covariates, n)
-    plain, scale = adjusted(values, design)
-    size = min(n - design.shape[1], _dimensions(plain[:, scale > 0])) + 1
+    (n, p), values = samples.values.shape, side_by_side(samples.values, samples.others)
+    values[:, p:] *= tie_chances(values[:, p:]) <= _MOST_TIES
+    # Rank correlations and the published methods need the samples as they were, and are checked against other programs.
+    design, keeps_values = design_matrix(samples.covariates, n), correlation in RANK_METHODS or not weigh
+    (plain, scale), precision = adjusted(values, design), np.float64 if keeps_values else precision_for(p)
+    size = min(n - design.shape[1], _dimensions(plain, np.flatnonzero(scale))) + 1
     if correlation == "auto":
-        correlation = "pearson" if _looks_gaussian(plain[:, :p], plain[:, p:], design) else "normal_scores"
+        correlation = "pearson" if _looks_gaussian(plain, p, design, precision) else "normal_scores"
     if correlation != "pearson":
         scores = normal_scores(values)
         if (bend := Bend.of(values, scores, design)) is not None:
             scores -= bend.at(design)
-        plain = adjusted(scores, design)[0] * (scale > 0)
+        scores[:, scale == 0] = 0
+        plain = adjusted(scores, design)[0]
     if weights is None:
-        weights = sample_weights(plain[:, scale > 0], design) if weigh or correlation != "pearson" else np.ones(n)
-    rows, basis = _weighted(plain, design, weights)
-    own, unweighted = np.ascontiguousarray(rows[:, :p]), None
-    if correlation in RANK_METHODS or not weigh:
+        weights = sample_weights(plain, design) if weigh or correlation != "pearson" else np.ones(n)
+    rows, basis = _weighted(plain, design, weights.astype(precision))
+    lots, rows, unweighted = lots_of(rows[:, :p]), rows.astype(precision, copy=False), None
+    if keeps_values:
         unweighted = plain[:, :p] * scale[:p] + values[:, :p].mean(axis=0) if correlation == "pearson" else plain[:, :p]
-    return Group(own, rows[:, p:], size, scale[:p], correlation, samples.donors, basis, Factors.none(own), unweighted)
+    own, others = np.hsplit(rows, [p])
+    return Group(own, others, size, scale[:p], correlation, samples.donors, basis, Factors.none(own), lots, unweighted)
 
 
-def _dimensions(plain: np.ndarray) -> int:
+def _dimensions(plain: np.ndarray, genes: np.ndarray) -> int:
     """How many directions the samples vary in. Values that were corrected, or rebuilt from components, have lost some.
 
     That shows only if the genes far outnumber those that are left.
     """
-    some = plain[evenly(len(plain), _FOR_RANK)][:, evenly(plain.shape[1], _FOR_RANK)]
+    some = plain[:, genes[evenly(len(genes), _FOR_RANK)]][evenly(len(plain), _FOR_RANK)]
     if some.shape[1] < _LEAST_FOR_RANK:
         return len(plain)
     variances = np.linalg.eigvalsh(some @ some.T if len(some) < some.shape[1] else some.T @ some)
@@ -78,24 +101,25 @@ def _dimensions(plain: np.ndarray) -> int:
 
 def _weighted(plain: np.ndarray, design: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The standardised residuals of weighted least squares, and the basis that they are orthogonal to."""
-    root = np.sqrt(weights)[:, None]
+    root = np.sqrt(weights, dtype=float)[:, None]
     basis = np.linalg.qr(design * root)[0]
-    return standardise(residuals(plain * root, basis))[0], basis
+    return standardise(residuals(plain * root.astype(plain.dtype), basis))[0], basis
 
 
-def _looks_gaussian(own: np.ndarray, others: np.ndarray, design: np.ndarray) -> bool:
+def _looks_gaussian(plain: np.ndarray, n_own: int, design: np.ndarray, precision: DTypeLike) -> bool:
     """By the mean Jarque-Bera statistic of each set of genes, once wild samples and strong factors are allowed for.
 
     Those need not be Gaussian, and ranks would bend the straight line that a gene follows a factor by.
     """
-    own, others = (part[:, part.any(axis=0)] for part in (own, others))
-    own, others = (part[:, some_genes(part)] for part in (own, others))
-    if not (plain := np.hstack([own, others])).size:
+    genes, lots = np.flatnonzero(varying(plain)), gene_lots(plain)
+    own, others = (part[some_genes(lots[part])] for part in np.split(genes, [genes.searchsorted(n_own)]))
+    if not (plain := plain[:, np.r_[own, others]].astype(precision, copy=False)).size:
         return True
     rows = without_components(_weighted(plain, design, sample_weights(plain, design))[0])
     squares = rows**2
-    statistic = len(rows) / 6 * ((squares * rows).mean(axis=0) ** 2 + ((squares**2).mean(axis=0) - 3) ** 2 / 4)
-    parts = (part for part in np.split(statistic, [own.shape[1]]) if len(part))
+    skew, kurtosis = (dot_columns(squares, powers) / len(rows) for powers in (rows, squares))
+    statistic = len(rows) / 6 * (skew**2 + (kurtosis - 3) ** 2 / 4)
+    parts = (part for part in np.split(statistic, [len(own)]) if len(part))
     return all(part.mean() <= 2 + _ALLOWED_EXCESS / np.sqrt(len(part)) for part in parts)
 
 
@@ -105,11 +129,11 @@ def normal_scores(samples: np.ndarray, reference: np.ndarray | None = None) -> n
     The ranks are among the samples themselves, or among `reference`: genes x sorted values.
     """
     if reference is None:
-        n, half_ranks = len(samples), _twice_the_ranks(np.ascontiguousarray(samples.T)).T
+        n, half_ranks = len(samples), _ranked(samples)[0]
     else:
         n, genes = reference.shape[1], zip(reference, np.ascontiguousarray(samples.T), strict=True)
-        half_ranks = np.array([known.searchsorted(x) + known.searchsorted(x, "right") + 1 for known, x in genes]).T
-    return special.ndtri((np.arange(1, 2 * n + 2) / 2 - 3 / 8) / (n + 1 / 4))[half_ranks - 1]
+        half_ranks = np.array([known.searchsorted(x) + known.searchsorted(x, "right") + 1 for known, x in genes])
+    return special.ndtri((np.arange(2 * n + 2).clip(1) / 2 - 3 / 8) / (n + 1 / 4))[half_ranks].T
 
 
 class Bend(NamedTuple):
@@ -139,25 +163,16 @@ class Bend(NamedTuple):
 
 def tie_chances(samples: np.ndarray) -> np.ndarray:
     """For each gene, the chance that two different samples have the same value."""
-    pairs = len(samples) * (len(samples) - 1) // 2
-    return (pairs - _run_starts(np.sort(np.ascontiguousarray(samples.T))).sum(axis=1)) / max(pairs, 1)
+    return _ranked(samples)[1] / max(count_pairs(len(samples)), 1)
 
 
-def _twice_the_ranks(genes: np.ndarray) -> np.ndarray:
-    """As twice SciPy's `rankdata` along the rows, in a fifth of the time."""
-    order, n = np.argsort(genes), genes.shape[1]
-    ordered, doubled = np.take_along_axis(genes, order, axis=1), np.tile(2 * np.arange(1, n + 1), (len(genes), 1))
-    tied = np.flatnonzero((ordered[:, 1:] == ordered[:, :-1]).any(axis=1))
-    doubled[tied] = _run_starts(ordered[tied]) + n + 1 - _run_starts(ordered[tied, ::-1])[:, ::-1]
-    ranks = np.empty_like(doubled)
-    np.put_along_axis(ranks, order, doubled, axis=1)
-    return ranks
-
-
-def _run_starts(ordered: np.ndarray) -> np.ndarray:
-    """For each entry of sorted rows, the position of the first that equals it."""
-    is_new = ordered != np.roll(ordered, 1, axis=1)
-    return np.maximum.accumulate(is_new * np.arange(ordered.shape[1]), axis=1)
+def _ranked(samples: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Genes x samples: twice SciPy's `rankdata`, in a tenth of its time. And each gene's pairs of tied samples."""
+    genes = np.ascontiguousarray(samples.T, float)
+    doubled, tied_pairs = np.empty(genes.shape, np.int64), np.empty(len(genes), np.int64)
+    for span in spans(len(genes), _VALUES_IN_CACHE // max(len(samples), 1)):
+        kernels.columns.twice_the_ranks(genes[span], np.argsort(genes[span]), doubled[span], tied_pairs[span])
+    return doubled, tied_pairs
 
 
 class Tails(NamedTuple):
@@ -179,14 +194,14 @@ class Tails(NamedTuple):
 
 def sample_weights(standardised: np.ndarray, design: np.ndarray) -> np.ndarray:
     """The distance is Mahalanobis's, so that a sample far along a strong direction of covariance is not wild."""
-    n, p = standardised.shape
-    weights = np.ones(n)
+    weights, p = np.ones(n := len(standardised)), int(varying(standardised).sum())
     for _ in range(_REWEIGHTINGS if p else 0):
         rows, basis = _weighted(standardised, design, weights)
         if n < p:
-            leverage = 1 - p * np.diag(np.linalg.inv(rows @ rows.T + p * np.eye(n)))
+            root = lapack.dtrtri(np.linalg.cholesky(rows @ rows.T + p * np.eye(n)).T)[0].T
+            leverage = 1 - p * dot_columns(root, root)
         else:
-            leverage = distances(rows, metric(rows))
+            leverage = distances(rows, metric(rows, p).astype(rows.dtype))
         left = 1 - (basis**2).sum(axis=1)
         if (free := left > _LEAST_LEFT).any():
             # From the fit to all other samples.
@@ -195,9 +210,9 @@ def sample_weights(standardised: np.ndarray, design: np.ndarray) -> np.ndarray:
     return weights
 
 
-def metric(rows: np.ndarray) -> np.ndarray:
+def metric(rows: np.ndarray, p: int) -> np.ndarray:
     # A ridge of p / n on the correlation matrix fades as samples grow, and with it any bias that the weights bring.
-    return np.linalg.inv(rows.T @ rows + rows.shape[1] * np.eye(rows.shape[1]))
+    return np.linalg.inv(rows.T @ rows + p * np.eye(rows.shape[1]))
 
 
 def distances(rows: np.ndarray, metric: np.ndarray) -> np.ndarray:

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from transnet.ggm._arrays import in_blocks
 from transnet.ggm._check import GeneChecks, chance_of_losing_edges
 from transnet.ggm._coexpression import Coexpression
 from transnet.ggm._edges import Borrowing, Ranking, Tests, families
@@ -22,21 +23,29 @@ class Shortlist(NamedTuple):
     marked: np.ndarray  # positions among the scored pairs
     at: np.ndarray  # the same
     qval: np.ndarray
-    unaided: np.ndarray | None  # with sources, their q-values if s were zero
+    unaided: np.ndarray  # their q-values if s were zero
     mixture: Mixture  # that of the pairs that are not marked
     n_pairs: int  # the pairs that it speaks for
 
     @property
-    def ends(self) -> np.ndarray:
-        """2 x pairs: their genes."""
-        return np.array([genes[self.at] for genes in self.scored.pairs[:2]])
+    def genes(self) -> np.ndarray:
+        """Those that are in some pair."""
+        return np.union1d(*(np.flatnonzero(np.bincount(ends[self.at])) for ends in self.scored.pairs[:2]))
 
-    def tests(self, least_qvalues: np.ndarray) -> Tests:
-        qval, borrowing = np.maximum(self.qval, least_qvalues).astype(np.float32), None
-        if self.unaided is not None:
+    def tests(self, borrowing_from: np.ndarray, alone_from: np.ndarray) -> Tests:
+        """For each gene, the least FDR at which it may borrow, and that at which it may have partners of its own."""
+        borrowing_from, alone_from = borrowing_from.astype(np.float32), alone_from.astype(np.float32)
+
+        def allowed(at: np.ndarray, qval: np.ndarray, unaided: np.ndarray) -> np.ndarray:
+            for gene in (ends[at] for ends in self.scored.pairs[:2]):
+                qval = np.maximum(qval, np.minimum(borrowing_from[gene], np.maximum(alone_from[gene], unaided)))
+            return qval
+
+        qval, borrowing = in_blocks(allowed, self.at, self.qval, self.unaided), None
+        if self.scored.source_corr is not None:
             weight = min(1 / (1 + self.scored.ratio**2), _MOST_FOR_SOURCES)
             borrowing = Borrowing(self.mixture.in_sources * self.n_pairs, self.mixture.borne_out, weight)
-        return self.scored.tests(self.marked, Ranking(self.at[qval < 1].astype(np.int32), qval[qval < 1]), borrowing)
+        return self.scored.tests(self.marked, Ranking(self.at[qval < 1], qval[qval < 1]), borrowing)
 
 
 def rank_direct(scored: Scored, scope: Scope) -> Tests:
@@ -45,8 +54,7 @@ def rank_direct(scored: Scored, scope: Scope) -> Tests:
         return scored.tests(scope.marks(scored.pairs, scored.n_genes))
     found = _shortlist(scored, scored, scope, scored.pairs.total)
     lost = chance_of_losing_edges(_scores(scored), found.mixture, scored.n_genes)
-    assert found.unaided is not None
-    return found.tests(np.minimum(lost[found.ends].max(axis=0), found.unaided))
+    return found.tests(lost, np.zeros(len(lost)))
 
 
 def rank_coexpression(coexpression: Coexpression, prepared: np.ndarray, scope: Scope) -> tuple[Tests, GeneChecks]:
@@ -55,10 +63,10 @@ def rank_coexpression(coexpression: Coexpression, prepared: np.ndarray, scope: S
     is_sampled = np.isin(genes, coexpression.sampled)
     found = _shortlist(coexpression.score(scope), coexpression.sample, scope, count_pairs(len(genes)), is_sampled)
     if scope.around is not None:
-        genes = np.flatnonzero(np.bincount(np.r_[scope.around, found.ends.ravel()]))
+        genes = np.union1d(scope.around, found.genes)
     samples, spread = [prepared, target.rows], coexpression.scale.null.spread
     checks = GeneChecks.of(genes, coexpression.rows_of, samples, target.size, spread)
-    return found.tests(checks.least_qvalues(found.ends, found.unaided)), checks
+    return found.tests(*checks.least_qvalues(target.n_genes, has_sources=coexpression.theirs is not None)), checks
 
 
 def _shortlist(
@@ -68,7 +76,10 @@ def _shortlist(
     marked = scope.marks(scored.pairs, scored.n_genes)
     in_sample = marked if sample is scored else scope.marks(sample.pairs, sample.n_genes)
     each = families(in_sample, len(sample.t), sample.pairs.total, always=bool(len(marked)))
-    posteriors = [Posterior.fit(_scores(sample).subset(among), sample.ratio, n, whole_lists) for among, n in each]
+    posteriors = [
+        Posterior.fit(_scores(sample), sample.ratio, n, whole_lists, None if among.all() else among)
+        for among, n in each
+    ]
 
     def qvalues(t: np.ndarray, s: np.ndarray, theirs: np.ndarray) -> np.ndarray:
         """A marked pair must also pass among all pairs, as in `apart`."""
@@ -78,7 +89,8 @@ def _shortlist(
         return found
 
     qval = qvalues(scored.t, scored.s, marked)
-    at, unaided = np.flatnonzero(qval < 1), None
+    at = np.flatnonzero(qval < 1).astype(np.int32)
+    unaided = qval[at]
     if scored.source_corr is not None:
         unaided = qvalues(scored.t[at], np.zeros(len(at), np.float32), at.searchsorted(marked[qval[marked] < 1]))
     return Shortlist(scored, marked, at, qval[at], unaided, posteriors[0].mixture, n_pairs)

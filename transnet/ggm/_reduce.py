@@ -1,7 +1,6 @@
 """Stage 1 for a group too large for memory: a pilot sample is prepared, and takes on the whole group's sums."""
 
 from collections.abc import Iterable
-from dataclasses import replace
 
 import numpy as np
 from scipy import linalg
@@ -19,7 +18,7 @@ def prepare_in_chunks(
 ) -> tuple[Measured, Group]:
     """The whole group, whose own and other genes come side by side in `chunks`. `some` are those at `positions`."""
     pilot, values = prepare(some, correlation), np.hstack([some.values, some.others])
-    pilot_rows, (n, p) = np.hstack([pilot.rows, pilot.others]), (len(covariates), values.shape[1])
+    pilot_rows, (n, p) = np.hstack([pilot.rows, pilot.others], dtype=float), (len(covariates), values.shape[1])
     design = design_matrix(covariates, n)
     reference = None if pilot.correlation == "pearson" else np.sort(np.ascontiguousarray(values.T))
 
@@ -35,7 +34,7 @@ def prepare_in_chunks(
     unit[unit == 0] = 1
     # A gene outside the network that the pilot dropped stays out.
     unit[pilot.n_genes :][~pilot.others.any(axis=0)] = np.inf
-    inverse = metric(pilot_rows)
+    inverse = metric(pilot_rows, p)
     tails = Tails.of(distances((own - design[positions] @ slopes) / unit, inverse), int(np.isfinite(unit).sum()))
 
     raw_scatter = np.zeros((pilot.n_genes, pilot.n_genes))
@@ -54,12 +53,13 @@ def prepare_in_chunks(
     scale = np.sqrt(np.where(left > _CANCELLED * raw_squares, left, 0) / n)
     scale[(scale <= rounding_error(values)) | np.isinf(unit)] = 0
     scatter = scatter[q:, q:] - scatter[q:, :q] @ np.linalg.solve(scatter[:q, :q], scatter[:q, q:])
-    rows, others = np.hsplit(standardise(_nearest_with_scatter(pilot_rows, scatter))[0] * (scale > 0), [pilot.n_genes])
+    whole = standardise(_nearest_with_scatter(pilot_rows, scatter))[0] * (scale > 0)
+    rows, others = np.hsplit(whole.astype(pilot.rows.dtype, order="F"), [pilot.n_genes])
     # The first column of the design is the intercept.
     measured, sums = Measured.of(some), raw_cross[0, : pilot.n_genes]
     raw = standardise(_nearest_with_scatter(measured.rows, raw_scatter - np.outer(sums, sums)))[0]
     measured = measured._replace(rows=(raw / np.sqrt(len(raw))).astype(np.float32))
-    return measured, replace(pilot, rows=rows.copy(), others=others, size=n - q + 1, scale=scale[: pilot.n_genes])
+    return measured, pilot.with_rows(rows, others=others, size=n - q + 1, scale=scale[: pilot.n_genes])
 
 
 def _nearest_with_scatter(rows: np.ndarray, scatter: np.ndarray) -> np.ndarray:

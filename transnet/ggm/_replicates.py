@@ -78,7 +78,7 @@ def samples_overlap(samples: Samples, cleaned: Group) -> bool:
     genes = np.flatnonzero((cleaned.scale > 0) & (tie_chances(samples.values[:_NEIGHBOURHOOD]) <= _MOST_TIES))
     if len(genes) < _GENES_TO_RESEMBLE:
         return False
-    left = cleaned.rows[:, genes := genes[some_genes(cleaned.rows[:, genes])]]
+    left = cleaned.rows[:, genes := genes[some_genes(cleaned.lots[genes])]]
     # Samples drawn at random from many would have left their neighbours behind.
     near = np.argsort(-left @ left[np.argsort(dot_columns(left.T, left.T))[len(left) // 2]])[:_NEIGHBOURHOOD]
     if _resemblance(left[near])[1] <= _MOST_LEFT:

@@ -89,7 +89,8 @@ def as_one_group(groups: Sequence[Group]) -> Group:
     rows = stack(groups)
     donors, none = np.concatenate([group.donors for group in groups]), rows[:, :0]
     size, scale = total_size(groups), groups[0].scale
-    return Group(rows * np.sqrt(len(rows)), none, size, scale, groups[0].correlation, donors, none, Factors.none(rows))
+    rows *= np.sqrt(len(rows))
+    return Group(rows, none, size, scale, groups[0].correlation, donors, none, Factors.none(rows), groups[0].lots)
 
 
 def _of_sets(groups: Sequence[Group], sets: Sequence[np.ndarray]) -> tuple[Change, np.ndarray]:

@@ -47,7 +47,7 @@ def weigh_sources(target: Group, sources: Sequence[Group]) -> SourceWeights:
 
     if not sources:
         return SourceWeights.unjudged(0)
-    first, second = _strongest_pairs(sources, some_genes(target.rows, min(_MOST_GENES, _MOST_PAIRS // target.n_genes)))
+    first, second = _strongest_pairs(sources, some_genes(target.lots, min(_MOST_GENES, _MOST_PAIRS // target.n_genes)))
     own, *each = (dot_columns(g.rows[:, first], g.rows[:, second]) / len(g.rows) for g in (target, *sources))
     sizes = np.array([source.size for source in sources])
     parts = np.transpose(each) * sizes / sizes.sum()

@@ -10,13 +10,11 @@ it, genes that follow a factor closely would keep more of it than the others.
 
 from collections.abc import Sequence
 from dataclasses import replace
-from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from transnet.ggm._arrays import dot_columns
-from transnet.ggm._donors import independent_size
-from transnet.ggm._factors import leading_eigenpairs, loadings_on, side_by_side
+from transnet.ggm._factors import Joined, leading_eigenpairs, loadings_on
 from transnet.ggm._group import Group
 
 # The middling component is the one at half of the samples, or at an eighth of the genes if that comes first.
@@ -31,41 +29,35 @@ _LEAST_LEFT = 0.01
 # For `_without_ordinary_loadings`: the share of the components, and of the median gene's length. A source need only
 # be made no more certain of a factor than the target. In a comparison an ordinary gene must keep nothing.
 _FOR_SOURCES, _FOR_COMPARING = (0.5, 0.3), (1.0, 2.0)
-# A group is a source of each other target.
-_as_sources = WeakKeyDictionary[Group, Group]()
 
 
-def sphere(prepared: Sequence[Group], without_factors: Sequence[Group]) -> list[Group]:
+def sphere(prepared: Joined, without_factors: Sequence[Group]) -> list[Group]:
     """Sphere these groups together. Where they show no factor, or have too few genes, `without_factors` serve."""
     n_factors = without_factors[0].factors.number
     return (turn_down(prepared, n_factors) if n_factors else None) or list(without_factors)
 
 
-def turn_down(prepared: Sequence[Group], n_factors: int = 0) -> list[Group] | None:
+def turn_down(prepared: Joined, n_factors: int = 0) -> list[Group] | None:
     """The groups sphered, by at least so many components. None if they have too few genes."""
-    rows, _ = side_by_side(prepared)
+    groups, rows, size = prepared.groups, prepared.rows, prepared.size
     if rows.shape[1] < LEAST_GENES_TO_SPHERE:
         return None
-    middling = min(independent_size(prepared) // _SAMPLES_PER_COMPONENT, rows.shape[1] // _GENES_PER_COMPONENT)
+    middling = min(size // _SAMPLES_PER_COMPONENT, rows.shape[1] // _GENES_PER_COMPONENT)
     middling = max(middling, n_factors)
 
     scores, kept = _components(rows, middling)
-    loadings, variance = scores.T @ rows, dot_columns(rows, rows)
-    left = np.maximum(variance - (1 - kept**2) @ loadings**2, _LEAST_LEFT * variance)
+    loadings, variance = scores.T.astype(rows.dtype) @ rows, dot_columns(rows, rows)
+    left = np.maximum(variance - (1 - kept**2).astype(rows.dtype) @ loadings**2, _LEAST_LEFT * variance)
     scores, kept = _components(rows / np.sqrt(left), middling)
 
-    parts = np.split(scores, np.cumsum([len(group.rows) for group in prepared])[:-1])
-    removed = (1 - kept)[:, None] * loadings_on(parts, prepared)
-    return [_without(group, part, removed) for group, part in zip(prepared, parts, strict=True)]
+    parts = prepared.by_group(scores)
+    removed = (1 - kept)[:, None] * loadings_on(parts, groups)
+    return [_without(group, part, removed) for group, part in zip(groups, parts, strict=True)]
 
 
 def as_source(sphered: Group) -> Group:
     """Sphering leaves a little of every broad factor, and many sources together would see it."""
-    if sphered.components is None:
-        return sphered
-    if sphered not in _as_sources:
-        _as_sources[sphered] = _without_ordinary_loadings([sphered], *_FOR_SOURCES)[0]
-    return _as_sources[sphered]
+    return _without_ordinary_loadings([sphered], *_FOR_SOURCES)[0]
 
 
 def for_comparing(sphered: Sequence[Group]) -> list[Group]:
@@ -98,9 +90,9 @@ def _components(rows: np.ndarray, middling: int) -> tuple[np.ndarray, np.ndarray
     variance = np.maximum(variance, np.finfo(np.float32).eps * variance[0])
     level = np.min(variance * np.maximum(np.arange(len(variance)) / _USUAL_COMPONENTS, 1) ** _STEEPEST_FALL)
     variance, vectors = variance[variance > level], vectors[:, variance > level]
-    return vectors if is_wide else rows @ vectors / np.sqrt(variance), np.sqrt(level / variance)
+    return vectors if is_wide else rows @ vectors.astype(rows.dtype) / np.sqrt(variance), np.sqrt(level / variance)
 
 
 def _without(group: Group, scores: np.ndarray, removed: np.ndarray) -> Group:
     """`removed` is components x genes. `scores` are the group's part of those of all groups."""
-    return replace(group.less(scores @ removed / group.row_scale)[0], values=None, components=scores)
+    return replace(group.less(scores / group.row_scale, removed)[0], values=None, components=scores)

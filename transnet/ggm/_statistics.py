@@ -61,7 +61,7 @@ class Side(NamedTuple):
         genes, p, to_residuals = self.genes, len(self.genes), self.to_residuals().astype(np.float32)
         left = standardise(stack(self.groups, np.float32) @ to_residuals)[0]
         own = None if around is None else genes.searchsorted(around)
-        keys = most_correlated(left, own, _KEPT_BY_SIDE)
+        keys = most_correlated(left, self.groups[0].lots, own, _KEPT_BY_SIDE)
         keys = np.r_[self.neighbours.pair_keys(), keys]
         return pair_keys(genes[keys // p], genes[keys % p], self.evidence.candidates)
 
@@ -202,13 +202,13 @@ def _across_genome(
     sides: Sequence[Sequence[Group]], to_residuals: Sequence[sparse.csc_array], donors: DonorTerms | None
 ) -> tuple[np.ndarray, np.ndarray | None] | None:
     """The z in the target and in any sources of some of the network's genes, given their neighbours, with others."""
-    sides, genes = [side for side in sides if side], some_genes(sides[0][0].rows)
+    sides, genes = [side for side in sides if side], some_genes(sides[0][0].lots)
     count = min(group.others.shape[1] for side in sides for group in side)
     in_each = [np.any([group.others[:, :count].any(axis=0) for group in side], axis=0) for side in sides]
     others = np.flatnonzero(np.all(in_each, axis=0))[: _PAIRS_FOR_NULL // len(genes)]
     if not len(others):
         return None
-    outside, z = [[replace(group, rows=group.others[:, others]) for group in side] for side in sides], []
+    outside, z = [[group.with_rows(group.others[:, others]) for group in side] for side in sides], []
     for side, beside, residual in zip(sides, outside, to_residuals, strict=False):
         left, scale = standardise(stack(side) @ residual[:, genes])
         corr = left.T @ stack(beside) / math.sqrt(len(left))
@@ -241,7 +241,7 @@ class Direct(NamedTuple):
             pooled, groups = shortlisted_evidence(sources, genes), [source.of_genes(genes) for source in sources]
             theirs = Side(groups, pooled._replace(size=total_size(sources)), source_neighbours(pooled), genes)
         sides = [Side.of_target(target, genes, pooled), theirs] if sources else [Side.of_target(target, genes, guide)]
-        pairs = choose_pairs(target.rows, lambda: [side.promising(scope.around) for side in sides], scope, genes)
+        pairs = choose_pairs(target.lots, lambda: [side.promising(scope.around) for side in sides], scope, genes)
         found = cls(target.n_genes, pairs, known := pairs.within(genes), sides[0])
         if not sources:
             return found

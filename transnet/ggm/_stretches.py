@@ -29,14 +29,13 @@ class Loci(NamedTuple):
 
 def find_stretches(group: Group, loci: Loci) -> np.ndarray:
     """Each gene's chromosome if the gene is in a stretch, and otherwise zero."""
-    from scipy.ndimage import median_filter
-
     found, least = np.zeros_like(loci.chromosome), max(_LEAST_Z / np.sqrt(group.size), _LEAST_CORRELATION)
     for chromosome in np.flatnonzero(np.bincount(loci.chromosome)[1:] > _FLANK) + 1:
         genes = np.flatnonzero(loci.chromosome == chromosome)
         genes = genes[np.argsort(loci.position[genes], kind="stable")]
         corr = _regional_correlations(group.rows[:, genes], loci.position[genes])
-        found[genes[median_filter(corr, 2 * _FLANK + 1, mode="reflect") > least]] = chromosome
+        votes = np.convolve(np.pad(corr > least, _FLANK, "symmetric"), np.ones(2 * _FLANK + 1), "valid")
+        found[genes[votes > _FLANK]] = chromosome
     return found
 
 

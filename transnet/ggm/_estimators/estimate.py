@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -151,7 +151,7 @@ def cross_validate(
     p, folds = target.n_genes, target.folds(FOLDS, rng)
     # With many genes a fold's correlations cost more than its columns, so half of the folds take twice the columns.
     count = FOLDS if p <= _MANY_GENES else FOLDS // 2
-    genes = np.resize(gene_order(target.rows)[rng.permutation(p)], (count, min(p, _GENES_PER_FOLD * FOLDS // count)))
+    genes = np.resize(gene_order(target.lots)[rng.permutation(p)], (count, min(p, _GENES_PER_FOLD * FOLDS // count)))
     tasks = [(folds == fold, genes[fold]) for fold in range(count)]
     parts = map_tasks(_validate_fold, tasks, candidates, target, list(sources), genes=p, label="Tuning")
     return HeldOutLoss(*(np.mean(part, axis=0) for part in zip(*parts, strict=True)))
@@ -174,7 +174,7 @@ def independent(group: Group) -> Group:
     spread = np.linalg.qr(np.random.default_rng(0).standard_normal((m - k, len(along))))[0]
     along *= np.where((along**3).sum(axis=1, keepdims=True) < 0, -1, 1)
     rows += spread[np.argsort(np.argsort(rows.sum(axis=1)))] @ along
-    return replace(group.subset(keep), rows=standardise(rows)[0], size=m - k)
+    return group.subset(keep).with_rows(standardise(rows)[0], size=m - k)
 
 
 def _with_partners(groups: Sequence[Group], genes: np.ndarray) -> np.ndarray:

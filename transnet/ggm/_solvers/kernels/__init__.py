@@ -6,10 +6,10 @@ A module is imported when it is first used, because numba would be most of the t
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-__all__ = ["cholesky", "concordance", "dantzig", "lasso", "mixture", "simplex"]
+__all__ = ["cholesky", "columns", "concordance", "dantzig", "lasso", "mixture", "simplex"]
 
 if TYPE_CHECKING:
-    from transnet.ggm._solvers.kernels import cholesky, concordance, dantzig, lasso, mixture, simplex
+    from transnet.ggm._solvers.kernels import cholesky, columns, concordance, dantzig, lasso, mixture, simplex
 else:
 
     def __getattr__(name: str) -> object:

@@ -110,3 +110,15 @@ def interpolate(tables: np.ndarray, t: np.ndarray, row: np.ndarray, column: np.n
         upper = tables[side, i, j] + across * (tables[side, i, right] - tables[side, i, j])
         lower = tables[side, below, j] + across * (tables[side, below, right] - tables[side, below, j])
         found[k] = upper + down * (lower - upper)
+
+
+@kernel
+def tally(
+    losses: np.ndarray, bins: np.ndarray, ends: np.ndarray, counts: np.ndarray, sums: np.ndarray, largest: np.ndarray
+) -> None:
+    """Count each pair in its bin, in the rows of both its `ends`, and add its loss to the same cells of `sums`."""
+    for k in range(len(losses)):
+        largest[bins[k]] = max(largest[bins[k]], losses[k])
+        for end in range(2):
+            counts[ends[end, k], bins[k]] += 1
+            sums[ends[end, k], bins[k]] += losses[k]
