@@ -2,9 +2,8 @@
 
 import json
 from collections import defaultdict
-from functools import cache
 from math import isfinite
-from typing import Any
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -76,21 +75,20 @@ def page_content(shown: Shown) -> dict[str, Any]:
     }
 
 
-def _target(shown: Shown, label: str, kept: dict[tuple[str, str], pd.DataFrame]) -> dict[str, Any]:
+def _target(shown: Shown, label: str, kept: dict[tuple[str, str], np.ndarray]) -> dict[str, Any]:
     results = shown.results
-    n_drawn = {kind: int((kept["edges", kind]["target"] == results.named(label)).sum()) for kind in shown.kinds}
     return {
         "label": results.named(label),
         "fdr": shown.fdr(label),
         "modules": module_names(shown, label),
-        "networks": {kind: _network(shown, label, kind, n_drawn[kind]) for kind in shown.kinds},
+        "networks": {kind: _network(shown, label, kind, kept["edges", kind]) for kind in shown.kinds},
     }
 
 
-def _network(shown: Shown, label: str, kind: str, n_drawn: int) -> dict[str, Any]:
+def _network(shown: Shown, label: str, kind: str, kept: np.ndarray) -> dict[str, Any]:
     """The places of the genes, and the calibration. The page takes the edges from their table."""
     results, network = shown.results, shown.network(label, kind)
-    edges = shown.rows("edges", label, kind).head(n_drawn)
+    edges = shown.rows("edges", label, kind, among=kept)
     first, second = np.divmod(shown.keys(edges), network.n_genes)
     links = Links.plain(first, second, edges["partial_corr"].to_numpy())
     genes = np.unique(links.ends)
@@ -105,40 +103,50 @@ def _network(shown: Shown, label: str, kind: str, n_drawn: int) -> dict[str, Any
     }
 
 
-def _tables(shown: Shown) -> tuple[list[dict[str, Any]], dict[tuple[str, str], pd.DataFrame]]:
-    """Their content, and the rows that it holds. The longest tables are cut until all fit."""
-
-    @cache
-    def cut(key: tuple[str, str], n_rows: int) -> tuple[dict[str, Any], pd.DataFrame, int]:
-        content = _table(*key, rows := _first_rows(shown.tables[key], n_rows), shown.tables[key])
-        return content, rows, len(json.dumps(content, separators=(",", ":")))
-
-    most = min(_MOST_ROWS, max(map(len, shown.tables.values())))
-    while True:
-        content, kept, sizes = zip(*(cut(key, min(most, len(one))) for key, one in shown.tables.items()), strict=True)
-        if (size := sum(sizes)) <= _MOST_BYTES or not most:
-            return list(content), dict(zip(shown.tables, kept, strict=True))
+def _tables(shown: Shown) -> tuple[list[dict[str, Any]], dict[tuple[str, str], np.ndarray]]:
+    """Their content, and the positions of the rows that it holds. The longest tables are cut until all fit."""
+    encoded = {key: _Encoded.of(table) for key, table in shown.tables.items()}
+    most = max(len(table.rows) for table in encoded.values())
+    while most and (size := sum(table.n_bytes(most) for table in encoded.values())) > _MOST_BYTES:
         most = int(most * _SLACK * _MOST_BYTES / size)
+    content = [_table(*key, encoded[key], most, whole) for key, whole in shown.tables.items()]
+    return content, {key: table.rows[:most] for key, table in encoded.items()}
 
 
-def _first_rows(table: pd.DataFrame, most: int) -> pd.DataFrame:
-    """The targets, or the comparisons, take turns, so each keeps its strongest rows."""
-    by = [name for name in ("target", "group_a", "group_b") if name in table]
-    if len(table) <= most or not by:
-        return table.head(most)
-    rank = table.groupby(by, sort=False).cumcount().to_numpy()
-    return table.iloc[np.sort(np.argsort(rank, kind="stable")[:most])]
+class _Encoded(NamedTuple):
+    """A table's rows in the order in which they are kept, so that a cut leaves the start of every list."""
+
+    rows: np.ndarray
+    columns: dict[str, tuple[list, np.ndarray]]
+
+    @classmethod
+    def of(cls, table: pd.DataFrame) -> Self:
+        """The targets, or the comparisons, take turns, so each keeps its strongest rows."""
+        by = [name for name in ("target", "group_a", "group_b") if name in table]
+        rank = table.groupby(by, sort=False).cumcount().to_numpy() if by else np.arange(len(table))
+        rows = np.argsort(rank, kind="stable")[:_MOST_ROWS]
+        return cls(rows, {name: _levels_and_codes(column.iloc[rows]) for name, column in table.items()})
+
+    def cut(self, name: str, most: int) -> tuple[list, np.ndarray]:
+        levels, codes = self.columns[name]
+        return levels[: codes[:most].max(initial=-1) + 1], codes[:most]
+
+    def n_bytes(self, most: int) -> int:
+        """As JSON, in which a code takes its digits and a comma."""
+        columns = (self.cut(name, most) for name in self.columns)
+        return sum(len(json.dumps(levels)) + (np.log10(codes + 1).astype(int) + 2).sum() for levels, codes in columns)
 
 
-def _table(name: str, kind: str, kept: pd.DataFrame, whole: pd.DataFrame) -> dict[str, Any]:
+def _table(name: str, kind: str, encoded: _Encoded, most: int, whole: pd.DataFrame) -> dict[str, Any]:
+    order, kept = np.argsort(encoded.rows[:most]), {column: encoded.cut(column, most) for column in whole}
     source = name.replace("module_summary", "modules")
     return {
         "name": name,
         "kind": kind,
         "title": _TITLES.get(name, name.replace("_", " ").capitalize()),
         "about": _ABOUT.get(name) or about(source, kind),
-        "n_rows": len(kept),
-        "left_out": len(whole) - len(kept),
+        "n_rows": len(order),
+        "left_out": len(whole) - len(order),
         # Each target's rows before any were left out.
         "totals": list(whole["target"].value_counts().items()) if "target" in whole else [],
         "columns": [
@@ -148,27 +156,32 @@ def _table(name: str, kind: str, kept: pd.DataFrame, whole: pd.DataFrame) -> dic
                 "title": column.replace("partial_corr", COEXPRESSION) if kind == COEXPRESSION else column,
                 "meaning": _OWN_COLUMNS.get((name, column)) or meaning(source, column, kind),
                 "shaded": column in _CORRELATIONS or column.startswith(PARTIAL_CORR_IN),
-                **_encoded(kept[column]),
+                "levels": levels,
+                "codes": codes[order].tolist(),
+                "is_number": _is_number(whole[column]),
             }
-            for column in kept
+            for column, (levels, codes) in kept.items()
         ],
     }
 
 
-def _encoded(column: pd.Series) -> dict[str, Any]:
-    """The distinct values, with numbers to three digits, and each row's position among them."""
-    if pd.api.types.is_bool_dtype(column):
-        return {"levels": ["no", "yes"], "codes": column.astype(int).tolist()}
-    if not pd.api.types.is_numeric_dtype(column):
+def _is_number(column: pd.Series) -> bool:
+    return pd.api.types.is_numeric_dtype(column) and not pd.api.types.is_bool_dtype(column)
+
+
+def _levels_and_codes(column: pd.Series) -> tuple[list, np.ndarray]:
+    """The distinct values as they first appear, with numbers to three digits, and each row's position among them."""
+    if not _is_number(column):
+        column = column.map({False: "no", True: "yes"}) if pd.api.types.is_bool_dtype(column) else column
         codes, texts = pd.factorize(column, use_na_sentinel=False)
-        return {"levels": list(map(str, texts.fillna(""))), "codes": codes.tolist()}
+        return list(map(str, texts.fillna(""))), codes
     values = column.to_numpy(float)
     with np.errstate(all="ignore"):
         unit = np.maximum(10 ** np.floor(np.log10(np.abs(values)) - 2), np.finfo(float).tiny)
-        values = np.where(values % 1 == 0, values, np.round(values / unit) * unit)
+        values = np.where(values == np.rint(values), values, np.round(values / unit) * unit)
     codes, numbers = pd.factorize(values, use_na_sentinel=False)
     levels = [(int(v) if v.is_integer() else float(f"{v:.3g}")) if isfinite(v) else None for v in numbers.tolist()]
-    return {"levels": levels, "codes": codes.tolist(), "is_number": True}
+    return levels, codes
 
 
 def gene_content(results: Results) -> dict[str, Any]:

@@ -59,11 +59,12 @@ class Shown:
     def fdr(self, target: str) -> float:
         return float(self.results.fdr or self.results.networks.networks[target].fdr)
 
-    def rows(self, name: str, target: str, kind: str = "") -> pd.DataFrame:
-        """A target's rows of a table. Without that table it has neither rows nor columns."""
+    def rows(self, name: str, target: str, kind: str = "", among: np.ndarray | None = None) -> pd.DataFrame:
+        """A target's rows of a table, or of some positions. Without that table it has neither rows nor columns."""
         if (name, kind) not in self.tables:
             return pd.DataFrame()
-        return self.tables[name, kind].iloc[self.by_target[name, kind].get(self.results.named(target), [])]
+        rows = self.by_target[name, kind].get(self.results.named(target), np.empty(0, int))
+        return self.tables[name, kind].iloc[rows if among is None else rows[np.isin(rows, among)]]
 
     def compared(self, name: str, groups: tuple[str, str], kind: str = "") -> pd.DataFrame:
         """The same for a comparison."""
