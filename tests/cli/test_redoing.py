@@ -181,3 +181,20 @@ def test_a_command_that_is_stopped_leaves_no_process_and_no_file(monkeypatch):
 def test_a_figure_that_fails_ends_the_command(monkeypatch):
     monkeypatch.setattr(tn.pl, "modules", lambda *_, **__: np.zeros(2).reshape(3))
     assert "cannot reshape" in transnet("report", "out", "--threads", "2", code=1).stderr
+
+
+def test_rewired_modules_are_tested_once_and_kept_as_they_were(monkeypatch):
+    transnet("report", "out", "--forget", "--figures", "none")
+    fresh = Path("out/rewired_sets.tsv").read_text()
+    transnet("compare", "out", "+a", "b")
+    assert Path("out/rewired_sets.tsv").read_text() == fresh
+
+    kept, plain = anndata.read_h5ad("out/network.h5ad"), anndata.read_h5ad("out/network.h5ad")
+    del plain.uns["transnet_differences"]["differences"]["rewired_modules"]
+    expected = tn.get.rewiring(plain, source="modules", fdr=1)
+    monkeypatch.delattr("transnet.get._differences.load_together")
+    assert len(expected)
+    assert tn.get.rewiring(kept, source="modules", fdr=1).equals(expected)
+    kept.X[0] += 1
+    with pytest.raises(ValueError, match="were changed"):
+        tn.get.rewiring(kept, source="modules")

@@ -8,6 +8,7 @@ from transnet._store.comparisons import (
     SHARING,
     StoredComparison,
     StoredSharing,
+    add_rewired_modules,
     describe_groups,
     read_comparison,
     read_comparisons,

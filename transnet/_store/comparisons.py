@@ -10,7 +10,7 @@ import pandas as pd
 from anndata import AnnData
 
 from transnet._genes.relations import Related
-from transnet._store.entries import Entry, Genes, given, holds, read_entry, write_entry
+from transnet._store.entries import Entry, Genes, as_columns, given, holds, read_entry, write_entry
 from transnet._store.pairs import decode_related, encode_related, positions
 from transnet._utils.checks import check_choice
 from transnet._utils.messages import logger
@@ -44,6 +44,12 @@ class StoredComparison(Entry):
     def rewiring(self) -> pd.DataFrame:
         """A row for each gene."""
         return pd.DataFrame({name: np.asarray(column) for name, column in self._part("rewiring").items()})
+
+    @property
+    def rewired_modules(self) -> pd.DataFrame | None:
+        """A row for each module of the groups together, if those tests were kept."""
+        stored = self._content.get("rewired_modules")
+        return None if stored is None else pd.DataFrame(as_columns({name: stored[name] for name in stored["columns"]}))
 
     @property
     def related(self) -> Related:
@@ -88,6 +94,11 @@ def write_comparison(
     content = _encode(found[DIRECT]) | {COEXPRESSION: _encode(found[COEXPRESSION])}
     content["rewiring"] = {"n_partners": rewired.n_partners, **rewired.change._asdict(), "qval": rewired.qval}
     write_entry(adata, key, "differences", params, genes, content | encode_related(related))
+
+
+def add_rewired_modules(adata: AnnData, key: str, table: pd.DataFrame) -> None:
+    # An h5ad file forgets the order of the columns.
+    adata.uns[key]["differences"]["rewired_modules"] = as_columns({**table, "columns": table.columns})
 
 
 def describe_groups(params: Mapping[str, Any]) -> str:

@@ -16,6 +16,7 @@ from transnet.cli._presentation import KIND
 from transnet.cli._reporting import tell
 from transnet.cli._run_options import FDR_RANGE, SEED, auto_or_number, one_or_all
 from transnet.cli._saved import RESULTS, folder_options, read_saved, updating
+from transnet.get._differences import keep_rewired_modules
 from transnet.ggm import KINDS, METHODS
 from transnet.tl._compare import REST
 
@@ -128,6 +129,8 @@ def compare(a: str, b: str | None, fdr: float | None, n_hidden: Any, **options: 
         fdr = _store.fdr_levels(entry, fdr)[0]
         n_hidden = entry.params["n_hidden"] if n_hidden is None else n_hidden
         tn.tl.compare(adata, a=a, b=b, fdr=fdr, correlation=correlation, n_hidden=n_hidden, **fitted)
+        if not saved.shown.enrich:
+            keep_rewired_modules(adata, _store.DIFFERENCES)
     direct, coexpressed = (len(tn.get.differences(adata, kind=kind)) for kind in KINDS)
     click.echo(
         f"{a} and {b or 'the rest'}: {counted(direct, 'direct edge')}, {coexpressed:,} of co-expression and "

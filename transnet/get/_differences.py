@@ -208,7 +208,16 @@ def _own_modules(adata: AnnData, entry: _store.StoredComparison) -> dict[str, np
     return {name: stored.genes.names[found.genes_of(number)] for number, name in enumerate(found.names)}
 
 
+def keep_rewired_modules(adata: AnnData, key: str) -> None:
+    """Store their tests with a comparison. Every export lists them, and would have to clean the groups again."""
+    if not _own_modules(adata, entry := _store.read_comparison(adata, key)):
+        _store.add_rewired_modules(adata, key, _rewired_sets(adata, entry, "modules"))
+
+
 def _rewired_sets(adata: AnnData, entry: _store.StoredComparison, source: Source) -> pd.DataFrame:
+    if source == "modules" and (kept := entry.rewired_modules) is not None and not _own_modules(adata, entry):
+        reopen_comparison(adata, entry)  # refuses data that have changed
+        return kept
     groups, names, sets = compared_sets(adata, entry, source)
     in_all, beyond, explained = rewire_sets(groups.plain, groups.cleaned, sets)
     left = beyond.in_a - beyond.in_b
