@@ -122,7 +122,7 @@ class StoredNetwork:
             columns = {name: columns.pop(name) for name in _PAIR_COLUMNS} | {"stability": found} | columns
         for other in (self.of_kind(kind) for kind in self.kinds if kind != self.kind):
             relation = decode_related(self._arrays, self.n_genes, genes).of(keys)
-            theirs = other.edge_keys(self.fdr if level == 1 else level, genes)
+            theirs = other.edge_keys(self.fdr if level == 1 else level, genes) if len(keys) else keys
             columns["relation"] = np.array(RELATIONS, object)[relation]
             columns["in_both"] = ggm.look_up(theirs, theirs, keys, -1) >= 0
             rows = rows if related else rows[relation[rows] == 0]

@@ -94,11 +94,15 @@ class StoredTests(ggm.Tests):
     def positions(self, fdr: float, genes: np.ndarray | None = None) -> np.ndarray:
         """With `genes`, those of their edges alone."""
         if (listed := self.stored.get("edges")) and listed["fdr"] == fdr:
-            is_edge = np.unpackbits(listed["bits"], bitorder="little").view(bool)
+            bits = listed["bits"]
         else:
             is_edge = np.zeros(len(self.statistics.partial_corr), bool)
             is_edge[super().positions(fdr)] = True
-        return np.flatnonzero(is_edge) if genes is None else (theirs := self.with_genes(genes))[is_edge[theirs]]
+            bits = np.packbits(is_edge, bitorder="little")
+        if genes is None:
+            return np.flatnonzero(np.unpackbits(bits, bitorder="little").view(bool))
+        theirs = self.with_genes(genes)
+        return theirs[(bits[theirs >> 3] >> (theirs & 7)) & 1 > 0]
 
     def target_qvalues(self, at: np.ndarray) -> np.ndarray:
         if not len(at):

@@ -47,8 +47,8 @@ def _on_factors(network: StoredNetwork, genes: Genes, asked: np.ndarray) -> Iter
             f"{factors.names[k]}{leading and f' ({leading})'} alone holds {shares[k]:.0%}. Genes that share only "
             "a broad factor with it are not among its partners, but among that factor's genes."
         )
-        partners = network.of_kind(COEXPRESSION).edge_keys(genes=np.array([gene]))
-        yield Note(text, shares[k] > _MOST_OF_THE_VARIANCE or not len(partners))
+        coexpression, is_one_factor = network.of_kind(COEXPRESSION), shares[k] > _MOST_OF_THE_VARIANCE
+        yield Note(text, is_one_factor or not len(coexpression.edge_keys(genes=np.array([gene]))))
 
 
 def _on_borrowing(network: StoredNetwork, genes: Genes, asked: np.ndarray) -> Iterator[Note]:
