@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import mmap
 import os
 import re
 import signal
@@ -14,6 +15,7 @@ from typing import Any
 
 from transnet._utils.files import scratch_in
 from transnet._utils.messages import listing
+from transnet._utils.parallel import map_threads
 
 MANIFEST = "run.json"
 _LOCK = ".transnet-lock"
@@ -56,8 +58,11 @@ def checksum(path: Path) -> str | None:
     """None if there is no such file."""
     if not path.is_file():
         return None
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+    if not path.stat().st_size:  # which cannot be mapped
+        return hashlib.sha256().hexdigest()
+    # In one call, during which other threads can run.
+    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
+        return hashlib.sha256(content).hexdigest()
 
 
 class RunFolder:
@@ -112,7 +117,8 @@ class RunFolder:
                 yield scratch
             except OSError as error:
                 raise OSError(f"Cannot write to {str(self.path)!r}: {error.strerror or error}.") from error
-            checksums = {name: self._checksums[name] if name in kept else checksum(scratch / name) for name in names}
+            new = dict(zip(names, map_threads(checksum, [scratch / name for name in names]), strict=True))
+            checksums = new | {name: self._checksums[name] for name in kept}
             # The record goes first and comes last, so a folder that has one is complete.
             present = [*sorted(name for name in names if checksums[name]), MANIFEST]
             files = [name for name in present if name not in kept]

@@ -1,6 +1,7 @@
 """The results that a later command reads, and the folder that it then brings up to date."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
@@ -92,9 +93,11 @@ def updating(
         )
     read = [*shown.inputs, *files_among(inputs), *[file] * (not in_place)]
     folder = RunFolder(out, read, overwrite=options["overwrite"])
-    saved = Saved(read_saved(options["results"]), shown)
+    with ThreadPoolExecutor(1) as pool:
+        is_intact = pool.submit(lambda: in_place and folder.is_intact(H5AD))
+        saved = Saved(read_saved(options["results"]), shown)
     folder.check([H5AD])
-    is_current = in_place and record["transnet_version"] == __version__ and folder.is_intact(H5AD)
+    is_current = is_intact.result() and record["transnet_version"] == __version__
     if not is_current or shown.changed_since(record):
         shown.check(saved.adata)
     if not is_current:
