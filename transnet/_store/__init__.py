@@ -43,6 +43,7 @@ from transnet._store.networks import (
     StoredNetwork,
     StoredNetworks,
     add_networks,
+    encode_fit,
     new_network,
     read_networks,
     without_samples,

@@ -1,7 +1,9 @@
 """The stored networks."""
 
+import operator
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -17,6 +19,7 @@ from transnet._store.entries import Entry, Genes, as_columns, chosen, given, hol
 from transnet._store.pairs import StoredTests, decode_related, edge_columns, encode_related, encode_tests, keys_of
 from transnet._utils.checks import check_choice, check_fraction
 from transnet._utils.messages import listing, logger
+from transnet._utils.parallel import map_threads
 from transnet._utils.terms import code, option, record
 
 _SOURCE_COLUMNS = {
@@ -277,28 +280,20 @@ def without_samples(stored: Mapping[str, Any]) -> dict[str, Any]:
     return {**stored, "networks": {at: stripped(network) for at, network in stored["networks"].items()}}
 
 
-def new_network(
-    fit: ggm.Network,
-    sources: Sequence[Mapping[str, Any]],
-    groups: Sequence[tuple],
-    factors: ggm.Factors,
-    samples: Iterable[str],
-    around: np.ndarray | None,
-    related: Related,
-    cleaned: ggm.Group,
-    **facts: Any,
-) -> StoredNetwork:
-    """`groups` has the target first. `cleaned` and `factors` are the target's, and `samples` name their rows."""
-    scale = cleaned.scale
+def encode_fit(
+    fit: ggm.Network, target: ggm.Group, around: np.ndarray | None, related: Related, test: str, fdr: float
+) -> dict[str, Any]:
+    """What `new_network` takes of a fit. It is half the size, and needs no more of the data than the cleaned target."""
+    scale = target.scale
     estimate, smallest = fit.estimate, np.min_scalar_type(len(scale))
-    direct, coexpression = (encode_tests(fit.tests[kind], facts["fdr"]) for kind in ggm.KINDS)
+    parts = [partial(encode_tests, fit.tests[kind], fdr) for kind in ggm.KINDS]
+    factors, direct, coexpression = map_threads(operator.call, [partial(ggm.readable_factors, target), *parts])
     arrays: dict[str, Any] = {
         "scale": scale if estimate is None else estimate.scale,
         "unscreened": fit.unscreened.astype(np.int32),
         "tests": direct,
-        "pairs": edge_columns(StoredTests.decode(direct, facts["test"], len(scale)).edges(facts["fdr"])),
+        "pairs": edge_columns(StoredTests.decode(direct, test, len(scale)).edges(fdr)),
         ggm.COEXPRESSION: {"tests": coexpression},
-        "groups": as_columns(pd.DataFrame(groups, columns=list(_GROUP_COLUMNS)).astype(_GROUP_COLUMNS)),
     }
     if estimate is not None:
         symmetric = sparse.triu((estimate.standardised + estimate.standardised.T) / 2, format="coo")
@@ -313,13 +308,26 @@ def new_network(
             for name, column in fit.checks._asdict().items()
         }
     if factors.number:
-        matrices = {name: matrix.astype(np.float32).ravel() for name, matrix in factors._asdict().items()}
-        arrays["factors"] = {"samples": plain.strings(list(samples)), **matrices}
-        arrays["factors"]["weights"] = len(cleaned.rows) * cleaned.root_weights[:, 0] ** 2
+        arrays["factors"] = {name: matrix.astype(np.float32).ravel() for name, matrix in factors._asdict().items()}
+        arrays["factors"]["weights"] = len(target.rows) * target.root_weights[:, 0] ** 2
+    return arrays | {name: getattr(estimate, name, np.nan) for name in ("penalty", "transfer_gain")}
+
+
+def new_network(
+    encoded: Mapping[str, Any],
+    sources: Sequence[Mapping[str, Any]],
+    groups: Sequence[tuple],
+    samples: Iterable[str],
+    **facts: Any,
+) -> StoredNetwork:
+    """`groups` has the target first, and `samples` name the target's rows."""
+    stored = {**encoded, **facts}
+    stored["groups"] = as_columns(pd.DataFrame(groups, columns=list(_GROUP_COLUMNS)).astype(_GROUP_COLUMNS))
+    if "factors" in stored:
+        stored["factors"] = {"samples": plain.strings(list(samples)), **stored["factors"]}
     if sources:
-        arrays["sources"] = as_columns(pd.DataFrame(sources).astype(_SOURCE_COLUMNS))
-    facts |= {name: getattr(estimate, name, np.nan) for name in ("penalty", "transfer_gain")}
-    return StoredNetwork(**facts, _arrays=arrays)
+        stored["sources"] = as_columns(pd.DataFrame(sources).astype(_SOURCE_COLUMNS))
+    return _decode(stored, has_donors=False)
 
 
 def _decode(stored: Mapping[str, Any], has_donors: bool) -> StoredNetwork:

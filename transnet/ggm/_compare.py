@@ -5,7 +5,9 @@ A difference must pass two tests: one with the variance of Gaussian data, and on
 """
 
 import functools
+import operator
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import combinations, pairwise
 from typing import Any, NamedTuple, Self
@@ -34,7 +36,7 @@ from transnet.ggm._neighbours import Neighbours, select_for_target, target_neigh
 from transnet.ggm._null import bulk_spread, widening
 from transnet.ggm._pairs import Pairs, Scope, choose_pairs, correlations, count_pairs, most_correlated, pair_keys
 from transnet.ggm._prepare import prepare
-from transnet.ggm._sphere import for_comparing, sphere
+from transnet.ggm._sphere import for_comparing, sphere, turn_down
 from transnet.ggm._statistics import Given, Side, pair_residuals
 
 # Pairs below this p-value under the Gaussian variance get the second test, if they could be listed at that FDR.
@@ -99,20 +101,11 @@ class Sharing:
     qval: np.ndarray
 
 
-@dataclass(frozen=True, eq=False)
-class Together:
+class Together(NamedTuple):
     plain: list[Group]  # with the hidden factors still in
     cleaned: list[Group]  # with them taken out
-
-    @functools.cached_property
-    def sphered(self) -> list[Group]:
-        """With them turned down. The tests of gene sets never ask for these."""
-        return sphere(Joined.of(self.plain), self.cleaned)
-
-    @functools.cached_property
-    def narrow(self) -> list[Group]:
-        """With only the narrow programmes left of them, for co-expression."""
-        return for_comparing(self.sphered)
+    sphered: list[Group]  # with them turned down
+    narrow: list[Group]  # with only the narrow programmes left of them, for co-expression
 
     def of_kind(self, kind: str) -> list[Group]:
         return self.cleaned if kind == DIRECT else self.narrow
@@ -124,7 +117,15 @@ def clean_together(samples: Sequence[Samples], correlation: str, n_hidden: int |
     if any(group.correlation == "normal_scores" for group in groups):
         both = zip(groups, samples, strict=True)
         groups = [one if one.correlation == "normal_scores" else prepare(raw, "normal_scores") for one, raw in both]
-    return Together(groups, remove_factors(Joined.of(groups), n_hidden))
+    # Each waits on eigenvectors, which one thread finds, so they go side by side.
+    joined = Joined.of(groups)
+    stages = [
+        functools.partial(remove_factors, joined, n_hidden),
+        *[functools.partial(turn_down, joined)] * (n_hidden != 0),
+    ]
+    cleaned, *early = map_threads(operator.call, stages)
+    sphered = sphere(joined, cleaned, *early)
+    return Together(groups, cleaned, sphered, for_comparing(sphered))
 
 
 def compare_groups(groups: Together, scope: Scope) -> dict[str, Differences]:
@@ -262,7 +263,7 @@ def _measured(
 ) -> np.ndarray:
     """`test` of the pairs `at` and their contrasts, with the covariance that the donors of these pools show."""
     rows, donors, _ = Pooled.of(pools)
-    blocks = given.blocks(at, sum(map(len, rows)), variance)
+    blocks = given.blocks(at, max(map(len, rows)), variance)
     return np.concatenate(
         map_blocks(_score_test, blocks, rows, donors, given.lists, test, label="Checking differences")
     )
@@ -337,11 +338,18 @@ def _under_gaussian(block: tuple[np.ndarray, ...], persistence: np.ndarray, func
 
 def _contrasts(correlation: np.ndarray, spread: np.ndarray) -> np.ndarray:
     """For each pair, the inverse covariance of the groups' estimates, with their common mean projected out."""
-    values, vectors = np.linalg.eigh(correlation)
-    vectors = vectors / spread[:, :, None]
-    inverse = (vectors / np.maximum(values, 1 - _MOST_OVERLAP)[:, None, :]) @ vectors.mT
+    inverse = _bounded_inverse(correlation) / (spread[:, :, None] * spread[:, None, :])
     sums = inverse.sum(axis=2)
     return inverse - sums[:, :, None] * sums[:, None, :] / sums.sum(axis=1)[:, None, None]
+
+
+def _bounded_inverse(correlation: np.ndarray) -> np.ndarray:
+    # Mostly no eigenvalue is below the floor, which a factorisation shows far sooner.
+    with suppress(np.linalg.LinAlgError):
+        np.linalg.cholesky(correlation - (1 - _MOST_OVERLAP) * np.eye(correlation.shape[1]))
+        return np.linalg.inv(correlation)
+    values, vectors = np.linalg.eigh(correlation)
+    return (vectors / np.maximum(values, 1 - _MOST_OVERLAP)[:, None, :]) @ vectors.mT
 
 
 def _departures(values: np.ndarray, contrasts: np.ndarray) -> np.ndarray:

@@ -148,11 +148,10 @@ def fit_network(recipe: Recipe, target: Cleaned, sources: Sequence[Cleaned], sco
     if recipe.tests_alone:
         weights = weigh_sources(own, theirs)
         find = partial(find_edges, target, sources, scope, confounded=recipe.n_hidden != 0, weights=weights)
-        parts: list[Callable] = [partial(find, [COEXPRESSION]), partial(find, [DIRECT])]
-        if scope.around is None:
-            parts.append(partial(_estimate, recipe, own, weights.apply(theirs), seed))
-        # Around some genes, the tasks take little memory however many genes there are.
-        coexpressed, direct, *estimates = map_tasks(operator.call, parts, genes=own.n_genes * (scope.around is None))
+        estimating = [partial(_estimate, recipe, own, weights.apply(theirs), seed)] * (scope.around is None)
+        # The longest come first. Around some genes, the tasks take little memory however many genes there are.
+        parts: list[Callable] = [*estimating, partial(find, [COEXPRESSION]), partial(find, [DIRECT])]
+        *estimates, coexpressed, direct = map_tasks(operator.call, parts, genes=own.n_genes * len(estimating))
         estimate, edges = next(iter(estimates), None), coexpressed._replace(tests=direct.tests | coexpressed.tests)
     else:
         weights = _weights(recipe, own, theirs)

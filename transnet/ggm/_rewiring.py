@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse, special
 
+from transnet._utils.parallel import map_threads
 from transnet.ggm._compare import Differences, Pooled
 from transnet.ggm._edges import Z_95, benjamini_hochberg
 from transnet.ggm._group import Factors, Group, stack, total_size
@@ -55,8 +56,8 @@ def rewire_genes(groups: Sequence[Group], pairs: Differences) -> GeneRewiring:
     common += common.T
     total = np.maximum(abs(common).sum(axis=0), np.finfo(float).tiny)
     squared = common * common
-    products = [x * (x @ common) / total for x in pooled.rows]
-    scales = [(x**2 * squared.sum(axis=0) + x**2 @ squared) / (2 * total) for x in pooled.rows]
+    terms = (lambda x: x * (x @ common) / total, lambda x: (x**2 * squared.sum(axis=0) + x**2 @ squared) / (2 * total))
+    products, scales = map_threads(lambda term: list(map(term, pooled.rows)), terms)
     change = _change(pooled, products, scales, pairs.spread)
 
     # Over all genes, the weights of their pairs average one, so this is Bonferroni's bound for the genes as a whole.

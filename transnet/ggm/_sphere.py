@@ -31,19 +31,27 @@ _LEAST_LEFT = 0.01
 _FOR_SOURCES, _FOR_COMPARING = (0.5, 0.3), (1.0, 2.0)
 
 
-def sphere(prepared: Joined, without_factors: Sequence[Group]) -> list[Group]:
-    """Sphere these groups together. Where they show no factor, or have too few genes, `without_factors` serve."""
-    n_factors = without_factors[0].factors.number
-    return (turn_down(prepared, n_factors) if n_factors else None) or list(without_factors)
+def sphere(prepared: Joined, without_factors: Sequence[Group], early: list[Group] | None = None) -> list[Group]:
+    """Sphere these groups together. Where they show no factor, or have too few genes, `without_factors` serve.
+
+    `early` is what `turn_down` made of them while the factors were still being counted.
+    """
+    if not (n_factors := without_factors[0].factors.number):
+        return list(without_factors)
+    if early is not None and n_factors <= _middling(prepared):
+        return early
+    return turn_down(prepared, n_factors) or list(without_factors)
+
+
+def _middling(prepared: Joined) -> int:
+    return min(prepared.size // _SAMPLES_PER_COMPONENT, prepared.rows.shape[1] // _GENES_PER_COMPONENT)
 
 
 def turn_down(prepared: Joined, n_factors: int = 0) -> list[Group] | None:
     """The groups sphered, by at least so many components. None if they have too few genes."""
-    groups, rows, size = prepared.groups, prepared.rows, prepared.size
+    groups, rows, middling = prepared.groups, prepared.rows, max(_middling(prepared), n_factors)
     if rows.shape[1] < LEAST_GENES_TO_SPHERE:
         return None
-    middling = min(size // _SAMPLES_PER_COMPONENT, rows.shape[1] // _GENES_PER_COMPONENT)
-    middling = max(middling, n_factors)
 
     scores, kept = _components(rows, middling)
     loadings, variance = scores.T.astype(rows.dtype) @ rows, dot_columns(rows, rows)

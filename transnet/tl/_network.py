@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import asdict
 from functools import partial
+from typing import Any
 
 import numpy as np
 from anndata import AnnData
@@ -28,10 +29,10 @@ from transnet._study import (
 from transnet._utils.checks import as_seed, check_fraction
 from transnet._utils.docs import shared_parameters
 from transnet._utils.messages import logger
-from transnet._utils.parallel import map_tasks, map_threads, threads
+from transnet._utils.parallel import map_tasks, threads
 from transnet._utils.terms import option, record
 from transnet.get._notes import report_outcome
-from transnet.ggm import Cleaned, Network, Recipe, SourceWeights, fit_network, readable_factors
+from transnet.ggm import Cleaned, Recipe, SourceWeights, fit_network
 
 
 @shared_parameters
@@ -135,12 +136,10 @@ def network(
         check_has_sources(loaded.roles, recipe)
         labels = list(loaded.cleaned)
         tasks = [[labels.index(label) for label in (t, *loaded.roles.sources(t))] for t in roles.targets]
-        shared = list(loaded.cleaned.values()), recipe, genes, related, seed
+        shared = list(loaded.cleaned.values()), recipe, genes, related, seed, float(fdr)
         fits = map_tasks(_fit, tasks, *shared, genes=len(study.columns), label="Targets")
-        networks = map_threads(
-            lambda at: _encode(study, loaded, recipe, roles.targets[at], fits[at][0], fits[at][1], float(fdr), genes),
-            range(len(fits)),
-        )
+        both = zip(roles.targets, fits, strict=True)
+        networks = [_described(study, loaded, recipe, label, *fit, float(fdr)) for label, fit in both]
 
     params = {**study.params, **asdict(recipe), "sources": sources, "fdr": float(fdr), "rng": seed}
     params["around"] = None if genes is None else study.genes.names[genes].tolist()
@@ -157,28 +156,35 @@ def network(
 
 
 def _fit(
-    positions: list[int], groups: list[Cleaned], recipe: Recipe, around: np.ndarray | None, related: Related, seed: int
-) -> tuple[Network, Related]:
+    positions: list[int],
+    groups: list[Cleaned],
+    recipe: Recipe,
+    around: np.ndarray | None,
+    related: Related,
+    seed: int,
+    fdr: float,
+) -> tuple[dict[str, Any], SourceWeights]:
     target, *sources = (groups[at] for at in positions)
     related = related.in_groups([target.sphered])
-    return fit_network(recipe, target, sources, related.scope(around), seed), related.around(around)
+    fit = fit_network(recipe, target, sources, related.scope(around), seed)
+    encoded = _store.encode_fit(fit, target.without_factors, around, related.around(around), recipe.edge_test, fdr)
+    return encoded, fit.sources
 
 
-def _encode(
+def _described(
     study: Study,
     loaded: Loaded,
     recipe: Recipe,
     target: str,
-    fit: Network,
-    related: Related,
+    encoded: dict[str, Any],
+    weights: SourceWeights,
     fdr: float,
-    around: np.ndarray | None,
 ) -> _store.StoredNetwork:
     judged, sources = loaded.roles.sources(target), []
     for label, reason in loaded.roles.offered.items():
         if label == target:
             continue
-        weighed = SourceWeights.unjudged(1, weight=0) if reason else fit.sources
+        weighed = SourceWeights.unjudged(1, weight=0) if reason else weights
         row = {name: values[0 if reason else judged.index(label)] for name, values in vars(weighed).items()}
         row |= {"source": label, "n_samples": study.count(label), "used": row["weight"] > 0}
         row["shared_donors"] = study.individuals.shared_donors(target, label)
@@ -193,14 +199,4 @@ def _encode(
     factors = {label: loaded.groups[label].factors for label in (target, *judged)}
     groups = [(label, found.number, found.shares.sum(), study.fingerprint(label)) for label, found in factors.items()]
     samples = sample_names(study, target, len(loaded.groups[target].rows))
-    return _store.new_network(
-        fit,
-        sources,
-        groups,
-        readable_factors(loaded.groups[target]),
-        samples,
-        around,
-        related,
-        loaded.groups[target],
-        **facts,
-    )
+    return _store.new_network(encoded, sources, groups, samples, **facts)
