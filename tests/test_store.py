@@ -176,9 +176,8 @@ def test_a_stored_file_gives_the_tables_that_its_own_release_gave(version, refer
         expected = pd.read_csv(reference_folder / f"format_{version}_{name}.csv.gz").fillna(
             {"note": "", "relation": ""}
         )
-        pd.testing.assert_frame_equal(table[expected.columns], expected, check_dtype=False, rtol=1e-9, atol=0)
+        pd.testing.assert_frame_equal(table, expected, check_dtype=False, rtol=1e-9, atol=0)
     every = tn.get.edges(adata, fdr=1)
-    assert every["borrowed"].equals((every["qval"] < every["qval_target"]) & (every["z"].abs() < 1.959964))
     listed, columns = every[every["qval"] <= 0.3].reset_index(drop=True), every.columns.drop("in_both", errors="ignore")
     pd.testing.assert_frame_equal(tn.get.edges(adata, fdr=0.3)[columns], listed[columns])
 
@@ -265,7 +264,7 @@ def test_a_stored_file_keeps_coexpression_and_a_network_around_a_gene(version, r
     adata = ad.read_h5ad(reference_folder / f"format_{version}.h5ad")
     tables = [tn.get.edges(adata, kind="coexpression", fdr=0.5, key=key) for key in ("transnet", "around")]
     expected = pd.read_csv(reference_folder / f"format_{version}_coexpression.csv.gz").fillna({"relation": ""})
-    pd.testing.assert_frame_equal(pd.concat(tables, ignore_index=True)[expected.columns], expected, check_dtype=False)
+    pd.testing.assert_frame_equal(pd.concat(tables, ignore_index=True), expected, check_dtype=False)
 
 
 def test_a_comparison_and_an_evaluation_do_not_outlive_their_data_unnoticed(tissues, tmp_path, caplog):

@@ -1,6 +1,7 @@
 """Two commands in one folder, and a command that is stopped while it moves its files."""
 
 import signal
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -86,7 +87,11 @@ def test_a_command_does_not_move_its_files_among_those_of_another(monkeypatch):
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
 @pytest.mark.parametrize("name", ["edges.tsv", "run.json"])
-def test_a_command_that_is_stopped_among_its_moves_leaves_the_folder_as_it_was(stop, name, monkeypatch):
+def test_a_command_that_is_stopped_among_its_moves_leaves_the_folder_as_it_was(stop, name, monkeypatch, request):
+    # A shell ignores Ctrl-C in what it starts in the background.
+    request.addfinalizer(
+        partial(signal.signal, signal.SIGINT, signal.signal(signal.SIGINT, signal.default_int_handler))
+    )
     assert transnet(FIRST).exit_code == 0
     before = contents()
     once_before(

@@ -48,3 +48,4 @@ from transnet._store.networks import (
     read_networks,
     without_samples,
 )
+from transnet._store.pairs import rests_on_sources

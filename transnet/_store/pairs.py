@@ -121,10 +121,8 @@ class StoredTests(ggm.Tests):
         columns = edge_columns(self.numbers(at))
         if "plain_corr" in self.stored:
             columns |= {name: self._rounded(name, at).astype(float) for name in _ROUNDED}
-        # An edge rests on the sources if they helped it, and its interval in the target has room for zero.
-        may_borrow = "source_corr" in self.stored or "plain_corr" not in self.stored
-        is_helped = may_borrow & (columns["qval"] < columns["qval_target"])
-        return columns | {"borrowed": is_helped & (np.abs(columns["z"]) < ggm.Z_95)}
+            columns["borrowed"] = rests_on_sources(columns) & ("source_corr" in self.stored)
+        return columns
 
     def strength(self, at: np.ndarray, z: np.ndarray) -> np.ndarray:
         """What a list is ordered by: the mean correlation in the target and in the sources, or else the size of z."""
@@ -136,6 +134,11 @@ class StoredTests(ggm.Tests):
 
     def _rounded(self, name: str, at: np.ndarray) -> np.ndarray:
         return self.stored[name][at] / np.float32(_WHOLE) if name in self.stored else np.full(len(at), np.nan)
+
+
+def rests_on_sources(edges: Any) -> np.ndarray:
+    """The pairs of a table that the sources helped, and whose interval in the target has room for zero."""
+    return np.asarray((edges["qval"] < edges["qval_target"]) & (abs(edges["z"]) < ggm.Z_95))
 
 
 def _has_one_of(genes: np.ndarray, *ends: np.ndarray) -> np.ndarray:

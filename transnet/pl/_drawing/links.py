@@ -10,7 +10,7 @@ import pandas as pd
 from scipy import sparse
 
 from transnet._data.samples import Label
-from transnet._store import Entry, StoredNetworks, fdr_levels
+from transnet._store import Entry, StoredNetworks, fdr_levels, rests_on_sources
 from transnet._utils.messages import counted
 from transnet._utils.terms import option
 from transnet.ggm import COEXPRESSION, DIRECT
@@ -71,7 +71,8 @@ def stored_links(
 def links_of(edges: pd.DataFrame) -> Links:
     first, second, partial_corr = (edges[name].to_numpy() for name in ("first", "second", "partial_corr"))
     marked = (edges["relation"] != "").to_numpy() if "relation" in edges else np.zeros(len(edges), bool)
-    return Links(first, second, partial_corr, edges["borrowed"].to_numpy(), marked)
+    borrowed = edges["borrowed"].to_numpy() if "borrowed" in edges else rests_on_sources(edges)
+    return Links(first, second, partial_corr, borrowed, marked)
 
 
 def linked(networks: Sequence[Links]) -> np.ndarray:

@@ -87,6 +87,9 @@ class Shown:
             table = table.assign(other_sign_in=self._other_sign_in(table, kind))
         if name == "modules":
             return table[table["module"] != _store.UNASSIGNED]
+        # A result without the sources' correlations has no such column.
+        if name == "edges" and "borrowed" not in table:
+            table = table.assign(borrowed=_store.rests_on_sources(table))
         return self._with_relation(table) if "gene_a" in table and "relation" not in table else table
 
     def _other_sign_in(self, sharing: pd.DataFrame, kind: str) -> list[str]:
