@@ -46,3 +46,17 @@ def test_stability_needs_the_data_of_the_fit(tissues):
             tn.tl.stability(part)
     with pytest.raises(ValueError, match="fewer than the 20"):
         tn.tl.stability(tissues, fraction=0.1)
+
+
+@pytest.mark.parametrize(("n_groups", "fdr"), [(4, 0.1), (1, 0.4)])
+def test_stability_among_many_genes_is_that_of_testing_every_pair_again(n_groups, fdr, monkeypatch):
+    adata = tn.datasets.simulate("banded", n_genes=560, n_target=80, n_source=120)[: 120 * n_groups - 40].copy()
+    tn.tl.network(adata, "tissue", target="target", fdr=fdr)
+    screened = tn.tl.stability(adata, n_subsamples=4, copy=True)
+    monkeypatch.setattr("transnet.ggm._subsamples._FAIR_PAIRS", 10**9)
+    tn.tl.stability(adata, n_subsamples=4)
+    for kind in ("direct", "coexpression"):
+        found, exact = (tn.get.edges(one, kind=kind)["stability"] for one in (screened, adata))
+        assert (doubtful := exact < 1).sum() > 10
+        assert (found - exact)[doubtful].abs().mean() < 0.05
+        assert found[~doubtful].mean() > 0.99

@@ -96,23 +96,29 @@ class Coexpression:
     theirs: Correlated | None  # as `pool_sources` gives them
     scale: Scale
     sampled: np.ndarray  # the fixed sample of genes
-    sample: Scored  # all their pairs
+    sample: Scored  # their pairs
 
     @classmethod
     def of(
-        cls, target: Group, sources: Correlated | None, *, confounded: bool, sampled: np.ndarray | None = None
+        cls,
+        target: Group,
+        sources: Correlated | None,
+        sampled: np.ndarray | None = None,
+        pairs: Pairs | None = None,
+        *,
+        confounded: bool,
     ) -> Self:
+        """It learns from the `pairs` of the `sampled` genes, by default from all those of the fixed sample."""
         own, sampled = Correlated([target]), fixed_sample(target.lots) if sampled is None else sampled
-        pairs, groups = choose_pairs(target.lots, list, Scope(sampled)), sources.groups if sources else []
+        pairs, groups = pairs or choose_pairs(target.lots, list, Scope(sampled)), sources.groups if sources else []
         ours, theirs = _partials(own, sources, pairs, sampled)
 
         unchanged = [sparse.eye_array(target.n_genes, format="csc")] * 2
         terms = donor_terms(own.donors, sources.donors) if sources else None
         # Unless some group was sphered, the weak correlations that fill the bulk are co-expression too.
         bulk_is_null = any(group.components is not None for group in (target, *groups))
-        every = pairs._replace(fair=np.ones(len(pairs.first), bool))
         how = {"confounded": confounded, "by_bulk": bulk_is_null, "by_genome": True}
-        scale = learn_scale(every, ours, theirs, terms, [[target], groups], unchanged, **how)
+        scale = learn_scale(pairs, ours, theirs, terms, [[target], groups], unchanged, **how)
         scale = scale._replace(ratio=scale.ratio * (1 if target.components is None else _DILUTION))
         return cls(own, sources, scale, sampled, scale.scored(pairs, ours, theirs))
 
@@ -121,9 +127,7 @@ class Coexpression:
         """Of these genes, as a fit with the default options has it, but for `closeness` alone."""
         weights = weigh_sources(target.without_factors, [source.without_factors for source in sources]).weight
         own, pooled = target.sphered.of_genes(genes), pool_sources(target, sources, weights, genes)
-        return cls.of(
-            own, pooled, confounded=True, sampled=some_genes(own.lots, max(_PAIRS_FOR_SCALE // len(genes), 1))
-        )
+        return cls.of(own, pooled, some_genes(own.lots, max(_PAIRS_FOR_SCALE // len(genes), 1)), confounded=True)
 
     @property
     def target(self) -> Group:

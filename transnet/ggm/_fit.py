@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from transnet.ggm._check import GeneChecks
-from transnet.ggm._coexpression import Coexpression, Correlated, pool_sources
+from transnet.ggm._coexpression import Coexpression, pool_sources
 from transnet.ggm._edges import COEXPRESSION, DIRECT, KINDS, Tests
 from transnet.ggm._factors import Joined, remove_factors
 from transnet.ggm._group import Cleaned, Group, Measured, Samples
@@ -63,17 +63,11 @@ def find_edges(
         del direct  # It holds two genes x genes matrices.
     if COEXPRESSION in kinds:
         pooled = pool_sources(target, sources, weights.weight)  # 3. and for which genes
-        tests[COEXPRESSION], checks = judge_coexpression(target, pooled, scope, confounded)
+        coexpression = Coexpression.of(target.sphered, pooled, confounded=confounded)  # 5.
+        tests[COEXPRESSION], checks = rank_coexpression(coexpression, target.prepared, scope)  # 6. and 7.
     return Edges(tests, checks)
 
 
 def judge_direct(direct: Direct, scope: Scope, confounded: bool) -> Tests:
     scored = direct.score(confounded=confounded)  # 5. z scores in the target and in the sources, and their null
     return rank_direct(scored, scope)  # 6. from those two to a q-value, 7. if the genes allow it
-
-
-def judge_coexpression(
-    target: Cleaned, pooled: Correlated | None, scope: Scope, confounded: bool
-) -> tuple[Tests, GeneChecks]:
-    coexpression = Coexpression.of(target.sphered, pooled, confounded=confounded)  # 5.
-    return rank_coexpression(coexpression, target.prepared, scope)  # 6. and 7.

@@ -12,19 +12,19 @@ from transnet._utils.checks import check_above, check_choice, check_whole
 from transnet._utils.parallel import map_tasks
 from transnet.ggm._arrays import GeneError
 from transnet.ggm._check import GeneChecks
-from transnet.ggm._coexpression import Correlated, pool_sources
 from transnet.ggm._edges import COEXPRESSION, DIRECT, KINDS, Statistics, Tests
 from transnet.ggm._estimators.debias import debias, debiased_statistics, with_sandwich_variance
 from transnet.ggm._estimators.estimate import Estimate
 from transnet.ggm._estimators.nodewise import ant
 from transnet.ggm._estimators.table import DEFAULT_METHOD, ESTIMATORS, METHODS, Estimator
-from transnet.ggm._fit import Edges, clean, clean_prepared, find_edges, judge_coexpression, judge_direct
+from transnet.ggm._fit import Edges, clean, clean_prepared, find_edges
 from transnet.ggm._group import RANK_METHODS, Cleaned, Group, Measured, Samples, pearson
 from transnet.ggm._neighbours import strongest_entries
 from transnet.ggm._pairs import Scope, correlations, pairs_with, strongest_pairs, unscreened_genes
 from transnet.ggm._prepare import CORRELATIONS, prepare
 from transnet.ggm._sources import SourceWeights, weigh_sources
-from transnet.ggm._statistics import Direct, calibrated_z
+from transnet.ggm._statistics import calibrated_z
+from transnet.ggm._subsamples import Refit
 
 # Independent samples, beyond one for each covariate.
 MIN_TARGET_SIZE = 20
@@ -149,9 +149,9 @@ def fit_network(recipe: Recipe, target: Cleaned, sources: Sequence[Cleaned], sco
         weights = weigh_sources(own, theirs)
         find = partial(find_edges, target, sources, scope, confounded=recipe.n_hidden != 0, weights=weights)
         estimating = [partial(_estimate, recipe, own, weights.apply(theirs), seed)] * (scope.around is None)
-        # The longest come first. Around some genes, the tasks take little memory however many genes there are.
-        parts: list[Callable] = [*estimating, partial(find, [COEXPRESSION]), partial(find, [DIRECT])]
-        *estimates, coexpressed, direct = map_tasks(operator.call, parts, genes=own.n_genes * len(estimating))
+        # The direct edges reuse the memory that the estimate frees. Around some genes, no task takes much of it.
+        parts: list[Callable] = [*estimating, partial(find, [DIRECT]), partial(find, [COEXPRESSION])]
+        *estimates, direct, coexpressed = map_tasks(operator.call, parts, genes=own.n_genes * len(estimating))
         estimate, edges = next(iter(estimates), None), coexpressed._replace(tests=direct.tests | coexpressed.tests)
     else:
         weights = _weights(recipe, own, theirs)
@@ -181,24 +181,18 @@ def fit_tests(
 
 
 def refitter(
-    recipe: Recipe, target: Cleaned, sources: Sequence[Cleaned], scope: Scope, seed: int, kinds: Sequence[str]
+    recipe: Recipe,
+    target: Cleaned,
+    sources: Sequence[Cleaned],
+    scope: Scope,
+    seed: int,
+    kinds: Sequence[str],
+    fdr: float,
 ) -> Callable[[Cleaned], dict[str, Tests]]:
-    """`fit_tests` for subsamples of the target. The default test keeps the sources' weights and statistics."""
-    if recipe.edge_test != "calibrated":
-        return partial(fit_tests, recipe, sources=sources, scope=scope, seed=seed, kinds=kinds)
-    own, theirs = target.without_factors, [source.without_factors for source in sources]
-    weights = weigh_sources(own, theirs)
-    direct, pooled = Direct.of(own, weights.apply(theirs), scope), pool_sources(target, sources, weights.weight)
-    return partial(_judge_again, direct, pooled, kinds, scope, recipe.n_hidden != 0)
-
-
-def _judge_again(
-    direct: Direct, pooled: Correlated | None, kinds: Sequence[str], scope: Scope, confounded: bool, target: Cleaned
-) -> dict[str, Tests]:
-    tests = {DIRECT: judge_direct(direct.redone(target.without_factors), scope, confounded)}
-    if COEXPRESSION in kinds:
-        tests[COEXPRESSION], _ = judge_coexpression(target, pooled, scope, confounded)
-    return tests
+    """`fit_tests` for subsamples of the target, of which only the edges at that `fdr` are wanted."""
+    if recipe.edge_test == "calibrated":
+        return Refit.of(target, sources, scope, kinds, fdr, recipe.n_hidden != 0)
+    return partial(fit_tests, recipe, sources=sources, scope=scope, seed=seed, kinds=kinds)
 
 
 def _with_plain_corr(tests: Tests, target: Measured, scope: Scope) -> Tests:

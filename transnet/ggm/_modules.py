@@ -25,6 +25,7 @@ from transnet.ggm._factors import Joined
 from transnet.ggm._group import Cleaned, Group
 from transnet.ggm._pairs import ALL_PAIRS_UP_TO
 from transnet.ggm._prepare import tie_chances
+from transnet.ggm._solvers import kernels
 from transnet.ggm._sphere import LEAST_GENES_TO_SPHERE, as_source, turn_down
 
 UNASSIGNED = -1
@@ -61,7 +62,8 @@ _AS_NOISE = 1.5
 _MOST_TIES = 0.04
 # Few genes move after this many rounds.
 _ROUNDS = 2
-_GENES_IN_STRIP = 256
+# The numbers of so many genes with as many others stay in the processor's cache.
+_GENES_IN_STRIP = 384
 # igraph has one random generator for the whole process.
 _igraph_generator = threading.Lock()
 
@@ -88,11 +90,12 @@ class _Blend:
         own, pooled = (1 - share) / np.sqrt(self.sizes[0]), share / np.sqrt(self.sizes[1])
         return np.sqrt(own**2 + pooled**2 + 2 * self.overlap * own * pooled)
 
-    def beyond_chance(self, genes: np.ndarray) -> np.ndarray:
-        """These genes x all: the blended correlations, or a negative number where noise could make them."""
+    def beyond_chance(self, genes: np.ndarray, others: slice) -> np.ndarray:
+        """Genes x others: the blended correlations, or zero where noise could make them."""
         share = self.share[genes, None].astype(np.float32)
-        corr = (1 - share) * (self.own[:, genes].T @ self.own) + share * (self.pooled[:, genes].T @ self.pooled)
-        return corr - (corr <= _chance_z(len(self.share), _CHANCE_LINKS) * self.error(share))
+        own, pooled = (columns[:, genes].T @ columns[:, others] for columns in (self.own, self.pooled))
+        corr = (1 - share) * own + share * pooled
+        return corr * (corr > _chance_z(len(self.share), _CHANCE_LINKS) * self.error(share))
 
 
 def find_modules(
@@ -108,7 +111,7 @@ def find_modules(
         broad = _only(broad, ~_followed_by_others(blend, broad))
         module = _tidy(np.where(broad == UNASSIGNED, fine, broad + fine.max() + 1), min_size)
     else:
-        cores = _leiden(_links(own.n_genes, blend.beyond_chance), resolution, seed)
+        cores = _leiden(_links(own.n_genes, blend.beyond_chance, symmetric=False), resolution, seed)
         module = _grow(blend, _tidy(cores, min_size // 2), min_size, resolution)
         # The parts that a high resolution makes of one module follow each other, and are judged together.
         whole = _merge(blend, module, 1) if resolution > 1 else module
@@ -140,11 +143,11 @@ def _fine_modules(coexpression: Coexpression, min_size: int, resolution: float, 
     own, size = _unit(coexpression.target.rows), coexpression.target.size
     chance = _chance_z(own.shape[1], _CHANCE_LINKS)
 
-    def strength(genes: np.ndarray) -> np.ndarray:
-        z, in_target = coexpression.closeness(genes)
-        return np.where(in_target > _OWN_EVIDENCE, z - chance, in_target - _OWN_EVIDENCE)
+    def strength(genes: np.ndarray, others: slice) -> np.ndarray:
+        z, in_target = coexpression.closeness(genes, others)
+        return (z - chance) * (in_target > _OWN_EVIDENCE)
 
-    links = _links(own.shape[1], strength)
+    links = _links(own.shape[1], strength, symmetric=True)
     linked = len(np.union1d(links.row, links.col))
     module = _tidy(_leiden(links, resolution * linked / _LINKED_PER_RESOLUTION, seed), min_size)
     if (inside := np.flatnonzero(module != UNASSIGNED)).size:
@@ -236,25 +239,25 @@ def _profiles(unit: np.ndarray, some: np.ndarray) -> np.ndarray:
     return profiles
 
 
-def _links(p: int, strength: Callable[[np.ndarray], np.ndarray]) -> sparse.coo_array:
-    """The upper triangle of the graph that links each gene to its nearest, where `strength` is positive.
+def _links(p: int, strength: Callable[[np.ndarray, slice], np.ndarray], *, symmetric: bool) -> sparse.coo_array:
+    """The upper triangle of the graph that links each gene to its nearest, where `strength` is positive."""
+    weights, partners = np.zeros((p, _NEIGHBOURS), np.float32), np.zeros((p, _NEIGHBOURS), np.int64)
+    strips, lock = spans(p, _GENES_IN_STRIP), threading.Lock()
 
-    Its other values should differ, as ties make the search for the largest five times as slow.
-    """
-    count = min(_NEIGHBOURS, p - 1)
+    def offer(tile: np.ndarray, genes: slice, others: slice) -> None:
+        tile = np.ascontiguousarray(tile, np.float32)
+        with lock:
+            kernels.columns.keep_largest(tile, genes.start, others.start, weights, partners)
 
-    def nearest(strip: slice) -> tuple[np.ndarray, ...]:
-        genes = np.arange(p)[strip]
-        weights = strength(genes)
-        weights[np.arange(len(genes)), genes] = 0
-        partners = np.argpartition(weights, -count, axis=1)[:, -count:]
-        weights = np.take_along_axis(weights, partners, axis=1)
-        row, slot = np.nonzero(weights > 0)
-        return weights[row, slot], genes[row], partners[row, slot]
+    def search(genes: slice) -> None:
+        for others in (others for others in strips if not symmetric or others.start >= genes.start):
+            offer(tile := strength(np.arange(genes.start, genes.stop), others), genes, others)
+            if symmetric and others != genes:
+                offer(tile.T, others, genes)
 
-    found = map_threads(nearest, spans(p, _GENES_IN_STRIP), label="Finding nearest genes")
-    weight, gene, partner = (np.concatenate(part) for part in zip(*found, strict=True))
-    links = sparse.csr_array((weight, (gene, partner)), shape=(p, p))
+    map_threads(search, strips, label="Finding nearest genes")
+    gene, slot = np.nonzero(weights)
+    links = sparse.csr_array((weights[gene, slot], (gene, partners[gene, slot])), shape=(p, p))
     return sparse.triu(links + links.T, format="coo")
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from transnet._utils.parallel import map_threads, spans
-from transnet.ggm._arrays import in_blocks, some_genes
+from transnet.ggm._arrays import PAIRS_IN_CACHE, in_blocks, some_genes
 from transnet.ggm._solvers import kernels
 
 # Two million pairs are as many as are worth testing and storing for a target.
@@ -18,6 +18,8 @@ _SCREENED = 1_700_000
 _LEAST_FAIR = 300
 # Enough for BLAS to run at full speed, in little memory.
 GENES_IN_STRIP = 128
+# BLAS multiplies so many pairs of a strip in the time that one pair takes on its own.
+_COST_OF_SINGLE_PAIR = 20
 
 
 class Pairs(NamedTuple):
@@ -27,6 +29,7 @@ class Pairs(NamedTuple):
     second: np.ndarray
     fair: np.ndarray  # the mask of those that were kept whatever their statistics
     total: int  # with those that were screened out, over which the FDR is too
+    stand_ins: np.ndarray = np.empty(0, np.int64)  # the positions of any that are a fair sample of those
 
     def within(self, genes: np.ndarray) -> "Pairs":
         """With the genes numbered by their place among these, which ascend."""
@@ -169,7 +172,14 @@ def correlations(columns: np.ndarray, pairs: Pairs | tuple[np.ndarray, ...], aro
         products = (columns[:, own].T @ columns[:, start:]).astype(np.float32, copy=False)
         kernels.columns.pick(products, rows, int(start), first[at], second[at], found[at])
 
-    map_threads(fill, spans(len(genes), GENES_IN_STRIP), label="Correlations")
+    def fill_singly(block: slice) -> None:
+        kernels.columns.multiply_pairs(by_gene, first[block], second[block], found[block])
+
+    if len(first) * _COST_OF_SINGLE_PAIR < count_pairs(p, len(genes)):
+        by_gene = np.ascontiguousarray(columns.T, np.float32)
+        map_threads(fill_singly, spans(len(first), PAIRS_IN_CACHE), label="Correlations")
+    else:
+        map_threads(fill, spans(len(genes), GENES_IN_STRIP), label="Correlations")
     return found
 
 

@@ -21,6 +21,7 @@ edges of a few hubs cannot pay for doubtful ones elsewhere.
 
 import math
 from collections.abc import Iterator
+from functools import reduce
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -55,6 +56,7 @@ _LARGEST_LOG_ODDS, _LARGEST_LOSS = float(special.logit(_LARGEST_LFSR)), -math.lo
 # Pairs whose losses differ by less than this share, or are all below the least, join a list together.
 _BIN_WIDTH, _LEAST_LOSS = 0.04, 1e-5
 _BINS = math.ceil(math.log(_LARGEST_LOSS / _LEAST_LOSS) / _BIN_WIDTH) + 1
+_NO_PAIRS = np.empty(0, np.int64)
 
 
 class Scores(NamedTuple):
@@ -84,15 +86,23 @@ class Mixture(NamedTuple):
     borne_out: float  # the share of those that the target has too, with the same sign
 
     @classmethod
-    def fit(cls, scores: Scores, among: np.ndarray | None, ratio: float, total: int) -> Self:
-        """`ratio` is t over s for an edge that is as strong in both. Further pairs, up to `total`, have no edge."""
+    def fit(cls, scores: Scores, among: np.ndarray | None, ratio: float, total: int, stand_ins: np.ndarray) -> Self:
+        """`ratio` is t over s for an edge that is as strong in both.
+
+        Further pairs, up to `total`, are like those at the positions `stand_ins`, or else have no edge.
+        """
         chosen = scores.s if among is None else scores.s[among]
         lowest, highest = _row(np.array([chosen.min(initial=0), chosen.max(initial=0)]))
         steps = np.arange(int(np.floor(lowest)), int(np.ceil(highest)) + 1)
-        s_grid, counts = 4 * np.sinh(steps * _STEP / 4), np.zeros((len(steps), len(_T_GRID)), np.int64)
-        for block in scores.blocks(among):
-            cells = _cell(_row(block.s) - int(steps[0]), _column(block.t))
-            counts += np.bincount(cells, minlength=counts.size).reshape(counts.shape)
+        s_grid, shape = 4 * np.sinh(steps * _STEP / 4), (len(steps), len(_T_GRID))
+
+        def on_grid(some: Scores) -> np.ndarray:
+            cells = _cell(_row(some.s) - int(steps[0]), _column(some.t))
+            return np.bincount(cells, minlength=math.prod(shape)).reshape(shape)
+
+        counts = reduce(np.add, map(on_grid, scores.blocks(among)))
+        if len(stand_ins) and (untested := total - counts.sum()):
+            counts = counts + on_grid(scores.subset(stand_ins)) * untested / len(stand_ins)
 
         parts = _components(np.abs(s_grid).max(), ratio)
         in_target = _density(_T_GRID, parts.t, parts.t_spread)
@@ -139,15 +149,14 @@ class Posterior(NamedTuple):
         total: int,
         whole_lists: np.ndarray | None = None,
         among: np.ndarray | None = None,
+        stand_ins: np.ndarray = _NO_PAIRS,
     ) -> Self:
         """`whole_lists` is a mask of the genes that have all their pairs among these, if their lists are to count.
 
         `among` is a mask of the pairs to learn from.
         """
-        mixture, counted = (
-            Mixture.fit(scores, among, ratio, total),
-            np.zeros(1, bool) if whole_lists is None else whole_lists,
-        )
+        mixture = Mixture.fit(scores, among, ratio, total, stand_ins)
+        counted = np.zeros(1, bool) if whole_lists is None else whole_lists
         # Each counted gene has a row, and the others share the last.
         rows, largest = np.where(counted, np.cumsum(counted) - 1, counted.sum()), np.zeros(_BINS, scores.t.dtype)
         counts, sums = np.zeros((counted.sum() + 1, _BINS), np.int32), np.zeros((counted.sum() + 1, _BINS))
@@ -156,8 +165,8 @@ class Posterior(NamedTuple):
             ends = rows.take([block.first[at], block.second[at]], mode="clip")
             kernels.mixture.tally(losses, _bins(losses), ends, counts, sums, largest)
         is_filled = counts.any(axis=0)
-        counts, sums = (table[:, is_filled].cumsum(axis=1) for table in (counts, sums))
-        means = np.maximum(sums.sum(axis=0) / counts.sum(axis=0), _mean_over_genes(counts[:-1], sums[:-1]))
+        whole = np.cumsum(sums.sum(axis=0)[is_filled]) / np.cumsum(counts.sum(axis=0)[is_filled])
+        means = np.maximum(whole, kernels.mixture.mean_over_genes(counts[:-1], sums[:-1])[is_filled])
         return cls(mixture, largest[is_filled], np.maximum.accumulate(means), np.cumsum(is_filled) - is_filled)
 
     def qvalues(self, t: np.ndarray, s: np.ndarray) -> np.ndarray:
@@ -174,11 +183,6 @@ class Posterior(NamedTuple):
             return qval
 
         return in_blocks(of_block, t, s)
-
-
-def _mean_over_genes(counts: np.ndarray, sums: np.ndarray) -> np.ndarray:
-    """From the genes x lists of pairs and of their losses, the mean loss of a gene's pairs, over the genes with any."""
-    return (sums / np.maximum(counts, 1)).sum(axis=0) / np.maximum(np.count_nonzero(counts, axis=0), 1)
 
 
 def _bins(losses: np.ndarray) -> np.ndarray:
@@ -240,7 +244,7 @@ def _fit_weights(
     kernels.mixture.fit_weights(
         weights,
         counts[np.ix_(rows, columns)].astype(float),
-        float(total - counts.sum()),
+        float(max(total - counts.sum(), 0)),
         in_sources[np.ix_(rows, firsts)],
         size_of,
         in_target[columns].T.copy(),

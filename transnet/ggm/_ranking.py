@@ -77,7 +77,9 @@ def _shortlist(
     in_sample = marked if sample is scored else scope.marks(sample.pairs, sample.n_genes)
     each = families(in_sample, len(sample.t), sample.pairs.total, always=bool(len(marked)))
     posteriors = [
-        Posterior.fit(_scores(sample), sample.ratio, n, whole_lists, None if among.all() else among)
+        Posterior.fit(
+            _scores(sample), sample.ratio, n, whole_lists, None if among.all() else among, sample.pairs.stand_ins
+        )
         for among, n in each
     ]
 

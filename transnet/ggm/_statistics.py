@@ -248,6 +248,11 @@ class Direct(NamedTuple):
         partials, to_residuals = theirs.partials(theirs.given(known)), theirs.to_residuals()
         return cls(*found[:4], groups, partials, to_residuals, Pool.of(groups, to_residuals))
 
+    def of_pairs(self, pairs: Pairs, kept: np.ndarray | slice) -> Direct:
+        """With these pairs alone, which are those in the mask `kept`."""
+        theirs = self.theirs and Partials(self.theirs.partial_corr[kept], self.theirs.n_given[kept], self.theirs.size)
+        return self._replace(pairs=pairs, known=pairs.within(self.target.genes), theirs=theirs)
+
     def redone(self, target: Group) -> Direct:
         """For other samples of the target."""
         return self._replace(target=self.target.redone(target))

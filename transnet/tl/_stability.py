@@ -88,7 +88,7 @@ def stability(
                 loaded.cleaned[source] for source in loaded.roles.sources(label) if source in network.fingerprints
             ]
             scope = related._replace(stretch=network.related.stretch).scope(network.around)
-            refit = refitter(recipe, loaded.cleaned[label], sources, scope, params["rng"], network.kinds)
+            refit = refitter(recipe, loaded.cleaned[label], sources, scope, params["rng"], network.kinds, network.fdr)
             shared = (recipe, loaded.samples[label], refit, network.fdr)
             found = map_tasks(_edge_keys, tasks, *shared, genes=p, label="Subsamples")
             for kind in network.kinds:

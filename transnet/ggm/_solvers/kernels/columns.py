@@ -49,6 +49,37 @@ def pick(
 
 
 @kernel
+def multiply_pairs(genes: np.ndarray, first: np.ndarray, second: np.ndarray, found: np.ndarray) -> None:
+    for pair in range(len(first)):
+        one, other, total = genes[first[pair]], genes[second[pair]], np.float32(0)
+        for sample in range(len(one)):
+            total += one[sample] * other[sample]
+        found[pair] = total
+
+
+@kernel
+def keep_largest(
+    tile: np.ndarray, first_gene: int, first_other: int, weights: np.ndarray, partners: np.ndarray
+) -> None:
+    """Put a tile of genes x others into each gene's falling `weights`, and its `partners`. No gene is its own.
+
+    Of equal weights the earlier partner wins, so the order of the tiles does not matter.
+    """
+    for row in range(len(tile)):
+        gene = first_gene + row
+        best, whose = weights[gene], partners[gene]
+        for column in range(tile.shape[1]):
+            weight, other, slot = tile[row, column], first_other + column, len(best)
+            if weight <= 0 or other == gene:
+                continue
+            while slot and (weight > best[slot - 1] or (weight == best[slot - 1] and other < whose[slot - 1])):
+                slot -= 1
+                if slot + 1 < len(best):
+                    best[slot + 1], whose[slot + 1] = best[slot], whose[slot]
+                best[slot], whose[slot] = weight, other
+
+
+@kernel
 def eigh(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """SciPy's keeps the other threads waiting, and NumPy's works in double precision only."""
     return np.linalg.eigh(matrix)

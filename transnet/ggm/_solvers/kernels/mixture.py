@@ -122,3 +122,22 @@ def tally(
         for end in range(2):
             counts[ends[end, k], bins[k]] += 1
             sums[ends[end, k], bins[k]] += losses[k]
+
+
+@kernel
+def mean_over_genes(counts: np.ndarray, sums: np.ndarray) -> np.ndarray:
+    """For the list that ends with each bin of `tally`, the mean loss of a gene's pairs, over the genes with any."""
+    means, genes = np.empty(counts.shape[1]), np.empty(counts.shape[1])
+    for last in range(len(means)):
+        means[last] = genes[last] = 0.0
+    for gene in range(len(counts)):
+        pairs, loss = 0, 0.0
+        for last in range(len(means)):
+            pairs += counts[gene, last]
+            loss += sums[gene, last]
+            if pairs:
+                means[last] += loss / pairs
+                genes[last] += 1
+    for last in range(len(means)):
+        means[last] /= max(genes[last], 1)
+    return means
