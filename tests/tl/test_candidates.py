@@ -140,6 +140,11 @@ def test_too_few_genes_are_refused(genes, message):
     assert not adata.uns
 
 
+def test_a_collection_is_not_ignored_beside_lists_of_ones_own():
+    with pytest.raises(ValueError, match="leave source= out"):
+        tn.tl.candidates(study(genes=100), "tissue", genes={"own": ["g0", "g1"]}, source={"other": ["g2", "g3"]})
+
+
 @settings(max_examples=15)
 @given(st.integers(2, 300), st.sampled_from([0.02, 0.2]), st.integers(0, 10**6))
 def test_the_truncated_products_pvalues_are_those_of_simulation(size, tau, seed):

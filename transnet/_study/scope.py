@@ -47,6 +47,8 @@ def genes_around(study: Study, around: Query, targets: Iterable[str]) -> np.ndar
 
 
 def gene_lists(study: Study, genes: Query | Mapping[str, Iterable[str]], source: Source | None) -> GeneLists:
+    if source is not None and isinstance(genes, Mapping):
+        raise ValueError(f"{option('genes')} holds its own lists, so leave {option('source')} out.")
     if source is None and isinstance(genes, str | os.PathLike) and suffix(genes) == ".gmt":
         genes = sets_of(genes)[0]
     is_go = isinstance(genes, str) and genes == "GO"

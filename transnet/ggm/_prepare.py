@@ -195,8 +195,8 @@ class Tails(NamedTuple):
 def sample_weights(standardised: np.ndarray, design: np.ndarray) -> np.ndarray:
     """The distance is Mahalanobis's, so that a sample far along a strong direction of covariance is not wild."""
     weights, p = np.ones(n := len(standardised)), int(varying(standardised).sum())
-    for _ in range(_REWEIGHTINGS if p else 0):
-        rows, basis = _weighted(standardised, design, weights)
+    for turn in range(_REWEIGHTINGS if p else 0):
+        rows, basis = _weighted(standardised, design, weights) if turn else (standardised, design)
         if n < p:
             root = lapack.dtrtri(np.linalg.cholesky(rows @ rows.T + p * np.eye(n)).T)[0].T
             leverage = 1 - p * dot_columns(root, root)

@@ -18,7 +18,7 @@ from transnet._study import (
 from transnet._utils.checks import as_seed, check_fraction, check_whole
 from transnet._utils.docs import shared_parameters
 from transnet._utils.parallel import map_tasks, threads
-from transnet.ggm import MIN_TARGET_SIZE, Cleaned, Recipe, Samples, Tests, refitter
+from transnet.ggm import ALL_PAIRS_UP_TO, MIN_TARGET_SIZE, Cleaned, Recipe, Samples, Tests, refitter
 
 
 @shared_parameters
@@ -77,7 +77,8 @@ def stability(
         if round(fraction * network.n_samples) < (least := MIN_TARGET_SIZE + study.lost_to_covariates(label)):
             raise ValueError(f"fraction={fraction} leaves {label!r} fewer than the {least} samples that it needs.")
 
-    updated, related = [], related_genes(study)
+    # The default's subsamples test few of the pairs, so short of a genome they take little memory.
+    updated, related, is_large = [], related_genes(study), p > ALL_PAIRS_UP_TO or recipe.edge_test != "calibrated"
     with threads(n_jobs), study.naming_genes():
         loaded = load(study, roles, recipe, keep_samples=True)
         for label, network in networks.items():
@@ -90,7 +91,7 @@ def stability(
             scope = related._replace(stretch=network.related.stretch).scope(network.around)
             refit = refitter(recipe, loaded.cleaned[label], sources, scope, params["rng"], network.kinds, network.fdr)
             shared = (recipe, loaded.samples[label], refit, network.fdr)
-            found = map_tasks(_edge_keys, tasks, *shared, genes=p, label="Subsamples")
+            found = map_tasks(_edge_keys, tasks, *shared, genes=p * is_large, label="Subsamples")
             for kind in network.kinds:
                 keys, counts = np.unique(np.concatenate([one[kind] for one in found]), return_counts=True)
                 network = network.with_stability(keys, counts / n_subsamples, kind)
