@@ -177,4 +177,4 @@ def _stored_test(network: _store.StoredNetwork, ends: np.ndarray, fdr: float | N
     at = tests.with_genes(ends[:1])
     found, is_edge = tests.columns(at[tests.keys_at(at) == key]), key in network.edge_keys(fdr, ends[:1])
     numbers = {name: next(iter(found[name]), np.nan) for name in _TEST if name in found}
-    return numbers | {"borrowed": is_edge and found["borrowed"][0], "edge": is_edge}
+    return numbers | ({"borrowed": is_edge and found["borrowed"][0]} if "borrowed" in found else {}) | {"edge": is_edge}

@@ -328,7 +328,7 @@ def draw_pair(table: pd.DataFrame, steps: pd.DataFrame, kind: str, level: str, a
     if len(table) == 1:
         steps = _largest(steps)
         names, title = ["plain correlation", *steps["given"], last], f"{title} in {first['target']}"
-        title += ", an edge that rests on the sources" * bool(first["borrowed"])
+        title += ", an edge that rests on the sources" * bool(first.get("borrowed"))
         canvas = Canvas(ax, (4.6 + draw.room_for(names), 1.8 + 0.24 * len(names)))
         _draw_steps(canvas.ax, steps, np.arange(len(steps)) + 1.0, 7)
         rows = np.arange(len(steps) + 1)
