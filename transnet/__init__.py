@@ -2,9 +2,9 @@
 
 from importlib.metadata import version
 
-from transnet._utils.garbage import without_collecting
+from transnet._utils.garbage import rarely_collecting
 
-with without_collecting():
+with rarely_collecting():
     from transnet import datasets, get, ggm, io, pl, pp, r, tl
 
 __version__ = version("transnet")

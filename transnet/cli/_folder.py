@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import mmap
 import os
 import re
 import signal
@@ -56,13 +55,8 @@ def read_record(folder: Path) -> dict[str, Any]:
 
 def checksum(path: Path) -> str | None:
     """None if there is no such file."""
-    if not path.is_file():
-        return None
-    if not path.stat().st_size:  # which cannot be mapped
-        return hashlib.sha256().hexdigest()
-    # In one call, during which other threads can run.
-    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
-        return hashlib.sha256(content).hexdigest()
+    # Read whole, or each chunk would wait for the other threads to give up Python's lock.
+    return hashlib.sha256(path.read_bytes()).hexdigest() if path.is_file() else None
 
 
 class RunFolder:
