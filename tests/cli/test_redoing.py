@@ -69,15 +69,24 @@ def content(file):
     return re.sub(rb'"p\d+"', b"", file.read_bytes()) if file.suffix == ".html" else file.read_bytes()
 
 
-def written_by(*arguments):
-    """The files that a command writes, once the folder is found equal to one that is written afresh."""
+def replaced_by(*arguments):
     before = {file.name: file.stat().st_ino for file in Path("out").iterdir()}
     transnet(*arguments)
-    transnet("report", "out", "--out", "fresh")
-    assert sorted(os.listdir("out")) == sorted(os.listdir("fresh")) == sorted(content(Path("out/run.json"))["files"])
-    names = set(os.listdir("out")) - {"network.h5ad"}
-    assert not {name for name in names if content(Path("out", name)) != content(Path("fresh", name))}
     return {file.name for file in Path("out").iterdir() if file.stat().st_ino != before.get(file.name)}
+
+
+def assert_the_folder_equals(other):
+    assert sorted(os.listdir("out")) == sorted(os.listdir(other)) == sorted(content(Path("out/run.json"))["files"])
+    names = set(os.listdir("out")) - {"network.h5ad"}
+    assert not {name for name in names if content(Path("out", name)) != content(Path(other, name))}
+
+
+def written_by(*arguments):
+    """The files that a command writes, once the folder is found equal to one that is written afresh."""
+    written = replaced_by(*arguments)
+    transnet("report", "out", "--out", "fresh")
+    assert_the_folder_equals("fresh")
+    return written
 
 
 def test_a_pair_writes_only_its_own_files():
@@ -128,10 +137,11 @@ def test_an_input_that_was_edited_is_read_again():
     assert "enrichment.tsv" in written_by("pair", "out", "g0", "g1")
 
 
-def test_files_that_were_edited_or_removed_come_back():
+def test_files_that_were_edited_or_removed_come_back(full_folder):
     Path("out/edges.tsv").write_text("edited")
     Path("out/hubs.png").unlink()
-    assert written_by("pair", "out", "g0", "g1") == {"run.json", "edges.tsv", "hubs.png"}
+    assert replaced_by("pair", "out", "g0", "g1") == {"run.json", "edges.tsv", "hubs.png"}
+    assert_the_folder_equals(full_folder / "out")
 
 
 def test_results_that_were_changed_in_python_are_all_written_again():
@@ -139,13 +149,13 @@ def test_results_that_were_changed_in_python_are_all_written_again():
     tn.tl.network(adata, "tissue", n_hidden=1, fdr=0.5)
     with anndata.settings.override(allow_write_nullable_strings=True):
         adata.write_h5ad("out/network.h5ad")
-    assert written_by("pair", "out", "g0", "g1") == set(os.listdir("out"))
+    assert replaced_by("pair", "out", "g0", "g1") == set(os.listdir("out"))
 
 
 @pytest.mark.parametrize("edit", [{"transnet_version": "0.1"}, {"checksums": {}}])
 def test_a_folder_of_another_release_is_all_written_again(edit):
     Path("out/run.json").write_text(json.dumps(json.loads(Path("out/run.json").read_text()) | edit))
-    assert written_by("pair", "out", "g0", "g1") == set(os.listdir("out"))
+    assert replaced_by("pair", "out", "g0", "g1") == set(os.listdir("out"))
 
 
 @pytest.mark.parametrize("command", [["modules", "--modules"], ["candidates", "--genes"]])
@@ -154,7 +164,7 @@ def test_a_table_of_the_folder_that_is_given_as_an_input_is_not_replaced(command
 
 
 @on_linux
-def test_figures_are_drawn_though_the_second_process_is_killed(monkeypatch):
+def test_figures_are_drawn_though_the_second_process_is_killed(monkeypatch, full_folder):
     command, modules = os.getpid(), tn.pl.modules
 
     def die_elsewhere(*arguments, **options):
@@ -164,7 +174,8 @@ def test_figures_are_drawn_though_the_second_process_is_killed(monkeypatch):
         modules(*arguments, **options)
 
     monkeypatch.setattr(tn.pl, "modules", die_elsewhere)
-    assert "modules.png" in written_by("report", "out", "--threads", "2")
+    assert "modules.png" in replaced_by("report", "out", "--threads", "2")
+    assert_the_folder_equals(full_folder / "out")
     assert Path("killed").exists()
 
 
