@@ -1,9 +1,10 @@
 """The error rate and the power of `tl.sharing`: the figures of docs/calibration.md.
 
 python benchmarks/sharing.py
-python benchmarks/sharing.py DATA.h5ad TISSUE [TISSUE ...]
+python benchmarks/sharing.py DATA.h5ad [TISSUE ...]
 
-The second splits each real tissue's donors at random into four groups, which are equal by construction.
+With tissues named, it splits each one's donors at random into four groups, which are equal by construction. With none,
+it fits all, and counts the edges whose value in the table of sharing has the other sign (docs/differences.md).
 """
 
 from __future__ import annotations
@@ -60,9 +61,26 @@ def split(adata: ad.AnnData, tissue: str, seed: int) -> bool:
     return shared(part)["differs"].any()
 
 
+def other_sign(adata: ad.AnnData, kind: str) -> pd.Series:
+    """The sizes in the table of sharing of the edges that have the other sign there, and NaN for the other edges."""
+    pair = ["gene_a", "gene_b"]
+    values = tn.get.sharing(adata, kind=kind).set_index(pair).filter(like="partial_corr in ")
+    values = values.rename(columns=lambda title: title.removeprefix("partial_corr in ")).stack()
+    edges = tn.get.edges(adata, kind=kind).set_index([*pair, "target"])["partial_corr"]
+    there = values.loc[edges.index]
+    return there.abs().where(there.to_numpy() * edges.to_numpy() < 0)
+
+
 if __name__ == "__main__":
     logging.disable(logging.WARNING)
-    if sys.argv[1:]:
+    if len(sys.argv) == 2:
+        data = ad.read_h5ad(sys.argv[1])
+        tn.pp.filter_genes(data, "tissue", min_expression=1)
+        shared(data)
+        for kind in ("direct", "coexpression"):
+            sizes = other_sign(data, kind)
+            print(f"{kind}: {sizes.notna().mean():.1%} have the other sign, with a median size of {sizes.median():.2f}")
+    elif sys.argv[1:]:
         data = ad.read_h5ad(sys.argv[1])
         differ = [split(data, tissue, seed) for tissue in sys.argv[2:] for seed in range(SPLITS)]
         print("random quarters with a difference:", sum(differ), "of", len(differ))
