@@ -1,10 +1,11 @@
 """Time the main calls on real data, beside another checkout and beside peers: the speed table of docs/calibration.md.
 
-python benchmarks/real_speed.py FOLDER [--baseline CHECKOUT] [WORK ...]
+python benchmarks/real_speed.py FOLDER [--baseline CHECKOUT] [--repeats N] [WORK ...]
 
 FOLDER holds gtex_v10_brain13.h5ad and tcga_normal_counts.h5ad. Each figure comes from a new process, whose
-kernels are loaded. GeneNet and WGCNA need those packages in the Rscript on the path, or in the one that the variable
-GENENET_RSCRIPT or WGCNA_RSCRIPT names: conda-forge has r-genenet, and Debian has r-cran-wgcna.
+kernels are loaded. It is the least of the repeats, in which the checkouts take turns. GeneNet and WGCNA need those
+packages in the Rscript on the path, or in the one that the variable GENENET_RSCRIPT or WGCNA_RSCRIPT names:
+conda-forge has r-genenet, and Debian has r-cran-wgcna.
 """
 
 import argparse
@@ -21,6 +22,7 @@ from tempfile import TemporaryDirectory
 
 import anndata as ad
 import numpy as np
+import pandas as pd
 from timing import seconds
 
 import transnet as tn
@@ -110,6 +112,7 @@ def main() -> None:
     parser.add_argument("folder", type=Path)
     parser.add_argument("work", nargs="*", default=[*WORK, "first fit", *PEERS])
     parser.add_argument("--baseline", type=Path)
+    parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--here", action="store_true", help=argparse.SUPPRESS)
     options = parser.parse_intermixed_args()
     logging.disable(logging.WARNING)
@@ -119,12 +122,15 @@ def main() -> None:
         if options.here:
             print(json.dumps(measure(work, options.folder)))
             continue
-        now = in_checkout(Path(__file__).resolve().parents[1], work, options.folder)
-        print(f"{work}:", ", ".join(f"{value:.3g} {name}" for name, value in now.items()), flush=True)
+        checkouts = [Path(__file__).resolve().parents[1]]
         if options.baseline and work not in PEERS and not work.startswith("candidates"):
-            then = in_checkout(options.baseline, work, options.folder)
+            checkouts.append(options.baseline)
+        rounds = [[in_checkout(one, work, options.folder) for one in checkouts] for _ in range(options.repeats)]
+        now, *earlier = (pd.DataFrame(repeats).min() for repeats in zip(*rounds, strict=True))
+        print(f"{work}:", ", ".join(f"{value:.3g} {name}" for name, value in now.items()), flush=True)
+        for then in earlier:
             print("  baseline:", ", ".join(f"{value:.3g} {name}" for name, value in then.items()), end="; ")
-            print(f"{then['seconds'] / now['seconds']:.1f} times as long", flush=True)
+            print(f"{then['seconds'] / now['seconds']:.2f} times as long", flush=True)
 
 
 if __name__ == "__main__":
