@@ -5,7 +5,6 @@ python benchmarks/every_call.py [--only python cli r] [--sizes small large]
 The studies are counts of real human genes with planted programmes. The small one has 300 genes and 240 samples. The
 large one has 2,000 genes and 3,200 samples, ten times the values of a usual gene set in a few tissues. The slowest
 calls come first. Downloads and the cross-check with the authors' code are left out. R needs the package installed.
-It compiles its own copy of the kernels at their first use, so take R's times from a second run.
 """
 
 import argparse
@@ -125,6 +124,9 @@ def main() -> None:
     warnings.simplefilter("ignore")
     plt.switch_backend("agg")
     tn.tl.evaluate(tn.datasets.simulate(n_genes=20), "tissue", target="target")  # compiles the kernels
+    if "r" in options.only:  # The R package has its own copy of them.
+        with TemporaryDirectory() as scratch, chdir(scratch):
+            time_route("r", write_study(*SIZES["small"]))
     for route in options.only:
         times = {}
         for size in options.sizes:
